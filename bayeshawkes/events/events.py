@@ -1,25 +1,42 @@
 """The immutable record of event times that every model is fitted to."""
 
-from dataclasses import dataclass
+import datetime
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, frozen
+from .cleaning import Cleaning, plural, spell_seconds
+
+type Moment = float | str | datetime.date | np.datetime64
+"""Seconds, or a wall-clock time."""
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Events:
-    """Exact, strictly increasing times in seconds, and when they were watched for."""
+    """Exact, strictly increasing times in seconds, and when they were watched for.
+
+    The times are taken as they are; `read_events` is what sorts, merges and spreads raw stamps. They were
+    watched for from `start` to `end` (by default the first and the last event), or else during `segments`.
+    """
 
     times: Floats
     segments: Floats
+    """(S, 2) starts and ends, edges included. An event on an edge that two share belongs to the earlier."""
     history: Floats
+    """Times before `start`, which excite but are not scored."""
     sides: NDArray[np.int8] | None
+    """+1 for a buy, -1 for a sell, 0 where unknown."""
     sizes: Floats | None
     resolution: float
+    """The clock's tick in seconds, 0 for exact times. An event's tick is `floor(time / resolution)`."""
     origin: pd.Timestamp | None
+    """The wall-clock time of time 0, in the market's zone (naive if already local). None without a date."""
+    cleaning: Cleaning | None
 
     def __init__(
         self,
@@ -29,24 +46,52 @@ class Events:
         *,
         segments: ArrayLike | None = None,
         history: ArrayLike = (),
+        sides: ArrayLike | None = None,
+        sizes: ArrayLike | None = None,
         resolution: float = 0.0,
         origin: pd.Timestamp | None = None,
+        cleaning: Cleaning | None = None,
     ) -> None:
-        times = frozen(times)
-        if segments is None:
-            segments = [[times[0] if start is None else start, times[-1] if end is None else end]]
+        times, history = _increasing(times, "times"), _increasing(history, "history")
+        segments = _segments(times, start, end, segments)
+        if len(history) and (history[-1] > segments[0, 0] or (len(times) and history[-1] >= times[0])):
+            raise ValueError(f"history must come before the start at {segments[0, 0]:g} s")
+        if sides is not None:
+            if not np.isin(sides, (-1, 0, 1), kind="sort").all():
+                raise ValueError("sides must be +1 (buy), -1 (sell) or 0 (unknown)")
+            sides = _per_event(frozen(sides, np.int8), times, "sides")
+        if sizes is not None:
+            sizes = _per_event(frozen(sizes), times, "sizes")
+            if not (np.isfinite(sizes) & (sizes >= 0)).all():
+                raise ValueError("sizes must be finite and not negative")
+        if not 0 <= resolution < np.inf:
+            raise ValueError(f"resolution must be a tick in seconds, or 0 for exact times, not {resolution}")
         vars(self).update(
             times=times,
-            segments=frozen(segments),
-            history=frozen(history),
-            sides=None,
-            sizes=None,
-            resolution=resolution,
-            origin=origin,
+            segments=segments,
+            history=history,
+            sides=sides,
+            sizes=sizes,
+            resolution=float(resolution),
+            origin=None if origin is None else pd.Timestamp(origin).as_unit("ns"),
+            cleaning=cleaning,
         )
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def __repr__(self) -> str:
+        parts = [f"{plural(len(self), 'event')} in {spell_seconds(self.duration)}"]
+        if len(self.segments) > 1:
+            parts.append(f"{len(self.segments)} segments")
+        parts.append(
+            f"from {self.start:g} s" if self.origin is None else f"from {self.timestamp(self.start)}"
+        )
+        parts.append(f"{spell_seconds(self.resolution)} clock" if self.resolution else "exact times")
+        parts += [f"with {name}" for name in ("sides", "sizes") if getattr(self, name) is not None]
+        if len(self.history):
+            parts.append(f"{len(self.history):,} in the history")
+        return f"<Events: {', '.join(parts)}>"
 
     @property
     def start(self) -> float:
@@ -60,3 +105,172 @@ class Events:
     def duration(self) -> float:
         """Seconds of open market: the segments' lengths, summed."""
         return float(np.diff(self.segments).sum())
+
+    def timestamp(self, seconds: float) -> pd.Timestamp:
+        """The wall-clock time of a time in seconds."""
+        if self.origin is None:
+            raise ValueError("these events have no date")
+        return self.origin + pd.Timedelta(round(seconds * 1e9), "ns")
+
+    def seconds(self, moment: Moment) -> float:
+        """A timestamp as seconds on these events' axis. One without a zone is local; numbers pass through."""
+        if isinstance(moment, int | float | np.number):
+            return float(moment)
+        if self.origin is None:
+            raise ValueError(f"these events have no date: give seconds in place of {moment!r}")
+        return (in_zone(moment, self.origin.tz).value - self.origin.value) / 1e9
+
+    def window(
+        self, start: Moment | None = None, end: Moment | None = None, history: bool = False
+    ) -> "Events":
+        """The events from `start` up to `end`, on the same time axis.
+
+        An event exactly at `end` is left to the next window, unless its segment ends there. With `history`,
+        the earlier events of the segment in which the window opens become its history.
+        """
+        low = self.start if start is None else self.seconds(start)
+        high = self.end if end is None else self.seconds(end)
+        clipped = np.clip(self.segments, low, high)
+        kept = np.flatnonzero(clipped[:, 1] > clipped[:, 0])
+        if not len(kept):
+            raise ValueError(
+                f"the window from {low:g} to {high:g} s holds no open time: "
+                f"the events run from {self.start:g} to {self.end:g} s in {plural(len(self.segments), 'segment')}"
+            )
+        bounds = np.r_[0, np.searchsorted(self.times, self.segments[:, 1], side="right")]
+        opening, closing = bounds[kept[0]], bounds[kept[-1] + 1]
+        first = max(opening, np.searchsorted(self.times, low))
+        cut = slice(
+            first, closing if high >= self.segments[kept[-1], 1] else np.searchsorted(self.times, high)
+        )
+        earlier = np.r_[self.history if kept[0] == 0 else [], self.times[opening:first]] if history else ()
+        return self._replace(
+            times=self.times[cut],
+            segments=clipped[kept],
+            history=earlier,
+            sides=None if self.sides is None else self.sides[cut],
+            sizes=None if self.sizes is None else self.sizes[cut],
+        )
+
+    def with_times(self, times: ArrayLike) -> "Events":
+        """The same record with its events moved within their ticks.
+
+        `times[i]` is the new time of event `i`. Events that change places take their sides and sizes along.
+        """
+        times = _per_event(np.asarray(times, dtype=float), self.times, "times")
+        if (np.abs(times - self.times) > self.resolution + 4 * np.spacing(np.abs(self.times))).any():
+            raise ValueError(f"times may move by one tick at most, which is {self.resolution:g} s")
+        order = np.argsort(times, kind="stable")
+        return self._replace(
+            times=times[order],
+            sides=None if self.sides is None else self.sides[order],
+            sizes=None if self.sizes is None else self.sizes[order],
+        )
+
+    def same_as(self, other: "Events") -> bool:
+        """Whether the times, segments and history are equal, so that likelihoods can be compared."""
+        names = ("times", "segments", "history")
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+
+    def to_plain(self) -> tuple[dict[str, NDArray], dict[str, Any]]:
+        """Arrays and a JSON-able dict, from which `from_plain` makes the same events. Saved files hold these.
+
+        The arrays are `times`, `segments`, `history` and, where known, `sides` and `sizes`. The dict has
+        `resolution`; `origin`, in nanoseconds since 1970; `zone`, an IANA name, or seconds east of UTC, or
+        None for a naive origin; and `cleaning`.
+        """
+        arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        return arrays, {
+            "resolution": self.resolution,
+            "origin": None if self.origin is None else self.origin.value,
+            "zone": None if self.origin is None else _plain_zone(self.origin),
+            "cleaning": None if self.cleaning is None else asdict(self.cleaning),
+        }
+
+    @classmethod
+    def from_plain(cls, arrays: Mapping[str, ArrayLike], meta: Mapping[str, Any]) -> "Events":
+        """The inverse of `to_plain`."""
+        zone = meta["zone"]
+        if isinstance(zone, int):
+            zone = datetime.timezone(datetime.timedelta(seconds=zone))
+        known: dict[str, Any] = {name: arrays[name] for name in _ARRAYS if name in arrays}
+        return cls(
+            **known,
+            resolution=meta["resolution"],
+            origin=None if meta["origin"] is None else pd.Timestamp(meta["origin"], unit="ns", tz=zone),
+            cleaning=None if meta["cleaning"] is None else Cleaning.from_plain(meta["cleaning"]),
+        )
+
+    def _replace(self, **changes: Any) -> "Events":
+        return Events(**vars(self) | changes)
+
+
+_ARRAYS = ("times", "segments", "history", "sides", "sizes")
+
+
+def in_zone(moment: Moment, zone: datetime.tzinfo | None) -> pd.Timestamp:
+    """A timestamp comparable with those of `zone`. One that has no zone of its own is local."""
+    stamp = pd.Timestamp(moment)
+    if stamp.tz is None:
+        return stamp.tz_localize(zone)
+    if zone is None:
+        raise ValueError(
+            f"{moment} has a time zone and the data has none: leave it out, or read with tz= (--tz)"
+        )
+    return stamp
+
+
+def _plain_zone(stamp: pd.Timestamp) -> str | int | None:
+    if stamp.tz is None:
+        return None
+    name = getattr(stamp.tz, "key", None) or getattr(stamp.tz, "zone", None)
+    return name or int(stamp.utcoffset().total_seconds())
+
+
+def _increasing(values: ArrayLike, name: str) -> Floats:
+    values = np.asarray(values)
+    if values.dtype.kind not in "fiu" or values.ndim != 1:
+        raise ValueError(f"{name} must be a flat array of seconds; read_events takes dates and tables")
+    times = frozen(values)
+    if len(bad := np.flatnonzero(~np.isfinite(times))):
+        raise ValueError(
+            f"{name} has {plural(len(bad), 'NaN or infinite value')}, the first at index {bad[0]}"
+        )
+    if len(bad := np.flatnonzero(times[1:] < times[:-1])):
+        raise ValueError(f"{name} must increase, but fall at index {bad[0] + 1}; read_events sorts them")
+    if ties := int(np.count_nonzero(times[1:] == times[:-1])):
+        raise ValueError(
+            f"{name} has {plural(ties, 'tie')} (a time equal to the one before); read_events merges or spreads ties"
+        )
+    return times
+
+
+def _segments(times: Floats, start: float | None, end: float | None, given: ArrayLike | None) -> Floats:
+    if given is None:
+        if len(times) < 2 and (start is None or end is None):
+            if not len(times) or start is end:
+                raise ValueError(f"{plural(len(times), 'event')} cannot mark out a span: give start and end")
+        given = [[times[0] if start is None else start, times[-1] if end is None else end]]
+    elif start is not None or end is not None:
+        raise ValueError("give either start and end, or segments")
+    segments = frozen(given)
+    if segments.ndim != 2 or segments.shape[1] != 2 or not len(segments) or not np.isfinite(segments).all():
+        raise ValueError("segments must be one or more finite (start, end) pairs")
+    if len(bad := segments[segments[:, 1] <= segments[:, 0]]):
+        raise ValueError(f"end ({bad[0, 1]:g}) must come after start ({bad[0, 0]:g})")
+    if (segments[1:, 0] < segments[:-1, 1]).any():
+        raise ValueError("segments must be in order and must not overlap")
+    after = np.searchsorted(times, segments[:, 1], side="right")
+    before = np.maximum(np.searchsorted(times, segments[:, 0]), np.r_[0, after[:-1]])
+    if outside := len(times) - int((after - before).sum()):
+        span = (
+            "the segments" if len(segments) > 1 else f"the span from {segments[0, 0]:g} to {segments[0, 1]:g}"
+        )
+        raise ValueError(f"times has {plural(outside, 'event')} outside {span}")
+    return segments
+
+
+def _per_event(values: NDArray, times: Floats, name: str) -> NDArray:
+    if values.shape != times.shape:
+        raise ValueError(f"{name} must have one value per event: {len(times):,}, not shape {values.shape}")
+    return values

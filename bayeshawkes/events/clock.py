@@ -1,0 +1,100 @@
+"""From stamps on a clock to distinct times: finding the tick, merging fills and spreading."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+
+SECOND = 10**9
+DAY = 86400 * SECOND
+FINE_TICK = SECOND // 100
+"""On a clock this fine, two orders rarely share a stamp, so equal stamps are taken as fills of one."""
+
+
+@dataclass(frozen=True)
+class Trades:
+    """Rows on their way to becoming events, with stamps in whole nanoseconds."""
+
+    stamps: Ints
+    sides: NDArray[np.int8] | None = None
+    sizes: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def __getitem__(self, rows: NDArray | slice) -> "Trades":
+        sides, sizes = (None if marks is None else marks[rows] for marks in (self.sides, self.sizes))
+        return Trades(self.stamps[rows], sides, sizes)
+
+
+def in_order(trades: Trades) -> Trades:
+    """Sorted by stamp, side and size, so that nothing afterwards depends on the order of the rows."""
+    if (trades.stamps[1:] < trades.stamps[:-1]).any():
+        trades = trades[np.argsort(trades.stamps, kind="stable")]
+    new = _changes(trades.stamps)
+    if new.all() or (trades.sides is None and trades.sizes is None):
+        return trades
+    # Complex numbers sort by their real and then their imaginary part: on nearly sorted keys, one such sort
+    # is many times faster than lexsort.
+    key = np.zeros(len(trades), complex)
+    key.real = 3 * np.cumsum(new) + (0 if trades.sides is None else trades.sides)
+    key.imag = 0 if trades.sizes is None else trades.sizes
+    return trades[np.argsort(key, kind="stable")]
+
+
+def find_tick(stamps: Ints) -> int:
+    """The clock's tick in nanoseconds: the longest step, dividing a day, that all the sorted stamps keep to.
+
+    A few stamps can be all even by chance, so with under 30 gaps only powers of ten up to a second count.
+    """
+    gaps = np.diff(stamps)
+    tick = int(np.gcd.reduce(gaps[:1000], initial=DAY))
+    tick = int(np.gcd.reduce(gaps[gaps % tick != 0], initial=tick))
+    if np.count_nonzero(gaps) >= 30:
+        return tick
+    return next(10**k for k in range(9, -1, -1) if not (stamps % 10**k).any())
+
+
+def merge_fills(trades: Trades) -> Trades:
+    """One trade for each stamp and side of the sorted rows, with their sizes added."""
+    new = _changes(trades.stamps)
+    if trades.sides is not None:
+        new |= _changes(trades.sides)
+    if new.all():
+        return trades
+    first = np.flatnonzero(new)
+    return Trades(
+        trades.stamps[first],
+        None if trades.sides is None else trades.sides[first],
+        None if trades.sizes is None else np.add.reduceat(trades.sizes, first),
+    )
+
+
+def count_tied(stamps: Ints) -> int:
+    """How many of the sorted stamps equal a neighbour."""
+    new = _changes(stamps)
+    return len(stamps) - int(np.count_nonzero(new & np.r_[new[1:], True]))
+
+
+def spread(ticks: Ints, resolution: float, seed: int) -> tuple[Floats, NDArray | slice]:
+    """Strictly increasing times, each uniform within its tick, and the row of `ticks` that each belongs to."""
+    # Staying clear of the edges keeps floor(time / resolution) at the tick, whatever the rounding.
+    margin = min(0.5, 4 * float(np.spacing(ticks[-1] + 1.0)))
+    times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(ticks))
+    times += ticks
+    times *= resolution
+    order: NDArray | slice = slice(None)
+    if (times[1:] < times[:-1]).any():
+        order = np.argsort(times, kind="stable")
+        times = times[order]
+    if (times[1:] == times[:-1]).any():
+        # Positive floats are ordered as their bits are, so this moves each repeat on to the next float.
+        steps = np.arange(len(times))
+        times = (np.maximum.accumulate(times.view(np.int64) - steps) + steps).view(np.float64)
+    return times, order
+
+
+def _changes(values: NDArray) -> NDArray[np.bool_]:
+    return np.r_[True, values[1:] != values[:-1]]
