@@ -8,23 +8,102 @@ if TYPE_CHECKING:
     from ..events import Events
 
 
+def _option(help: str, metavar: str | None = None, **settings: Any) -> dict[str, Any]:
+    return {"help": help, **({"metavar": metavar} if metavar else {}), **settings}
+
+
+def _column(text: str) -> str | bool:
+    return False if text.lower() == "none" else text
+
+
+def _separator(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+
+
+_UNITS = ("s", "ms", "us", "ns", "min", "h", "d", "hhmmss", "excel")
+_GROUPS = {
+    "columns (by name, or by position from 1; found from the file where that is clear)": {
+        "--time": _option("the stamps; or DATE+TIME, or YEAR+MONTH+DAY+TIME", "COLUMN"),
+        "--side": _option("who started the trade, or none", "COLUMN", type=_column),
+        "--buy": _option("the side column's value for a buy; write -1 as --buy=-1", "VALUE"),
+        "--size": _option("the trade's size, or none", "COLUMN", type=_column),
+    },
+    "rows": {
+        "--where": _option(
+            "keep rows with COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER", "TEST", action="append"
+        ),
+        "--only": _option("keep one side", choices=("buy", "sell")),
+        "--start": _option("keep stamps from this local time on (seconds if there is no date)", "TIME"),
+        "--end": _option("keep stamps before this time", "TIME"),
+        "--pool": _option("take several instruments or overlapping files as one stream", action="store_true"),
+        "--skip-bad": _option("drop and report rows without a readable time", action="store_true"),
+        "--max-rows": _option("raise or lower the limit on rows", "N", type=int),
+    },
+    "closures (found from the gaps by default)": {
+        "--tz": _option("the market's time zone, such as America/New_York", "ZONE"),
+        "--hours": _option("local trading hours: 09:30-16:00, or 09:00-11:30,12:30-15:00", "FROM-TO"),
+        "--segment": {
+            "help": "a span of trading; repeat for each",
+            "metavar": ("START", "END"),
+            "nargs": 2,
+            "action": "append",
+        },
+        "--max-gap": _option(
+            "every longer gap is a closure, and no other; inf for none", "SECONDS", type=float
+        ),
+    },
+    "the clock": {
+        "--resolution": _option("the clock's tick, if not as found", "SECONDS", type=float),
+        "--ties": _option(
+            "equal stamps: auto merges them on a clock of 10 ms or finer", choices=("auto", "merge", "spread")
+        ),
+        "--spread-seed": _option("seed of the spreading within ticks (default 0)", "N", type=int),
+    },
+    "spellings": {
+        "--unit": _option("of numeric stamps", choices=_UNITS),
+        "--date": _option("the day of times since midnight, if not in the file's name", "YYYY-MM-DD"),
+        "--dayfirst": _option("01/02/2024 is in February", action="store_true"),
+        "--monthfirst": _option("01/02/2024 is in January", action="store_false", dest="read_dayfirst"),
+        "--time-format": _option("a strptime format, for other spellings", "FORMAT"),
+        "--stamp-tz": _option("the zone of stamps that name none, if it is not --tz", "ZONE"),
+        "--sep": _option("the separator: a character, tab or space", "CHAR", type=_separator),
+        "--decimal": _option("the decimal mark: . or ,", "MARK"),
+        "--encoding": _option("of text files (default UTF-8)", "NAME"),
+    },
+}
+_KEYWORDS = {"spread_seed": "seed", "segment": "segments"}
+_PREFIX = "read_"
+"""Keeps these options apart from a command's own in the parsed arguments."""
+
+
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """Add FILE... and the options of `read_events`."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, TSV, Parquet or JSON files, or a glob")
-    parser.add_argument("--time", metavar="COLUMN", help="the column of stamps")
-    parser.add_argument("--spread-seed", type=int, default=0, metavar="N", help="seed of the spreading")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="CSV, TSV, Parquet or JSON; a glob or a folder"
+    )
+    for title, options in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for flag, settings in options.items():
+            name = flag.removeprefix("--").replace("-", "_")
+            common: dict[str, Any] = {"dest": _PREFIX + _KEYWORDS.get(name, name), "default": None}
+            group.add_argument(flag, **common | settings)
 
 
 def read(args: argparse.Namespace) -> "Events":
     """The events that the parsed options ask for."""
     from ..events import read_events
 
-    return read_events(args.files, time=args.time, seed=args.spread_seed)
+    options = {
+        name.removeprefix(_PREFIX): value
+        for name, value in vars(args).items()
+        if name.startswith(_PREFIX) and value is not None
+    }
+    return read_events(args.files, **options)
 
 
 def describe(events: "Events") -> dict[str, Any]:
     """What was read and how it was cleaned, as the JSON object of the `events` command."""
-    summary = {"rows": len(events), "first": events.start, "last": events.end}
+    summary: dict[str, Any] = {"rows": len(events), "first": events.start, "last": events.end}
     if events.cleaning is not None:
         summary = asdict(events.cleaning) | {"dropped": dict(events.cleaning.dropped)}
     return summary | {

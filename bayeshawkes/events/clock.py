@@ -25,8 +25,11 @@ class Trades:
         return len(self.stamps)
 
     def __getitem__(self, rows: NDArray | slice) -> "Trades":
-        sides, sizes = (None if marks is None else marks[rows] for marks in (self.sides, self.sizes))
-        return Trades(self.stamps[rows], sides, sizes)
+        return Trades(
+            self.stamps[rows],
+            None if self.sides is None else self.sides[rows],
+            None if self.sizes is None else self.sizes[rows],
+        )
 
 
 def in_order(trades: Trades) -> Trades:
@@ -79,7 +82,7 @@ def count_tied(stamps: Ints) -> int:
 
 
 def spread(ticks: Ints, resolution: float, seed: int) -> tuple[Floats, NDArray | slice]:
-    """Strictly increasing times, each uniform within its tick, and the row of `ticks` that each belongs to."""
+    """Strictly increasing times, each uniform within its tick, and the row of `ticks` of each."""
     # Staying clear of the edges keeps floor(time / resolution) at the tick, whatever the rounding.
     margin = min(0.5, 4 * float(np.spacing(ticks[-1] + 1.0)))
     times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(ticks))

@@ -135,7 +135,8 @@ class Events:
         if not len(kept):
             raise ValueError(
                 f"the window from {low:g} to {high:g} s holds no open time: "
-                f"the events run from {self.start:g} to {self.end:g} s in {plural(len(self.segments), 'segment')}"
+                f"the events run from {self.start:g} to {self.end:g} s, "
+                f"in {plural(len(self.segments), 'segment')}"
             )
         bounds = np.r_[0, np.searchsorted(self.times, self.segments[:, 1], side="right")]
         opening, closing = bounds[kept[0]], bounds[kept[-1] + 1]
@@ -240,16 +241,15 @@ def _increasing(values: ArrayLike, name: str) -> Floats:
         raise ValueError(f"{name} must increase, but fall at index {bad[0] + 1}; read_events sorts them")
     if ties := int(np.count_nonzero(times[1:] == times[:-1])):
         raise ValueError(
-            f"{name} has {plural(ties, 'tie')} (a time equal to the one before); read_events merges or spreads ties"
+            f"{name} has {plural(ties, 'tie')} (equal times); read_events merges or spreads them"
         )
     return times
 
 
 def _segments(times: Floats, start: float | None, end: float | None, given: ArrayLike | None) -> Floats:
     if given is None:
-        if len(times) < 2 and (start is None or end is None):
-            if not len(times) or start is end:
-                raise ValueError(f"{plural(len(times), 'event')} cannot mark out a span: give start and end")
+        if len(times) < (start is None) + (end is None):
+            raise ValueError(f"{plural(len(times), 'event')} cannot mark out a span: give start and end")
         given = [[times[0] if start is None else start, times[-1] if end is None else end]]
     elif start is not None or end is not None:
         raise ValueError("give either start and end, or segments")

@@ -1,0 +1,97 @@
+"""Columns of cells as people write them: text, categories, and numbers with either decimal mark."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike, NDArray
+
+from ..arrays import Floats
+from .layout import option
+
+type Cells = pa.ChunkedArray
+
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+$"
+_WITH_MARK = (
+    r"^[+-]?(\d*[{0}]\d+([eE][+-]?\d+)?|\d{{1,3}}([{1}]\d{{3}})+[{0}]\d+|\d{{1,3}}([{1}]\d{{3}}){{2,}})$"
+)
+_OTHER = {".": ",", ",": "."}
+
+
+def is_text(cells: Cells) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def as_text(cells: Cells) -> Cells:
+    """Every cell as text, without the spaces and quotes around it; a missing one is empty."""
+    return pc.utf8_trim(cells.cast(pa.string()).fill_null(""), " \t\xa0\u202f\u200b\ufeff\"'=")
+
+
+def sample(cells: Cells) -> list[str]:
+    """The filled cells among the first few hundred, as text."""
+    if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
+        return []
+    return [cell for cell in as_text(cells[:300]).to_pylist() if cell]
+
+
+def distinct(cells: Cells) -> list[str]:
+    """The different values, as text."""
+    return as_text(pa.chunked_array([pc.unique(cells)])).to_pylist()
+
+
+def by_value(cells: Cells, convert: Callable[[list[str]], Iterable], dtype: DTypeLike) -> NDArray:
+    """Convert a column that has few different values, by converting each of them once."""
+    coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+    values = as_text(pa.chunked_array([coded.dictionary])).to_pylist()
+    return np.array(list(convert(values)), dtype)[coded.indices.to_numpy()]
+
+
+def decimal_mark(values: Iterable[str]) -> str | None:
+    """The decimal mark that these cells prove. '1,234' and '1.234' prove nothing."""
+    proven = {
+        mark
+        for value in values
+        for mark, other in _OTHER.items()
+        if re.match(_WITH_MARK.format(mark, other), value) and not re.match(_GROUPED.format(mark), value)
+    }
+    return proven.pop() if len(proven) == 1 else None
+
+
+def plain_numbers(cells: Cells, decimal: str | None) -> Cells:
+    """Text cells with a decimal point and no thousands marks; null where a cell is not a number.
+
+    `decimal` is the mark used elsewhere in the file, and settles only what the column leaves open.
+    """
+    text = pc.replace_substring_regex(as_text(cells), "^\\+|[ '\u2019\xa0\u202f]", "")
+    text = pc.replace_substring(text, "\u2212", "-")
+    text = pc.replace_substring_regex(
+        text, r"([eE][+-]\d+)\.0$", r"\1"
+    )  # Some exporters end every float in .0
+    marked = text.filter(pc.match_substring_regex(text, "[.,]"))
+    telling = marked.filter(pc.invert(pc.match_substring_regex(marked, r"^-?[1-9]\d{0,2}[.,]\d{3}$")))
+    mark = decimal_mark(sample(telling)) or decimal
+    if mark is None and len(commas := marked.filter(pc.match_substring_regex(marked, _GROUPED.format(",")))):
+        raise ValueError(
+            f"{commas[0].as_py()!r} may have a decimal or a thousands comma: give {option('decimal')}"
+        )
+    mark = mark or "."
+    grouped = pc.match_substring_regex(text, rf"^-?\d{{1,3}}([{_OTHER[mark]}]\d{{3}})+([{mark}]\d*)?$")
+    text = pc.if_else(grouped, pc.replace_substring(text, _OTHER[mark], ""), text)
+    if mark == ",":
+        text = pc.replace_substring(text, ",", ".")
+    return pc.if_else(pc.match_substring_regex(text, NUMBER), text, None)
+
+
+def numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Cells]:
+    """The cells as floats, NaN where one is not a number, and the tidied cells that these were read from."""
+    if is_text(cells) and decimal == ",":
+        cells = plain_numbers(cells, decimal)
+    try:
+        values = cells.cast(pa.float64(), safe=False)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        cells = plain_numbers(cells, decimal)
+        values = cells.cast(pa.float64())
+    return values.to_numpy(), cells

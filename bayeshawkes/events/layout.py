@@ -1,0 +1,40 @@
+"""What the user has said about how a table is laid out. Whatever is None is found from the data."""
+
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+type Column = str | int
+"""A column's name, in any letter case, or its position counted from 1."""
+type Where = Mapping[Column, Any] | str | Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """The options of `read_events` that apply to each file on its own."""
+
+    time: Column | Sequence[Column] | None = None
+    side: Column | Literal[False] | None = None
+    size: Column | Literal[False] | None = None
+    buy: str | float | None = None
+    where: Where | None = None
+    unit: str | None = None
+    date: str | datetime.date | None = None
+    dayfirst: bool | None = None
+    time_format: str | None = None
+    stamp_zone: datetime.tzinfo | None = None
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+    skip_bad: bool = False
+
+
+def option(name: str) -> str:
+    """An option as a message names it, for both Python and the command line."""
+    return f"{name}= (--{name.replace('_', '-')})"
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    shown = [str(item) for item in items]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")

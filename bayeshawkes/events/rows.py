@@ -1,0 +1,209 @@
+"""From one table to its trades, with an account of every row that is not one."""
+
+import datetime
+import itertools
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from .cells import Cells, as_text, by_value, decimal_mark, distinct, is_text, numbers, sample
+from .cleaning import plural
+from .clock import SECOND, Trades
+from .columns import Columns, find_columns
+from .dates import MISSING
+from .filters import conditions
+from .layout import Layout, listing, option
+from .sides import normal, side_codes
+from .sources import Sheet
+from .stamps import localize, read_stamps
+
+_TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|count|average|mean)\b"
+
+
+@dataclass
+class Account:
+    """What has been met so far, over all the tables of one reading."""
+
+    rows: int = 0
+    skipped: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    instruments: dict[str, Counter[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Part:
+    """The trades of one table, in its own order."""
+
+    name: str
+    trades: Trades
+    zone: datetime.tzinfo | None
+    dated: bool
+
+
+def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
+    """The trades in a table, or None if it has no rows, or the filters leave none."""
+    first = next((block for block in sheet.blocks if len(block[1])), None)
+    if first is None:
+        return None
+    head = first[0][:300]
+    marks = (value for cells in head.columns if is_text(cells) for value in sample(cells)[:50])
+    layout = replace(layout, date=layout.date or sheet.date, decimal=layout.decimal or decimal_mark(marks))
+    columns = find_columns(head, layout)
+    table, rows = _gather(
+        replace(sheet, blocks=itertools.chain([first], sheet.blocks)), head, columns, layout, account
+    )
+    if not len(rows):
+        return None
+    if "message" in sheet.name and head.column_names == list("123456") and not layout.where:
+        account.notes.append("This looks like a LOBSTER message file, whose trades are only --where 2=4,5.")
+
+    times = [table[name] for name in columns.time]
+    stamps = read_stamps(times, columns.time[-1], layout, from_file=bool(sheet.name))
+    sides, sizes = _read_marks(table, rows, sheet, columns, layout, account)
+    trades = Trades(stamps.values, sides, sizes)
+    if len(bad := np.flatnonzero(stamps.values == MISSING)):
+        where = _point_to(bad, rows, times[-1], sheet)
+        if not layout.skip_bad or len(bad) == len(rows):
+            remedy = f"see {option('time')} and {option('time_format')}"
+            remedy = remedy if len(bad) == len(rows) else f"mend them, or drop them with {option('skip_bad')}"
+            raise ValueError(f"no readable time in {plural(len(bad), 'row')} ({where}): {remedy}")
+        account.dropped["without a readable time"] += len(bad)
+        account.notes.append(f"No readable time in {sheet.name or 'the table'}: {where}.")
+        trades = trades[stamps.values != MISSING]
+    if not stamps.dated and stamps.how == "times of day" and (np.diff(trades.stamps) < -3600 * SECOND).any():
+        account.notes.append(
+            "The times of day are out of order and have no date: all are taken as one day's."
+        )
+
+    used = [f"times from column {'+'.join(columns.time)} ({stamps.how})"]
+    used += [f"sides from {columns.side or 'the sign of the size'}"] * (sides is not None)
+    used += [f"sizes from {columns.size}"] * (sizes is not None)
+    account.notes += [f"Took {', '.join(used)}.", *columns.notes]
+    if stamps.dated and stamps.zone is None and layout.stamp_zone:
+        placed = replace(trades, stamps=localize(trades.stamps, layout.stamp_zone))
+        return Part(sheet.name, placed, layout.stamp_zone, True)
+    return Part(sheet.name, trades, stamps.zone, stamps.dated)
+
+
+def _gather(
+    sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account
+) -> tuple[pa.Table, Ints]:
+    """The wanted columns of the rows that are data and pass the filters, and those rows' numbers."""
+    filters = conditions(layout.where, head.column_names)
+    wanted = list(dict.fromkeys(name for name in (*columns.time, columns.side, columns.size) if name))
+    tables, numbering = [], []
+    for table, rows in sheet.blocks:
+        for name in set(head.column_names).difference(table.column_names):
+            table = table.append_column(name, pa.nulls(len(rows), pa.string()))
+        if sheet.row_word == "line" and len(furniture := _furniture(table, columns.time[-1])):
+            account.skipped += len(furniture)
+            table, rows = table.take(np.delete(np.arange(len(rows)), furniture)), np.delete(rows, furniture)
+        account.rows += len(rows)
+        for condition in filters:
+            if len(rows):
+                keep = condition.holds(table, layout.decimal)
+                account.dropped[f"that fail {condition}"] += int(np.count_nonzero(~keep))
+                table, rows = table.filter(keep), rows[keep]
+        for name in columns.instruments:
+            values, counts = pc.value_counts(table[name]).flatten()
+            seen = account.instruments.setdefault(name.lower(), Counter())
+            for value, count in zip(
+                as_text(pa.chunked_array([values])).to_pylist(), counts.to_pylist(), strict=True
+            ):
+                seen[normal(value).upper()] += count
+        tables.append(table.select(wanted))
+        numbering.append(rows.astype(np.uint32))
+    return pa.concat_tables(tables), np.concatenate(numbering)
+
+
+def _furniture(table: pa.Table, time: str) -> Ints:
+    """The rows of a text file that are not data: blank, a comment, a note, a total, or the header again."""
+    cells, first = table[time], table[0]
+    undigited = pc.or_(pc.less(cells, "0"), pc.greater_equal(cells, ":")).fill_null(True)
+    commented = pc.starts_with(first, "#").fill_null(False)
+    rows = np.flatnonzero(pc.or_(undigited, commented).to_numpy())
+    found = rows[:0]
+    if len(rows):
+        part = [as_text(column) for column in table.take(rows).columns]
+        stamp = part[table.column_names.index(time)]
+        line = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*part, " "))
+
+        def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
+            return pc.match_substring_regex(text, pattern).to_numpy()
+
+        alone = pc.equal(line, part[0]).to_numpy() & ~matches(stamp, r"\d:\d\d.{0,16}$")
+        note = alone & (matches(line, r"\pL{2}.* ") | (table.num_columns > 1) & matches(line, r"\pL{4}"))
+        header = pc.equal(pc.utf8_lower(stamp), time.lower()).to_numpy()
+        timeless = ~matches(stamp, r"^\W*\d|\d:\d\d")
+        comment = matches(line, r"^#($|[^\dA-Z]|[A-Z][a-z])") | (matches(line, r"^#[^NVRD]") & timeless)
+        found = rows[
+            matches(line, r"^[-=_*\s\x1a]*$") | comment | note | header | (matches(line, _TOTAL) & timeless)
+        ]
+    # A last row of totals can have a sum in the time column too. A ticker called TOTAL would recur.
+    last = max(set(range(max(0, len(cells) - 10), len(cells))).difference(found.tolist()), default=0)
+    labelled = pc.match_substring_regex(first[last : last + 1], _TOTAL + r"\W*$")[0].as_py()
+    if (
+        labelled
+        and last
+        and ":" not in (cells[last].as_py() or "")
+        and pc.index(first, first[last]).as_py() == last
+    ):
+        return np.append(found, last)
+    return found
+
+
+def _read_marks(
+    table: pa.Table, rows: Ints, sheet: Sheet, columns: Columns, layout: Layout, account: Account
+) -> tuple[NDArray[np.int8] | None, Floats | None]:
+    """Sides and sizes. A column that the user named must be readable; one that was only found is let go."""
+    sides = sizes = None
+    try:
+        if columns.side:
+            sides = _read_sides(table[columns.side], columns.side, layout)
+    except ValueError as error:
+        if layout.side is not None or layout.buy is not None:
+            raise
+        account.notes.append(f"No sides were read: {error}.")
+    try:
+        if columns.size:
+            values = numbers(table[columns.size], layout.decimal)[0]
+            if len(bad := np.flatnonzero(~np.isfinite(values))):
+                where = _point_to(bad, rows, table[columns.size], sheet)
+                raise ValueError(
+                    f"column {columns.size} has no number in {plural(len(bad), 'row')} ({where})"
+                )
+            sizes = values
+    except ValueError as error:
+        if layout.size is not None:
+            raise
+        account.notes.append(f"No sizes were read: {error}.")
+    if sizes is not None and sizes.min() < 0:
+        if columns.side is None and layout.side is None:
+            sides = np.sign(sizes).astype(np.int8)
+        sizes = np.abs(sizes)
+    return sides, sizes
+
+
+def _read_sides(cells: Cells, name: str, layout: Layout) -> NDArray[np.int8]:
+    def convert(values: list[str]) -> list[int]:
+        if (codes := side_codes(values, name, layout.buy)) is None:
+            raise ValueError(
+                f"column {name} holds {listing(sorted(distinct(cells)))}; "
+                f"keep two values with {option('where')} and say which is a buy with {option('buy')}"
+            )
+        return codes
+
+    return by_value(cells, convert, np.int8)
+
+
+def _point_to(bad: Ints, rows: Ints, cells: Cells, sheet: Sheet) -> str:
+    shown = as_text(cells.take(bad[:6])).to_pylist()
+    return listing(
+        (f"{sheet.row_word} {rows[i]}: {cell[:40]!r}" for i, cell in zip(bad, shown, strict=False)), 5
+    )

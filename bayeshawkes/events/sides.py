@@ -1,0 +1,44 @@
+"""The ways in which exports say who started a trade."""
+
+from .stamps import words
+
+SIDE_WORDS = {
+    **dict.fromkeys(("buy", "b", "bid", "buyer", "bought", "buys"), 1),
+    **dict.fromkeys(("sell", "s", "ask", "a", "offer", "seller", "sold", "sells"), -1),
+}
+_UNKNOWN = ("", "n", "none", "unknown", "nan", "null", "na", "n/a", "-", "no aggressor", "no_aggressor")
+_SIGNS = {"1": 1, "-1": -1, "0": 0}
+_FLAGS = {"true": 1, "t": 1, "yes": 1, "1": 1, "false": -1, "f": -1, "no": -1, "0": -1}
+
+
+def side_codes(values: list[str], column: str, buy: str | float | None) -> list[int] | None:
+    """+1, -1 or 0 for each of a column's different values, or None if they do not say which is which.
+
+    The side is the taker's. Given `buy`, that value is a buy and the one other value is a sell.
+    """
+    keys, name = [normal(value) for value in values], words(column)
+    known = set(keys).difference(_UNKNOWN)
+    if buy is not None:
+        others = (
+            known - {normal(buy)} - ({"0"} if normal(buy) in ("1", "-1") and known >= {"1", "-1"} else set())
+        )
+        codes = {normal(buy): 1} | dict.fromkeys(others, -1) if len(others) <= 1 else {}
+        return [codes.get(key, 0) for key in keys] if codes else None
+    maker = -1 if "maker" in "".join(name) or name == ["m"] else 1
+    flag = name == ["m"] or any("buy" in word for word in name)
+    if flag and known <= _FLAGS.keys():
+        codes = _FLAGS
+    elif known <= SIDE_WORDS.keys():
+        codes = SIDE_WORDS
+    elif known <= _SIGNS.keys() and "-1" in known and "tick" not in name:
+        codes = _SIGNS
+    else:
+        return None
+    return [maker * codes.get(key, 0) for key in keys]
+
+
+def normal(value: object) -> str:
+    """A value in the form in which it is compared: lower case, and 4.0 or +4 as 4."""
+    text = str(value).strip().lower()
+    whole, _, fraction = text.removeprefix("+").partition(".")
+    return whole if whole.removeprefix("-").isdigit() and not fraction.strip("0") else text

@@ -1,0 +1,256 @@
+"""From the time column of a table to whole nanoseconds, with none lost."""
+
+import datetime
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from .cells import Cells, as_text, is_text, numbers, sample
+from .clock import DAY, SECOND
+from .dates import MISSING, billionths, read_text, split_stamps
+from .layout import Layout, option
+
+UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1, "min": 60 * SECOND, "h": 3600 * SECOND, "d": DAY}
+EPOCH_UNITS = ("s", "ms", "us", "ns")
+EPOCH = (3e8, 4.2e9)
+"""Numbers of seconds in this range, from 1979 to 2103, are taken to count from 1970."""
+_UNIT_WORDS = {
+    "ms": "ms|msecs?|millis?|milliseconds?",
+    "us": "us|usecs?|micros?|microseconds?",
+    "ns": "ns|nsecs?|nanos?|nanoseconds?",
+    "s": "s|secs?|seconds?",
+    "min": "mins?|minutes",
+    "h": "hours",
+    "d": "days",
+}
+_SPREADSHEET_ZERO = pd.Timestamp("1899-12-30").value
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Nanoseconds: since 1970 in UTC with a zone, on the wall clock with only a date, else from 0."""
+
+    values: Ints
+    zone: datetime.tzinfo | None = None
+    dated: bool = True
+    how: str = "dates and times"
+
+
+def words(name: str) -> list[str]:
+    """A column's name as lower-case words: 'tradeTime (UTC)' is trade, time, utc."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def unit_in(name: str) -> str | None:
+    found = (unit for unit, names in _UNIT_WORDS.items() for word in words(name) if re.fullmatch(names, word))
+    return next(found, None)
+
+
+def epoch_unit(value: float) -> str | None:
+    return next((unit for unit in EPOCH_UNITS if EPOCH[0] <= value * UNITS[unit] / SECOND < EPOCH[1]), None)
+
+
+def kind_of(cells: Cells) -> str | None:
+    """What most of a column's first cells are: a stamp, date, clock, epoch or other number; or None."""
+    values = sample(cells)
+    if not values or pa.types.is_boolean(cells.type):
+        return None
+    text = pa.chunked_array([values])
+    parts = split_stamps(text)
+    date, clock = (pc.not_equal(parts[key], "").fill_null(False).to_numpy() for key in ("date", "hour"))
+    floats = numbers(text, "," if any(re.search(r",(\d\d?|\d{4,})$", value) for value in values) else ".")[0]
+    numeric = np.isfinite(floats)
+    # Digits alone are dates only if all of them are: a counter passes through 20200101 too.
+    if numeric.mean() > 0.5 and (not date[numeric].all() or epoch_unit(floats[numeric][0])):
+        return "epoch" if epoch_unit(np.median(floats[numeric])) else "number"
+    if date.mean() > 0.5:
+        midnight = pc.match_substring_regex(text, r"[ T]00?:00(:00(\.0+)?)?Z?$").to_numpy()
+        return "stamp" if (clock & ~midnight).any() else "date"
+    return "clock" if clock.mean() > 0.5 or pa.types.is_duration(cells.type) else None
+
+
+def read_stamps(columns: list[Cells], name: str, layout: Layout, *, from_file: bool = True) -> Stamps:
+    """The stamps in one column, or in date and time, or year, month, day and time (or hour, minute, second).
+
+    `name` is the last column's, and may give the unit. What cannot be read comes back as MISSING.
+    """
+    if len(columns) == 6:
+        columns = [*columns[:3], _joined(columns[3:], ":")]
+    if len(columns) in (3, 4):
+        columns = [_joined(columns[:3], "-"), *columns[3:]]
+    if len(columns) > 2:
+        raise ValueError(f"{option('time')} takes 1, 2, 3, 4 or 6 columns, not {len(columns)}")
+    cells, days = columns[-1], None
+    numeric = kind_of(cells) in ("epoch", "number", None) or layout.unit or pa.types.is_duration(cells.type)
+    if len(columns) == 2:
+        dates = pc.replace_substring_regex(as_text(columns[0]), r"[ T]00?:00(:00(\.0+)?)?Z?$", "")
+        if numeric and not layout.time_format:
+            days = read_text(dates, layout)[0]
+        else:
+            cells = pc.if_else(pc.equal(as_text(cells), ""), "", _joined([dates, cells], " "))
+
+    if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
+        stamps = _read_typed(cells)
+    elif numeric and not layout.time_format:
+        in_day = days is not None or layout.date is not None
+        stamps = _read_numbers(cells, unit_in(name), layout, in_day, from_file)
+    else:
+        text = cells if is_text(cells) else as_text(cells)
+        stamps = Stamps(*read_text(text, layout))
+        stamps = stamps if stamps.dated else replace(stamps, how="times of day")
+    if stamps.dated or (days is None and layout.date is None):
+        return stamps
+    if days is None:
+        days = read_text(pa.chunked_array([[str(layout.date)]]), replace(layout, time_format=None))[0]
+        if days[0] == MISSING or days[0] % DAY or not days[0]:
+            raise ValueError(f"{option('date')} must be a date such as 2024-01-31, not {layout.date!r}")
+    values = np.where((stamps.values == MISSING) | (days == MISSING), MISSING, stamps.values + days)
+    return Stamps(values, how=stamps.how if stamps.how == "times of day" else f"{stamps.how} since midnight")
+
+
+def localize(values: Ints, zone: datetime.tzinfo) -> Ints:
+    """Wall-clock nanoseconds in a zone, as nanoseconds in UTC."""
+    wall = pd.DatetimeIndex(values.view("M8[ns]"))
+    placed = wall.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
+    if len(unclear := wall[placed.isna()]):
+        raise ValueError(
+            f"{unclear.min()} is skipped or repeated when the clocks change in {zone}: "
+            f"if the stamps are written in another zone, give it as {option('stamp_tz')}"
+        )
+    return placed.asi8
+
+
+def _joined(columns: list[Cells], between: str) -> Cells:
+    return pc.binary_join_element_wise(*map(as_text, columns), between)
+
+
+def _read_typed(cells: Cells) -> Stamps:
+    dated = pa.types.is_timestamp(cells.type)
+    exact = cells.cast(pa.timestamp("ns", cells.type.tz) if dated else pa.duration("ns"))
+    values = exact.cast(pa.int64()).fill_null(MISSING).to_numpy()
+    if not dated:
+        return Stamps(values, dated=False, how="elapsed times")
+    return Stamps(values, pd.Timestamp(0, tz=cells.type.tz).tz)
+
+
+def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool, from_file: bool) -> Stamps:
+    if pa.types.is_decimal(cells.type) or cells.type == pa.float32():
+        cells = as_text(cells)
+    whole, fraction, valid = _split_numbers(cells, layout.decimal)
+    if not valid.any():
+        return Stamps(np.full(len(cells), MISSING))
+    known = whole if valid.all() else whole[valid]
+    low, high = int(known.min()), int(known.max())
+    middle = float(low if epoch_unit(low) and epoch_unit(low) == epoch_unit(high) else np.median(known))
+    unit = layout.unit or epoch_unit(middle) or named
+    unit = unit or _guess_unit(known, fraction is not None, in_day, from_file)
+
+    if unit == "excel":
+        milliseconds = whole * 86_400_000 + (
+            0 if fraction is None else np.rint(fraction * 0.0864).astype(int)
+        )
+        values = milliseconds * 10**6 + _SPREADSHEET_ZERO
+        return Stamps(np.where(valid & (whole > 0) & (whole < 1e5), values, MISSING), how="spreadsheet dates")
+    if unit == "hhmmss":
+        shift = 10 ** _fraction_digits(high)
+        digits, rest = np.divmod(whole, shift)
+        valid &= _is_clock(digits)
+        values = (digits // 10**4 * 3600 + digits // 100 % 100 * 60 + digits % 100) * SECOND
+        values += rest * (SECOND // shift) + (0 if fraction is None else fraction // shift)
+        return Stamps(np.where(valid, values, MISSING), dated=False, how="times of day")
+
+    scale = UNITS[unit]
+    floor, ceiling = (int(bound) * SECOND // scale for bound in EPOCH)
+    # A long record that counts from 0 may run into the epoch's range; a few stray values do not make one.
+    dated = middle >= floor and (
+        low >= floor or scale != SECOND or np.mean(known < floor) < 0.1 or len(known) < 30
+    )
+    if low < floor or high >= ceiling:
+        valid &= (np.abs(whole) < ceiling) & (whole >= floor if dated else True)
+    if dated and is_text(cells) and all(re.fullmatch(r"\d[.,]\d{1,8}[eE]\+?\d+", v) for v in sample(cells)):
+        raise ValueError(
+            f"the stamps were rounded, as a spreadsheet does ({sample(cells)[0]}): export them again"
+        )
+    values = whole * scale
+    if fraction is not None:
+        values += (
+            fraction * (scale // SECOND) if scale >= SECOND else (fraction * scale + SECOND // 2) // SECOND
+        )
+    values[~valid] = MISSING
+    how = "seconds" if unit == "s" else unit
+    return (
+        Stamps(values, datetime.UTC, how=f"{how} since 1970") if dated else Stamps(values, None, False, how)
+    )
+
+
+def _guess_unit(whole: Ints, fractional: bool, in_day: bool, from_file: bool) -> str:
+    """The unit of numbers that do not count from 1970."""
+    low, high = int(whole.min()), int(whole.max())
+    ask = f"give {option('unit')}"
+    if fractional and 25_000 < low < 60_000 and high - low < 100 and from_file and not in_day:
+        raise ValueError(f"times such as {low} may be seconds or spreadsheet dates: {ask} as s or excel")
+    if high >= 10**4 and (in_day or from_file):
+        digits = whole // 10 ** _fraction_digits(high)
+        # Counted time runs through 60 to 99 in its last two digits, which a clock's never do.
+        if _is_clock(digits).all() and len(np.unique(digits % 100)) >= 20 and np.ptp(digits) > 100:
+            return "hhmmss"
+    if in_day and not fractional:
+        unit = next((unit for unit in EPOCH_UNITS if high * UNITS[unit] < 1.25 * DAY), None)
+        if unit == "s" or (unit and high * UNITS[unit] > 3600 * SECOND):
+            return unit
+    elif high < (1e6 if from_file and not fractional else EPOCH[0]):
+        return "s"
+    raise ValueError(f"times such as {high} may be in s, ms, us or ns: {ask}")
+
+
+def _fraction_digits(highest: int) -> int:
+    """How many digits follow HHMMSS: 0, 3, 6 or 9."""
+    return min(9, max(0, (len(str(highest)) - 4) // 3 * 3))
+
+
+def _is_clock(digits: Ints) -> NDArray[np.bool_]:
+    return (digits >= 0) & (digits < 240000) & (digits // 100 % 100 < 60) & (digits % 100 < 60)
+
+
+def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None, NDArray[np.bool_]]:
+    """Whole parts, billionths (None if all are 0) and which cells are numbers."""
+    if pa.types.is_integer(cells.type) or (is_text(cells) and all(map(str.isdigit, sample(cells)))):
+        try:
+            return cells.cast(pa.int64()).fill_null(0).to_numpy(), None, cells.is_valid().to_numpy()
+        except pa.ArrowInvalid:
+            pass
+    floats, cells = numbers(cells, decimal)
+    valid = np.abs(floats) < 9e18
+    floats = np.where(valid, floats, 0.0)
+    # Floats are rounded to the last decimal place that they resolve, which for epoch seconds is the sixth.
+    step = 10 ** max(0, int(np.ceil(np.log10(2 * SECOND * np.spacing(max(1.0, np.abs(floats).max()))))))
+    whole, fraction = _split_floats(floats, step)
+    if step > 1 and is_text(cells) and (length := pc.max(pc.binary_length(cells)).as_py()) > 15:
+        text = pc.if_else(pa.array(valid), cells, "0")
+        if not any(pc.any(pc.match_substring(text, sign)).as_py() for sign in "eE-+"):
+            halves = pc.split_pattern(pc.binary_join_element_wise(text, "", "."), ".")
+            exact = pc.ascii_lpad(pc.list_element(halves, 0), 1, "0").cast(pa.int64()).to_numpy()
+            digits = billionths(pc.list_element(halves, 1))
+            # Digits beyond a float's are real, unless they are only a float written out.
+            held, held_digits = _split_floats(floats, 1)
+            in_full = (
+                step < SECOND and np.array_equal(held, exact) and np.abs(held_digits - digits).max() <= 1
+            )
+            shortest = step < SECOND and length <= 18 and not (fraction % (10 * step)).any()
+            if not (in_full or shortest):
+                whole, fraction = exact, digits
+    return whole, (fraction if fraction.any() else None), valid
+
+
+def _split_floats(floats: Floats, step: int) -> tuple[Ints, Ints]:
+    whole = np.floor(floats)
+    if step > SECOND:
+        size = step // SECOND
+        return (whole.astype(np.int64) + size // 2) // size * size, np.zeros(len(floats), np.int64)
+    return whole.astype(np.int64), np.rint((floats - whole) * (SECOND // step)).astype(np.int64) * step
