@@ -1,0 +1,194 @@
+"""Baselines: the rate of events that no earlier event triggered. Each is a weighted sum of hat functions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Floats
+from ..events import Events
+from ..recursion.pieces import LEFT, RIGHT, cut_pieces, exposures
+from .days import DAY, HOUR, clock_times, traded_hours
+
+CONSTANT_UP_TO = 2 * HOUR
+DAILY_FROM = 26 * HOUR
+KNOT_SPACING = 1800.0
+EVENTS_PER_VALUE = 100
+MOST_KNOTS = 2000
+MOST_LEVELS = 400
+PAPER_HOURS = (0.0, 5.0, 9.0, 12.0, 16.0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A baseline laid over some events. Node `d * knots + j` has the rate `level[d] * mu[j]`.
+
+    `reach` is the slowest excitation, in seconds, that can be told apart from this baseline.
+    """
+
+    pieces: Floats
+    knots: int
+    levels: int
+    reach: float
+
+
+def _increasing(name: str, values: Sequence[float], least: int = 2) -> tuple[float, ...]:
+    array = np.asarray(values, dtype=float)
+    if array.ndim != 1 or not least <= len(array) <= MOST_KNOTS:
+        raise ValueError(f"{name} must be a list of {least} to {MOST_KNOTS} numbers.")
+    if not np.all(np.isfinite(array)) or np.any(np.diff(array) <= 0):
+        raise ValueError(f"{name} must be finite and increasing.")
+    return tuple(array.tolist())
+
+
+def _intervals(events: Events, span: float, spacing: float | None) -> int:
+    """How many intervals cover `span`: of the given spacing, or of half an hour where the events allow."""
+    if spacing is None:
+        return max(1, min(round(span / KNOT_SPACING), len(events) // EVENTS_PER_VALUE, MOST_KNOTS - 1))
+    if span / spacing >= MOST_KNOTS - 1:
+        raise ValueError(f"A spacing of {spacing:g} s gives more than {MOST_KNOTS} knots.")
+    return max(1, round(span / spacing))
+
+
+def _check_spacing(spacing: float | None) -> None:
+    if spacing is not None and not 0 < spacing < np.inf:
+        raise ValueError(f"spacing must be a positive number of seconds, not {spacing!r}.")
+
+
+@dataclass(frozen=True)
+class ConstantBaseline:
+    """One rate, `mu`, in events per second."""
+
+    def resolve(self, events: Events) -> Self:
+        return self
+
+    def layout(self, events: Events) -> Layout:
+        return Layout(cut_pieces(events.segments, np.empty(0)), 1, 1, np.inf)
+
+    def __str__(self) -> str:
+        return "constant baseline"
+
+
+@dataclass(frozen=True)
+class PiecewiseLinearBaseline:
+    """Linear between knots and flat beyond them, with one `mu` per knot. Give at most one of:
+
+    `knots`, in the events' own seconds; `spacing`, in seconds of open market; or `hours` of the local day,
+    for knots at those hours on every day and at both ends. With none, the knots are half an hour apart, or
+    further where that would leave under 100 events between two.
+    """
+
+    knots: Sequence[float] | None = None
+    spacing: float | None = None
+    hours: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(value is not None for value in (self.knots, self.spacing, self.hours)) > 1:
+            raise ValueError("Give only one of knots, spacing and hours.")
+        _check_spacing(self.spacing)
+        if self.knots is not None:
+            object.__setattr__(self, "knots", _increasing("knots", self.knots))
+        if self.hours is not None:
+            object.__setattr__(self, "hours", _increasing("hours", self.hours, least=1))
+
+    @classmethod
+    def paper(cls) -> Self:
+        """Lallouache and Challet's knots: 0, 5, 9, 12 and 16 h, and the end of the series."""
+        return cls(hours=PAPER_HOURS)
+
+    def resolve(self, events: Events) -> "PiecewiseLinearBaseline":
+        """The same baseline with its knots spelled out."""
+        if self.knots is not None:
+            return self
+        if self.hours is None:
+            closes = np.cumsum(np.diff(events.segments)[:, 0])
+            opened = np.linspace(0, closes[-1], _intervals(events, closes[-1], self.spacing) + 1)[1:-1]
+            segment = np.searchsorted(closes, opened)
+            inner = events.segments[segment, 1] - (closes[segment] - opened)
+        else:
+            inner = np.unique(clock_times(events, np.array(self.hours), zero=0.0))
+            # The first event may come a moment before a knot's hour, which would give two knots in one place.
+            margin = min(60.0, events.duration / 10)
+            inner = inner[(inner > events.start + margin) & (inner < events.end - margin)]
+        knots = np.concatenate([[events.start], inner, [events.end]])
+        return PiecewiseLinearBaseline(knots[exposures(cut_pieces(events.segments, knots), len(knots)) > 0].tolist())
+
+    def layout(self, events: Events) -> Layout:
+        knots = np.array(self.resolve(events).knots)
+        return Layout(cut_pieces(events.segments, knots), len(knots), 1, float(np.diff(knots).max()))
+
+    def __str__(self) -> str:
+        return "piecewise-linear baseline" + (f" with {len(self.knots)} knots" if self.knots else "")
+
+
+@dataclass(frozen=True)
+class DailyBaseline:
+    """One piecewise-linear shape over the local day (`mu`, one per knot), times a `level` for each day.
+
+    `hours` places the knots, within 24 hours of the first; by default they are `spacing` seconds apart over
+    the hours traded. Sparse records share a level among `days_per_level` days. The busiest level is 1.
+    Events with no date count their hours from their start.
+    """
+
+    hours: Sequence[float] | None = None
+    spacing: float | None = None
+    days_per_level: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_spacing(self.spacing)
+        if self.hours is not None:
+            object.__setattr__(self, "hours", _increasing("hours", self.hours))
+            if self.hours[-1] - self.hours[0] > 24 + 1e-9 or self.spacing is not None:
+                raise ValueError("hours must span at most 24 hours, and come without a spacing.")
+        if self.days_per_level is not None and not (self.days_per_level >= 1 and self.days_per_level % 1 == 0):
+            raise ValueError(f"days_per_level must be a whole number, at least 1, not {self.days_per_level!r}.")
+
+    def resolve(self, events: Events) -> "DailyBaseline":
+        """The same baseline with its knots and levels spelled out."""
+        hours = self.hours
+        if hours is None:
+            first, last = traded_hours(events)
+            count = _intervals(events, (last - first) * HOUR, self.spacing)
+            if self.spacing is None:
+                # Each interval costs time on each day, so a few events a day get only a few knots.
+                count = min(count, max(6, round(len(events) * DAY / (events.end - events.start))))
+            hours = np.linspace(first, last, count + 1).tolist()
+            used = DailyBaseline(hours, days_per_level=10**9).layout(events)
+            hours = np.array(hours)[exposures(used.pieces, used.knots) > 0].tolist()
+        days_per_level = self.days_per_level
+        if days_per_level is None:
+            days = DailyBaseline(hours, days_per_level=1).layout(events).levels
+            days_per_level = -(-days // max(1, min(len(events) // EVENTS_PER_VALUE, MOST_LEVELS)))
+        return DailyBaseline(hours, days_per_level=days_per_level)
+
+    def layout(self, events: Events) -> Layout:
+        if self.hours is None or self.days_per_level is None:
+            return self.resolve(events).layout(events)
+        hours, count = np.array(self.hours), len(self.hours)
+        # The day turns midway through the hours that the knots leave out, where the shape is flat.
+        turn = min((hours[-1] - 24 + hours[0]) / 2, hours[0])
+        knots = clock_times(events, np.concatenate([[turn], hours]), zero=events.start)
+        day, place = np.divmod(np.arange(len(knots)), count + 1)
+        left, right = day * count + np.maximum(place - 1, 0), day * count + np.minimum(place, count - 1)
+        pieces = cut_pieces(events.segments, knots, left, right)
+        level = np.unique(pieces[:, LEFT] // count, return_inverse=True)[1] // self.days_per_level
+        pieces[:, [LEFT, RIGHT]] = pieces[:, [LEFT, RIGHT]] % count + count * level[:, None]
+        reach = float(np.diff(hours).max() * HOUR * self.days_per_level)
+        return Layout(pieces, count, int(level[-1]) + 1, reach)
+
+    def __str__(self) -> str:
+        knots = f" with {len(self.hours)} knots" if self.hours else ""
+        days = "day" if (self.days_per_level or 1) == 1 else f"{self.days_per_level} days"
+        return f"piecewise-linear daily baseline{knots} and a level per {days}"
+
+
+type Baseline = ConstantBaseline | PiecewiseLinearBaseline | DailyBaseline
+
+
+def default_baseline(events: Events, spacing: float | None = None) -> Baseline:
+    """The baseline that suits the span of the events; with `spacing`, one whose knots are that far apart."""
+    span = events.end - events.start
+    if span <= CONSTANT_UP_TO and spacing is None:
+        return ConstantBaseline()
+    return DailyBaseline(spacing=spacing) if span > DAILY_FROM else PiecewiseLinearBaseline(spacing=spacing)

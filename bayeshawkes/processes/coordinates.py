@@ -1,0 +1,179 @@
+"""Priors, and the unconstrained coordinates that NUTS moves in.
+
+A process lists independent `Block`s of random variables and maps them to its parameters. That one map serves
+the PyMC model, the draws and the prior simulations, so the coordinates can change without touching the rest.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from ..arrays import Floats
+from .distributions import Prior
+from .parameters import Values, join, split
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+@dataclass(frozen=True)
+class Block:
+    """Independent variables with one prior family, cut off at `lower` and `upper`, behind `parameter`."""
+
+    name: str
+    parameter: str
+    prior: Prior
+    shape: tuple[int, ...] = ()
+    lower: float = -np.inf
+    upper: float = np.inf
+
+    def __post_init__(self) -> None:
+        if any(value.shape not in ((), self.shape) for value in self.prior.arguments.values()):
+            raise ValueError(f"The prior of {self.parameter} must have one value, or one per free {self.parameter}.")
+        if np.any(self.limits[0] >= self.limits[1]):
+            raise ValueError(
+                f"The prior of {self.parameter} has no mass within its bounds, {self.lower:.3g} to {self.upper:.3g}."
+            )
+
+    @cached_property
+    def limits(self) -> tuple[Floats, Floats]:
+        lower, upper = self.prior.support
+        return np.maximum(lower, np.full(self.shape, self.lower)), np.minimum(upper, np.full(self.shape, self.upper))
+
+    @cached_property
+    def sides(self) -> int:
+        """How many ends are bounded. The coordinate is the value, the log of its excess, or a logit."""
+        lower, upper = (np.maximum(self.prior.support[0], self.lower), np.minimum(self.prior.support[1], self.upper))
+        return int(np.isfinite(lower).all()) + int(np.isfinite(upper).all())
+
+    @cached_property
+    def cut(self) -> bool:
+        return bool(np.any(self.lower > self.prior.support[0]) or np.any(self.upper < self.prior.support[1]))
+
+    @property
+    def transformed(self) -> bool:
+        """Whether PyMC's own transform for the family will not do."""
+        return self.cut or self.prior.family == "Uniform"
+
+    def data(self) -> Values:
+        data = self.prior.arguments | (dict(zip(("from", "to"), self.limits, strict=True)) if self.transformed else {})
+        return {f"{self.name}_{key}": np.full(self.shape, value) for key, value in data.items()}
+
+    def quantile(self, probability: ArrayLike) -> Floats:
+        low, high = (self.prior.scipy("cdf", limit) for limit in self.limits)
+        return self.prior.scipy("ppf", low + probability * (high - low))
+
+    def constrain(self, point: Floats) -> Floats:
+        lower, upper = self.limits
+        if self.sides == 2:
+            return lower + (upper - lower) * expit(point)
+        return lower + np.exp(point) if self.sides else point
+
+    def unconstrain(self, value: Floats) -> Floats:
+        """The coordinate of a value, which is first moved just inside the limits."""
+        lower, upper = self.limits
+        if self.sides == 2:
+            return logit(np.clip((value - lower) / (upper - lower), 1e-12, 0.999))
+        return np.log(np.maximum(value - lower, 1e-12)) if self.sides else np.asarray(value)
+
+    def variable(self, data: Mapping[str, Any]) -> Any:
+        """The PyMC variable, in the model that is open."""
+        import pymc as pm
+
+        options = {key: data[f"{self.name}_{key}"] for key in self.prior.arguments}
+        if self.transformed:
+            limits = data[f"{self.name}_from"], data[f"{self.name}_to"] if self.sides == 2 else None
+            options["default_transform"] = pm.distributions.transforms.Interval(bounds_fn=lambda *_: limits)
+        if self.cut:
+            options["initval"] = self.quantile(0.5)
+        return getattr(pm, self.prior.family)(self.name, **options)
+
+
+class Coordinates:
+    """The base of a process's priors. A subclass sets `blocks` and `constants`, and writes the two maps."""
+
+    blocks: Sequence[Block]
+    constants: Values
+    variant: str = ""
+    """Whatever else changes the graph that `natural` and `correction` build."""
+
+    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        """The process's values, from the blocks' variables. `xp` is numpy or `pytensor.tensor`."""
+        raise NotImplementedError
+
+    def variables(self, values: Values) -> Values:
+        """The inverse of `natural`, for one point, which may be moved away from where the prior vanishes."""
+        raise NotImplementedError
+
+    def correction(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        """A term to add to the blocks' log-density, in PyTensor, or None."""
+
+    def table(self) -> dict[str, str]:
+        """Each parameter's prior, in words."""
+        raise NotImplementedError
+
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {block.name: block.shape for block in self.blocks}
+
+    @cached_property
+    def data(self) -> Values:
+        return self.constants | {name: value for block in self.blocks for name, value in block.data().items()}
+
+    @property
+    def structure(self) -> str:
+        """Equal for priors whose graphs differ only in `data` and in their vectors' lengths."""
+        blocks = [(b.name, b.prior.family, len(b.shape), b.sides, b.transformed) for b in self.blocks]
+        return f"{blocks} {sorted(self.constants)} {self.variant}"
+
+    def _constrain(self, points: Floats) -> Values:
+        parts = split(points, self.shapes)
+        return {block.name: block.constrain(parts[block.name]) for block in self.blocks}
+
+    def values(self, points: Floats) -> Values:
+        """The process's values at points whose last axis holds the coordinates."""
+        return self.natural(self._constrain(points), self.data, np)
+
+    def locate(self, values: Values) -> Floats:
+        variables = self.variables(values)
+        return join({block.name: block.unconstrain(variables[block.name]) for block in self.blocks}, self.shapes)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Values:
+        """The process's values at draws from the prior."""
+        variables = {block.name: block.quantile(rng.random((count, *block.shape))) for block in self.blocks}
+        return self.natural(variables, self.data, np)
+
+    def log_prior(self, points: Floats) -> Values:
+        """The log-density of each parameter's prior, up to a constant, for power-scaling."""
+        variables = self._constrain(points)
+        densities: Values = {}
+        for block in self.blocks:
+            density = block.prior.scipy("logpdf", variables[block.name])
+            densities[block.parameter] = densities.get(block.parameter, 0) + density.reshape(
+                *points.shape[:-1], -1
+            ).sum(-1)
+        return densities
+
+    def to_pymc(
+        self, data: Values, loglik: Callable[[Mapping, Mapping], Any], report: Callable[[Mapping], Mapping]
+    ) -> "pm.Model":
+        """The model of these priors and `loglik`. Every number is a `pm.Data`, so none enters the compiled code."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        with pm.Model(check_bounds=False) as model:
+            shared = {name: pm.Data(name, value) for name, value in (data | self.data).items()}
+            variables = {block.name: block.variable(shared) for block in self.blocks}
+            values = self.natural(variables, shared, pt)
+            if (correction := self.correction(variables, shared)) is not None:
+                pm.Potential("prior_correction", correction)
+            pm.Potential("loglik", loglik(values, shared))
+            for name, value in report(values).items():
+                if name not in variables:
+                    pm.Deterministic(name, pt.as_tensor(value))
+        return model

@@ -1,0 +1,49 @@
+"""Between the events' seconds and the local time of day, clock changes included."""
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..events import Events
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+MOST_DAYS = 40_000
+SECOND = pd.Timedelta(seconds=1)
+
+
+def _wall_seconds(events: Events, times: Floats, zero: float) -> Floats:
+    """What the local clock shows at `times`, in seconds from a midnight. With no date, midnight is at `zero`."""
+    if events.origin is None:
+        return times - zero
+    wall = (events.origin + pd.to_timedelta(times, unit="s")).tz_localize(None)
+    return ((wall - events.origin.tz_localize(None).normalize()) / SECOND).to_numpy()
+
+
+def clock_times(events: Events, hours: Floats, zero: float) -> Floats:
+    """The times at which the local clock shows `hours`, day by day, from before the events until after them."""
+    first, last = (_wall_seconds(events, np.array([events.start, events.end]), zero) - hours[0] * HOUR) // DAY
+    if last - first > MOST_DAYS:
+        raise ValueError(f"A baseline that follows the day takes at most {MOST_DAYS} days: use a constant one.")
+    wall = (np.arange(first - 1, last + 2)[:, None] * DAY + hours * HOUR).ravel()
+    if events.origin is None:
+        return np.maximum.accumulate(wall + zero)
+    stamps = events.origin.tz_localize(None).normalize() + pd.to_timedelta(wall, unit="s")
+    summer = np.ones(len(stamps), dtype=bool)
+    stamps = stamps.tz_localize(events.origin.tz, ambiguous=summer, nonexistent="shift_forward")
+    return np.maximum.accumulate(((stamps - events.origin) / SECOND).to_numpy())
+
+
+def traded_hours(events: Events) -> tuple[float, float]:
+    """The local hours from the daily open to the close, which may be past 24: all but the longest closure."""
+    opens, closes = _wall_seconds(events, events.segments.ravel(), events.start).reshape(-1, 2).T
+    order = np.argsort(opens % DAY)
+    lengths, opens = (closes - opens)[order], opens[order] % DAY
+    # Two laps of the day, so that the second sees the sessions that run over midnight.
+    opens = np.concatenate([opens, opens + DAY])
+    open_until = np.maximum.accumulate(opens + np.tile(lengths, 2))
+    closures = (opens[1:] - open_until[:-1])[len(order) - 1 :]
+    if closures.max() < HOUR / 2:
+        return 0.0, 24.0
+    first = opens[closures.argmax()]
+    return first / HOUR, (first + DAY - closures.max()) / HOUR

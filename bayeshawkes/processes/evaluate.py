@@ -1,0 +1,94 @@
+"""A model at parameters of the user's choice: no fit is needed, and nothing is compiled by PyTensor."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats
+from ..events import Events
+from .parameters import Params
+from .protocol import Model, Process, Trace
+
+MOST_EVENTS = 20_000_000
+
+
+def _bound(model: Model, events: Events, params: Mapping[str, Any]) -> tuple[Process, Params]:
+    process = model.for_params(params).bind(events)
+    return process, process.report(process.values(params))
+
+
+def _trace(model: Model, events: Events, params: Mapping[str, Any]) -> Trace:
+    process, checked = _bound(model, events, params)
+    return next(process.traces({name: np.asarray(value)[None] for name, value in checked.items()}))
+
+
+def loglik(model: Model, events: Events, params: Mapping[str, Any]) -> float:
+    """The sum of the log-intensity at the events, less the intensity's integral over the segments."""
+    process = model.for_params(params).bind(events)
+    return process.loglik(process.values(params))
+
+
+def loglik_terms(model: Model, events: Events, params: Mapping[str, Any]) -> Floats:
+    """Each event's part of `loglik`. The last event of a segment also takes the empty stretch after it."""
+    return _trace(model, events, params).terms
+
+
+def residuals(model: Model, events: Events, params: Mapping[str, Any]) -> Floats:
+    """The intensity's integral up to each event, from the one before or from the opening of its segment.
+
+    Under the true model they are independent and exponential with mean 1.
+    """
+    return _trace(model, events, params).residuals
+
+
+def _probe(model: Model, events: Events, params: Mapping[str, Any], times: ArrayLike, which: int) -> Floats:
+    times = np.asarray(times, dtype=float)
+    process, checked = _bound(model, events, params)
+    if not np.all((times >= events.start) & (times <= events.end)):
+        raise ValueError(f"times must lie between the events' start and end, {events.start:g} and {events.end:g} s.")
+    order = np.argsort(times.ravel())
+    values = np.empty(times.size)
+    values[order] = process.probe(checked, times.ravel()[order])[which]
+    return values.reshape(times.shape)[()]
+
+
+def intensity(model: Model, events: Events, params: Mapping[str, Any], times: ArrayLike) -> Floats:
+    """Events per second at any times; just before an event's own jump, and 0 between segments."""
+    return _probe(model, events, params, times, 0)
+
+
+def compensator(model: Model, events: Events, params: Mapping[str, Any], times: ArrayLike) -> Floats:
+    """The integral of the intensity from the start to each time: the number of events expected so far."""
+    return _probe(model, events, params, times, 1)
+
+
+def simulate(
+    model: Model,
+    params: Mapping[str, Any],
+    duration: float | None = None,
+    *,
+    like: Events | None = None,
+    seed: int | np.random.Generator | None = None,
+    origin: pd.Timestamp | None = None,
+    max_events: int = MOST_EVENTS,
+) -> Events:
+    """Exact event times, for `duration` seconds from an empty past, or on the segments of `like`, after its history.
+
+    `origin` is the wall-clock time of second 0. A run that passes `max_events` stops with an error.
+    """
+    if (duration is None) == (like is None):
+        raise ValueError("Give either a duration in seconds, or like=events.")
+    if like is None:
+        if duration is None or not 0 < duration < np.inf:
+            raise ValueError(f"duration must be a positive number of seconds, not {duration!r}.")
+        like = Events([], 0.0, duration, origin=origin)
+    times = model.simulate(params, like, np.random.default_rng(seed), int(max_events))
+    if len(times) > max_events:
+        raise ValueError(
+            f"The simulation stopped at {max_events:,} events, {times[-1] - like.start:.6g} s in. A process with "
+            "n above 1 explodes; otherwise shorten the duration or raise max_events."
+        )
+    return Events(times, segments=like.segments, history=like.history, origin=like.origin)

@@ -1,0 +1,279 @@
+"""The priors of a Hawkes model, in coordinates where its exponentials have no labels.
+
+With more exponentials than the data needs, the spare one can vanish or sit on any other, so the posterior of
+(branching, tau) is several thin sheets. Here the kernel is a measure with K atoms, given by its Jacobi
+matrix, and all those sheets are the one face where the last off-diagonal entry is small. The entries have
+the law of the tridiagonal Gaussian orthogonal ensemble: the shares are Dirichlet(1/2), and the eigenvalues
+`x` have a density proportional to `prod_{i<j} |x_i - x_j| * exp(-sum x**2 / 2)`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.linalg import hessenberg
+from scipy.special import logit
+
+from ..arrays import Floats
+from ..recursion.atoms import atoms
+from .coordinates import Block, Coordinates
+from .distributions import Prior
+from .parameters import Space, Values
+from .scales import Scales
+
+STANDARD = Prior("Normal", mu=0, sigma=1)
+DEFAULTS = {
+    "n": Prior("Exponential", lam=1),
+    "epsilon": Prior("HalfNormal", sigma=1),
+    "level": Prior("LogNormal", mu=0, sigma=1),
+}
+# The baseline's geometric mean is lognormal about this share of the event rate, and its knots about that mean.
+MU_SHARE, MU_SIGMA, KNOT_SIGMA = 0.3, 1.5, 1.0
+TAU_WIDTH = 0.55
+
+
+def _atoms(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
+    if xp is not np:
+        from ..ops import JacobiAtoms
+
+        return JacobiAtoms()(diagonal, offdiagonal)[:2]
+    values, shares = np.empty(diagonal.shape), np.empty(diagonal.shape)
+    for draw in np.ndindex(diagonal.shape[:-1]):
+        values[draw], shares[draw], _ = atoms(diagonal[draw].copy(), offdiagonal[draw].copy())
+    return values, shares
+
+
+def _jacobi(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The inverse of `_atoms`."""
+    bordered = np.diag(np.concatenate([[0], values]))
+    bordered[0, 1:] = bordered[1:, 0] = np.sqrt(shares / shares.sum())
+    matrix = hessenberg(bordered)[1:, 1:]
+    return np.diag(matrix), np.abs(np.diag(matrix, 1))
+
+
+def _sigmoid(x: Any, xp: Any) -> Any:
+    return 0.5 + 0.5 * xp.tanh(x / 2)
+
+
+class HawkesPriors(Coordinates):
+    """Terms are unlabelled unless the user tells them apart, by fixing a value or by a prior per term."""
+
+    def __init__(self, space: Space, scales: Scales, priors: Mapping[str, Prior], fixed_n: float | None) -> None:
+        self.blocks: list[Block] = []
+        self.constants = {}
+        self._space, self._scales, self._priors = space, scales, DEFAULTS | dict(priors)
+        self._fixed = {name: np.full(p.shape, p.fixed) for name, p in space.parameters.items()}
+        self._free = {name: np.isnan(fixed) for name, fixed in self._fixed.items()}
+        self._power = "n_power" in self._free
+        free_tau, free_branching = (self._free.get(name, np.zeros(0, bool)) for name in ("tau", "branching"))
+        per_term = "tau" in priors and any(value.ndim for value in priors["tau"].arguments.values())
+        self._unlabelled = free_tau & free_branching & (not per_term)
+        self._labelled = np.flatnonzero(~self._unlabelled)
+        self._count = int(self._unlabelled.sum())
+        for name in ("tau", "branching"):
+            if name in self._free:
+                self._fixed[name], self._free[name] = (x[name][self._labelled] for x in (self._fixed, self._free))
+        self._sharing = self._free.get("branching", np.zeros(0, bool))
+        self._committed = float(np.nansum(self._fixed.get("branching", 0)))
+        self.variant = f"{self._sharing.tolist()} {self._count > 0}"
+
+        for name in ("mu", "level", "epsilon", "tau0", "tau"):
+            if name in self._free:
+                self._add_parameter(name)
+        self._add_masses(fixed_n)
+        if self._count:
+            self._add_atoms()
+
+    def _add_map(self, name: str, count: int, shortest: float, longest: float) -> None:
+        """Constants that send `count` eigenvalues smoothly onto log tau, within the bounds."""
+        low, width = np.log(shortest), np.log(longest / shortest)
+        fast, slow = np.log(self._scales.fast), np.log(self._scales.slow)
+        middle = np.clip(((fast + slow) / 2 - low) / width, 0.25, 0.75)
+        slope = TAU_WIDTH * min((slow - fast) / width, 1) / np.sqrt(2 * count) / (middle * (1 - middle))
+        for key, value in {"low": low, "width": width, "shift": logit(middle), "slope": slope}.items():
+            self.constants[f"{name}_{key}"] = np.asarray(value)
+
+    def _timescale(self, name: str, x: Any, data: Mapping[str, Any], xp: Any) -> Any:
+        place = _sigmoid(data[f"{name}_shift"] + data[f"{name}_slope"] * x, xp)
+        return xp.exp(data[f"{name}_low"] + data[f"{name}_width"] * place)
+
+    def _eigenvalue(self, name: str, tau: Floats) -> Floats:
+        low, width, shift, slope = (self.constants[f"{name}_{key}"] for key in ("low", "width", "shift", "slope"))
+        return (logit(np.clip((np.log(tau) - low) / width, 0.005, 0.98)) - shift) / slope
+
+    def _add_parameter(self, name: str) -> None:
+        free, scales = self._free[name], self._scales
+        shape = (int(free.sum()),) if free.ndim else ()
+        if not free.all():
+            self.constants[f"{name}_fixed"] = np.nan_to_num(self._fixed[name])
+        if not free.any():
+            return
+        if not free.all():
+            self.constants[f"{name}_mask"] = free.astype(float)
+            self.constants[f"{name}_source"] = np.maximum(np.cumsum(free) - 1.0, 0)
+        if name in self._priors:
+            limits = (scales.shortest, scales.longest) if name.startswith("tau") else (0, np.inf)
+            self.blocks.append(Block(f"{name}_free" if shape else name, name, self._priors[name], shape, *limits))
+            return
+        self.blocks.append(Block(f"{name}_standard", name, STANDARD, shape))
+        if name == "mu":
+            self.constants["mu_centre"] = np.asarray(np.log(MU_SHARE * scales.rate))
+            self.constants["mu_common"] = np.asarray((MU_SIGMA * np.sqrt(free.sum()) - KNOT_SIGMA) / free.sum())
+        else:
+            self._add_map(name, 1, scales.shortest, scales.longest)
+
+    def _add_masses(self, fixed_n: float | None) -> None:
+        """`n`, and the stick-breaking that shares it among the power law, the labelled terms and the rest."""
+        weights = np.array([0.5] * int(self._sharing.sum()) + [self._count / 2] * (self._count > 0))
+        alpha, beta = weights[:-1].tolist(), (weights.sum() - np.cumsum(weights))[:-1].tolist()
+        if self._power and len(weights):
+            alpha, beta = [1.0, *alpha], [1.0, *beta]
+        self._parts = len(weights) + self._power
+        if fixed_n is not None or not self._parts:
+            self.constants["n_fixed"] = np.asarray(self._committed if fixed_n is None else fixed_n)
+        else:
+            self.blocks.append(Block("n", "n", self._priors["n"], lower=self._committed))
+        if not self._sharing.all():
+            self.constants["branching_fixed"] = np.nan_to_num(self._fixed["branching"])
+        for i, (a, b) in enumerate(zip(alpha, beta, strict=True)):
+            self.blocks.append(Block(f"stick_{i}", "shares", Prior("Beta", alpha=a, beta=b)))
+
+    def _add_atoms(self) -> None:
+        count, limits = self._count, (self._scales.shortest, self._scales.longest)
+        if "tau" in self._priors:
+            self._tau = Block("tau", "tau", self._priors["tau"], (), *limits)
+            limits = float(self._tau.limits[0]), float(self._tau.limits[1])
+            self.constants |= {f"tau_prior_{key}": value for key, value in self._tau.prior.arguments.items()}
+            self.variant += self._tau.prior.family
+        self._add_map("atoms", count, *limits)
+        squares = Prior("Gamma", alpha=np.arange(count - 1, 0, -1) / 2, beta=1)
+        self.blocks.append(Block("jacobi_diagonal", "tau", STANDARD, (count,)))
+        self.blocks.append(Block("jacobi_squares", "tau", squares, (count - 1,)))
+
+    def _parameter(self, name: str, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Any:
+        if not self._free[name].any():
+            return data[f"{name}_fixed"]
+        if name in self._priors:
+            value = variables[f"{name}_free" if self._free[name].ndim else name]
+        elif name == "mu":
+            z = variables["mu_standard"]
+            value = xp.exp(data["mu_centre"] + KNOT_SIGMA * z + data["mu_common"] * z.sum(-1, keepdims=True))
+        else:
+            value = self._timescale(name, variables[f"{name}_standard"], data, xp)
+        if self._free[name].all():
+            return value
+        return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"] + data[f"{name}_fixed"]
+
+    def _spectrum(self, variables: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+        return _atoms(variables["jacobi_diagonal"], xp.sqrt(variables["jacobi_squares"]), xp)
+
+    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        names: list[str] = [name for name in ("mu", "level", "epsilon", "tau0", "tau") if name in self._free]
+        values = {name: self._parameter(name, variables, data, xp) for name in names if self._free[name].size}
+        rest = variables["n"] if "n" in variables else data["n_fixed"]
+        if not self._sharing.all():
+            rest = rest - data["branching_fixed"].sum()
+        masses = []
+        for i in range(self._parts - 1):
+            masses.append(rest * variables[f"stick_{i}"])
+            rest = rest - masses[-1]
+        masses.append(rest)
+        if self._power:
+            values["n_power"] = masses.pop(0)
+        branching = [
+            (masses.pop(0) if sharing else data["branching_fixed"][i])[..., None]
+            for i, sharing in enumerate(self._sharing)
+        ]
+        tau = [values["tau"]] if len(self._labelled) else []
+        if self._count:
+            x, shares = self._spectrum(variables, xp)
+            branching.append(masses.pop(0)[..., None] * shares)
+            tau.append(self._timescale("atoms", x, data, xp))
+        draws = np.shape(variables[self.blocks[0].name])[: -len(self.blocks[0].shape) or None] if xp is np else ()
+        for name, parts in {"branching": branching, "tau": tau}.items():
+            if parts:
+                parts = [np.broadcast_to(part, (*draws, part.shape[-1])) for part in parts] if xp is np else parts
+                values[name] = xp.concatenate(parts, -1) if len(parts) > 1 else parts[0]
+        if xp is np:
+            return {name: np.broadcast_to(values[name], draws + shape) for name, shape in self._space.shapes.items()}
+        return values
+
+    def variables(self, values: Values) -> dict[str, Any]:
+        variables: dict[str, Any] = {}
+        for name, free in self._free.items():
+            if name in ("branching", "n_power") or not free.any():
+                continue
+            value = values[name][self._labelled] if name == "tau" else values[name]
+            value = value[free] if free.ndim else value
+            if name in self._priors:
+                variables[f"{name}_free" if free.ndim else name] = np.maximum(value, 0.01 * (name == "epsilon"))
+            elif name == "mu":
+                logs = np.log(np.maximum(value, self._scales.rate / 1000)) - self.constants["mu_centre"]
+                common = logs.mean() / (MU_SIGMA * np.sqrt(len(logs)))
+                variables["mu_standard"] = (logs - logs.mean()) / KNOT_SIGMA + common
+            else:
+                variables[f"{name}_standard"] = self._eigenvalue(name, value)
+        # A term with no weight is infinitely far away in these coordinates.
+        branching = np.maximum(values.get("branching", np.zeros(0)), 1e-3)
+        masses = [max(float(values["n_power"]), 1e-3)] if self._power else []
+        masses += [*branching[self._labelled][self._sharing]] + [branching[self._unlabelled].sum()] * (self._count > 0)
+        variables["n"] = self._committed + sum(masses)
+        variables |= {f"stick_{i}": mass / sum(masses[i:]) for i, mass in enumerate(masses)}
+        if self._count:
+            x = self._eigenvalue("atoms", values["tau"][self._unlabelled])
+            variables["jacobi_diagonal"], offdiagonal = _jacobi(x, branching[self._unlabelled])
+            variables["jacobi_squares"] = np.maximum(offdiagonal, 0.01) ** 2
+        return variables
+
+    @property
+    def _replaced(self) -> bool:
+        """Whether the user's prior takes the place of the eigenvalues' own."""
+        return self._count > 0 and "tau" in self._priors
+
+    def correction(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        if not self._replaced:
+            return None
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        x, prior = self._spectrum(variables, pt)[0], self._tau.prior
+        tau, place = self._timescale("atoms", x, data, pt), data["atoms_shift"] + data["atoms_slope"] * x
+        wanted = getattr(pm, prior.family).dist(**{key: data[f"tau_prior_{key}"] for key in prior.arguments})
+        jacobian = pt.log(tau) - pt.softplus(place) - pt.softplus(-place)
+        repulsion = pt.log((x[:, None] - x) ** 2 + pt.eye(x.shape[0])).sum() / 4
+        return (pm.logp(wanted, tau) + jacobian + x**2 / 2).sum() - repulsion
+
+    def draw(self, rng: np.random.Generator, count: int) -> Values:
+        values = super().draw(rng, count)
+        if self._replaced:
+            tau = self._tau.quantile(rng.random((count, self._count)))
+            values["tau"] = np.concatenate([values["tau"][:, : -self._count], tau], axis=1)
+        return values
+
+    def log_prior(self, points: Floats) -> Values:
+        densities = super().log_prior(points)
+        if self._replaced:
+            tau = self.values(points)["tau"][..., np.concatenate([self._free["tau"], np.ones(self._count, bool)])]
+            densities["tau"] = self._tau.prior.scipy("logpdf", tau).sum(-1)
+        elif self._count:
+            # The last square's density is unbounded at zero; that of its log is not.
+            densities["tau"] = densities["tau"] + np.log(self._constrain(points)["jacobi_squares"]).sum(-1)
+        return densities
+
+    def table(self) -> dict[str, str]:
+        scales = self._scales
+        bounds = f"within {scales.shortest:.3g} to {scales.longest:.3g} s"
+        spread = f"broad in log tau, mostly {scales.fast:.3g} to {scales.slow:.3g} s"
+        table = {
+            "mu": f"LogNormal with median {MU_SHARE * scales.rate:.3g} per s and sigma {MU_SIGMA}"
+            + (f" for the knots' geometric mean; sigma {KNOT_SIGMA} about it" if self._free["mu"].size > 1 else ""),
+            "tau0": spread,
+            "tau": spread + (", repelling each other" if self._count > 1 else ""),
+            "branching": "n times Dirichlet(1/2) shares" + (" of a uniform part" if self._power else ""),
+        } | {name: repr(prior) for name, prior in self._priors.items()}
+        names = [name for name in self._space.shapes if name != "n_power"]
+        table = {name: table[name] + f", {bounds}" * name.startswith("tau") for name in ["n", *names]}
+        for name in names:
+            if not np.isnan(self._space.parameters[name].fixed).any():
+                table[name] = "fixed"
+        return table | ({"n": "fixed"} if "n_fixed" in self.constants else {})

@@ -1,0 +1,111 @@
+"""Where to start the search for a Hawkes model's maximum likelihood.
+
+Random starts mostly climb to the same few optima, and miss narrow ones. Here a kernel grows one exponential
+at a time: the likelihood's derivative in the weight of a new term says at which timescales one would help.
+"""
+
+from collections.abc import Callable
+from itertools import permutations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats
+from ..recursion.likelihood import loglik_gradient
+from .kernels import combine
+from .parameters import Values
+from .protocol import Process
+
+if TYPE_CHECKING:
+    from .hawkes_process import HawkesProcess
+
+# Octaves between starts in a range of timescales where a new term helps; and between power laws' starts.
+STRIDE = 3
+POWER_STRIDE = 4
+EMPTY = np.empty(0)
+
+
+def _poisson(process: "HawkesProcess") -> Values:
+    """The baseline that explains the events alone, roughly."""
+    counts, seconds = process.node_counts
+    prior_seconds = 1 / process.scales.rate
+    mu = (counts.sum(0) + 1) / (seconds.sum(0) + prior_seconds)
+    if process.layout.levels == 1:
+        return {"mu": mu}
+    level = (counts.sum(1) + 1) / (seconds @ mu + 1)
+    busiest = level[counts.sum(1).argmax()]
+    return {"mu": mu * busiest, "level": level / busiest}
+
+
+def _thinned(values: Values, share: float) -> Values:
+    """These values with a share of their events given away."""
+    return values | {name: values[name] * (1 - share) for name in ("mu", "branching", "n_power") if name in values}
+
+
+def _with_term(values: Values, branching: float, tau: float) -> Values:
+    values = _thinned(values, branching)
+    added = {"branching": branching, "tau": tau}
+    return values | {name: np.append(values.get(name, EMPTY), value) for name, value in added.items()}
+
+
+def _octaves(process: "HawkesProcess", step: int = 1) -> Floats:
+    scales = process.scales
+    return scales.longest * 2.0 ** np.arange(-int(np.log2(scales.longest / scales.shortest)), 1)[::-step][::-1]
+
+
+def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
+    """`values`, which lack one of the process's exponentials, with it added wherever it would help."""
+    grid = _octaves(process)
+    probed = values | {
+        "branching": np.append(values.get("branching", EMPTY), np.zeros(len(grid))),
+        "tau": np.append(values.get("tau", EMPTY), grid),
+    }
+    rates, branching, tau = process.inputs(probed)
+    gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)[1]
+    # A slow term's score is small, and so is its noise.
+    score = gradient[len(rates) : -len(tau)][-len(grid) :] * np.sqrt(1 + grid * process.scales.rate)
+    padded = np.concatenate([[-np.inf], score, [-np.inf]])
+    chosen = list(np.flatnonzero((score > padded[:-2]) & (score >= padded[2:]) & (score > 0))) or [score.argmax()]
+    for i in np.argsort(-score):
+        if score[i] > 0 and min(abs(i - j) for j in chosen) >= STRIDE:
+            chosen.append(i)
+    weights = np.geomspace(0.3, min(1 / len(process.events), 0.01), 5)
+    starts = [max((_with_term(values, w, grid[i]) for w in weights), key=process.loglik) for i in chosen]
+    for k, split in enumerate(values.get("tau", EMPTY)):
+        halved = values["branching"].copy()
+        halved[k] /= 2
+        apart = np.append(values["tau"], split * 2)
+        apart[k] /= 2
+        starts.append(values | {"branching": np.append(halved, halved[k]), "tau": apart})
+    return starts
+
+
+def _with_power_laws(process: "HawkesProcess", values: Values) -> list[Values]:
+    """`values`, which lack the process's power law, with one added at each of several `tau0`."""
+    laws = [{"n_power": 0.5, "epsilon": 0.3, "tau0": tau0} for tau0 in _octaves(process, POWER_STRIDE)]
+    return [_thinned(values, 0.5) | {name: np.asarray(x) for name, x in law.items()} for law in laws]
+
+
+def best_order(process: "HawkesProcess", values: Values) -> Values:
+    """These values, with their terms in the order that best suits those that the user fixed."""
+    if not {"tau", "branching"} & set(process.model.fixed):
+        return values
+    orders = map(list, permutations(range(process.kernel.exponentials)))
+    shuffled = (values | {name: values[name][order] for name in ("branching", "tau")} for order in orders)
+    return max(shuffled, key=lambda trial: process.loglik(process.space.values(process.space.locate(trial))))
+
+
+def find_starts(process: "HawkesProcess", optima: Callable[[Process], list[Values]]) -> list[Values]:
+    law, count = process.kernel.power_law, process.kernel.exponentials
+    if set(process.model.fixed) - {"mu", "level"}:
+        free = process.simpler()
+        return [best_order(process, values) for values in optima(free) + free.starts(optima)]
+    if not count:
+        return _with_power_laws(process, _poisson(process))
+    if law is None and count == 1:
+        return _grown(process, _poisson(process))
+    starts = [s for values in optima(process.simpler(kernel=combine(law, count - 1))) for s in _grown(process, values)]
+    if law is not None:
+        for values in optima(process.simpler(kernel=combine(None, count))):
+            starts += _with_power_laws(process, values)
+    return starts

@@ -1,0 +1,101 @@
+"""What fits, tests and comparisons need of a model. They use nothing else, so any process can join."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..arrays import Floats
+from ..events import Events
+from .coordinates import Coordinates
+from .parameters import Params, Space, Values
+
+if TYPE_CHECKING:
+    from pytensor.tensor import TensorVariable
+
+
+class Trace(NamedTuple):
+    """One value per event. An event's term of the log-likelihood is `log(intensity) - exposure`."""
+
+    intensity: Floats
+    residuals: Floats
+    """The compensator since the event before, or since the segment opened."""
+    exposure: Floats
+    """The residuals, where the last event of a segment also takes the empty stretch up to the close."""
+
+    @property
+    def terms(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.intensity) - self.exposure
+
+
+class Model(Protocol):
+    """An immutable description of a process."""
+
+    @property
+    def name(self) -> str: ...
+
+    def bind(self, events: Events) -> "Process": ...
+
+    def for_params(self, params: Mapping[str, Any]) -> "Model":
+        """This model, with whatever the shape of these parameters settles."""
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data, from which `catalogue.model_from` makes the same model."""
+
+    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Floats:
+        """Times on the segments of `like`, after its history; one more than `most` if there are too many."""
+
+
+class Process(Protocol):
+    """A model with its events."""
+
+    events: Events
+
+    @property
+    def model(self) -> Model:
+        """The model with everything that followed from the events spelled out."""
+
+    @property
+    def structure(self) -> str:
+        """Equal for processes whose likelihood graphs differ only in `data` and in their vectors' lengths."""
+
+    @property
+    def data(self) -> Values: ...
+
+    @property
+    def space(self) -> Space: ...
+
+    @property
+    def coordinates(self) -> Coordinates: ...
+
+    def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> "TensorVariable": ...
+
+    def loglik(self, values: Values) -> float: ...
+
+    def starts(self, optima: Callable[["Process"], list[Values]]) -> list[Values]:
+        """Where to start climbing. `optima` gives the best local maxima of a simpler process."""
+
+    def report(self, values: Values) -> Params:
+        """The parameters as users see them."""
+
+    def values(self, params: Mapping[str, Any]) -> Values:
+        """The inverse of `report`."""
+
+    def consistent(self, params: Params) -> Params:
+        """Summaries of each parameter, such as medians, made to agree with each other."""
+
+    def derived(self, params: Params) -> Params:
+        """Further quantities for a summary."""
+
+    def notes(self, draws: Params) -> dict[str, str]:
+        """Caveats on one or more draws, by row of the summary, such as `tau[0]`."""
+
+    def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
+        """One for each entry on the leading axis. `times` stand in for the events' own, within their ticks."""
+
+    def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
+        """The intensity and the compensator at increasing times."""
+
+    def until(self, time: float) -> "Process":
+        """The same parameters and priors, with the likelihood stopped at `time`."""

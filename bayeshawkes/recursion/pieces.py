@@ -1,0 +1,57 @@
+"""The table that tells the recursion when the market is open and what the baseline does there.
+
+Each row is a stretch of time on which the baseline is linear. It lies between two nodes, and the baseline
+is `(1 - f) * rates[LEFT] + f * rates[RIGHT]`, where `f` runs from `FROM` at `START` to `TO` at `END`. A row
+with `OPENS` set begins a segment, and forgets all excitation. Events before the first row are history:
+they excite, and are not scored. An event on the edge between two rows belongs to the earlier one.
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+
+START, END, OPENS, LEFT, RIGHT, FROM, TO = range(7)
+
+
+def cut_pieces(segments: Floats, knots: Floats, left: Ints | None = None, right: Ints | None = None) -> Floats:
+    """Cut the segments at the knots. The baseline is flat beyond the outer knots.
+
+    The interval after knot `j` lies between nodes `left[j]` and `right[j]`; by default, `j` and `j + 1`.
+    """
+    edges = np.union1d(segments, knots)
+    start, end = edges[:-1], edges[1:]
+    segment = np.searchsorted(segments[:, 0], start, "right") - 1
+    inside = (segment >= 0) & (end <= segments[segment, 1])
+    start, end, segment = start[inside], end[inside], segment[inside]
+    pieces = np.zeros((len(start), 7))
+    pieces[:, START], pieces[:, END], pieces[:, OPENS] = start, end, start == segments[segment, 0]
+    if len(knots) > 1:
+        interval = np.clip(np.searchsorted(knots, start, "right") - 1, 0, len(knots) - 2)
+        pieces[:, LEFT] = interval if left is None else left[interval]
+        pieces[:, RIGHT] = interval + 1 if right is None else right[interval]
+        fractions = (pieces[:, [START, END]] - knots[interval, None]) / np.diff(knots)[interval, None]
+        pieces[:, [FROM, TO]] = np.clip(fractions, 0, 1)
+    return pieces
+
+
+def pieces_until(pieces: Floats, time: float) -> Floats:
+    """The rows up to `time`, the last one cut short."""
+    kept = pieces[pieces[:, START] < time]
+    last = kept[-1]
+    if last[END] > time:
+        last[TO] = np.interp(time, last[[START, END]], last[[FROM, TO]])
+        last[END] = time
+    return kept
+
+
+def edge_rates(pieces: Floats, rates: Floats) -> Floats:
+    """The baseline at the start and the end of each row, (rows, 2)."""
+    left, right = (rates[pieces[:, [column]].astype(np.int64)] for column in (LEFT, RIGHT))
+    return left + pieces[:, [FROM, TO]] * (right - left)
+
+
+def exposures(pieces: Floats, nodes: int) -> Floats:
+    """The integral of each node's hat function over the open hours, in seconds."""
+    length, middle = pieces[:, END] - pieces[:, START], pieces[:, [FROM, TO]].mean(axis=1)
+    left = np.bincount(pieces[:, LEFT].astype(np.int64), length * (1 - middle), nodes)
+    return left + np.bincount(pieces[:, RIGHT].astype(np.int64), length * middle, nodes)

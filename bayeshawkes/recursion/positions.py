@@ -1,0 +1,166 @@
+"""Moving events within their ticks, exactly in proportion to the likelihood.
+
+Each event is first given a cause: the baseline, or one term of one earlier event. Given the causes, the
+log-likelihood is linear in every time, so an event and its descendants in the same tick shift together by a
+truncated exponential. Two devices keep that exact. Events get their unseen children after the close, which
+stand for the compensator. And a kernel whose first term cuts off the others (HBB) is its positive terms with
+each child kept only if it came later than an exponential delay.
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .blocks import LOG2_E, exp2
+from .jit import jit
+from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+
+
+@jit
+def _baseline(pieces: Floats, rates: Floats, row: int, time: float) -> float:
+    """The baseline at a time in or near this row."""
+    while time > pieces[row, END] and row + 1 < len(pieces):
+        row += 1
+    while time < pieces[row, START] and row > 0:
+        row -= 1
+    place = (time - pieces[row, START]) / (pieces[row, END] - pieces[row, START])
+    left, right = rates[int(pieces[row, LEFT])], rates[int(pieces[row, RIGHT])]
+    return left + (right - left) * (pieces[row, FROM] + place * (pieces[row, TO] - pieces[row, FROM]))
+
+
+@jit
+def _ancestor(times: Floats, sums: Floats, k: int, rate: float, first: int, last: int, chance: float) -> int:
+    """One of the events `first` to `last`, in proportion to what is left of its term `k`."""
+    target, low, high, step = chance * (sums[last, k] + 1), last, last, 1
+    # What is left at `last` of all events before j rises with j: gallop back, then bisect.
+    while low > first and sums[low, k] * exp2((times[last] - times[low]) * rate) > target:
+        high, low, step = low - 1, max(low - step, first), 2 * step
+    while low < high:
+        middle = (low + high + 1) // 2
+        if sums[middle, k] * exp2((times[last] - times[middle]) * rate) > target:
+            high = middle - 1
+        else:
+            low = middle
+    return low
+
+
+@jit
+def _draw_causes(
+    rng: np.random.Generator, times: Floats, rows: Ints, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Each event's parent (-1 for none), least delay after it, slope of the log-likelihood, and latest time."""
+    count, terms = len(times), len(tau)
+    parents, delays, slopes, latest = (np.full(count, -1), np.zeros(count), np.zeros(count), np.full(count, np.inf))
+    sums, heights, decay_rates = np.zeros((count, terms)), np.maximum(branching, 0) / tau, -LOG2_E / tau
+    cutoff, first = branching[0] < 0, 0
+    for i in range(count):
+        if i > 0 and rows[i - 1] < 0 <= rows[i] and pieces[1 : rows[i] + 1, OPENS].sum() > 0:
+            first = i  # The history led into a segment with no events.
+        excitation = 0.0
+        for k in range(terms if i > first else 0):
+            sums[i, k] = (sums[i - 1, k] + 1) * exp2((times[i] - times[i - 1]) * decay_rates[k])
+            excitation += heights[k] * sums[i, k]
+        if rows[i] < 0:
+            continue
+        baseline = _baseline(pieces, rates, rows[i], times[i])
+        while True:
+            rest, k = rng.random() * (baseline + excitation) - baseline, terms - 1
+            if rest <= 0:
+                break
+            while k > 0 and rest > heights[k] * sums[i, k]:
+                rest, k = rest - heights[k] * sums[i, k], k - 1
+            parent = _ancestor(times, sums, k, decay_rates[k], first, i - 1, rng.random())
+            delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if cutoff else 0.0
+            if 0 <= delay <= times[i] - times[parent]:
+                parents[i], delays[i] = parent, delay
+                slopes[i] -= 1 / tau[k]
+                slopes[parent] += 1 / tau[k]
+                break
+
+        row = rows[i]
+        if i + 1 < count and rows[i + 1] == row:
+            continue
+        while row + 1 < len(pieces) and not pieces[row + 1, OPENS] and (i + 1 == count or row < rows[i + 1]):
+            row += 1
+        if i + 1 == count or row < rows[i + 1]:  # The last event of its segment.
+            close = pieces[row, END]
+            for k in range(terms):
+                unseen = heights[k] * tau[k] * (sums[i, k] + 1) * exp2((close - times[i]) * decay_rates[k])
+                unseen -= rng.standard_exponential()
+                while unseen > 0:
+                    unseen -= rng.standard_exponential()
+                    parent = _ancestor(times, sums, k, decay_rates[k], first, i, rng.random())
+                    delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if cutoff else 0.0
+                    limit = close + tau[k] * rng.standard_exponential() - delay
+                    if limit > times[parent]:
+                        slopes[parent] += 1 / tau[k]
+                        latest[parent] = min(latest[parent], limit)
+            first = i + 1
+    return parents, delays, slopes, latest
+
+
+@jit
+def _truncated_exponential(chance: float, slope: float, low: float, high: float) -> float:
+    """A draw from the density proportional to exp(slope * x) on (low, high)."""
+    width = high - low
+    if abs(slope) * width < 1e-12:
+        return low + chance * width
+    depth = min(-np.log1p(chance * np.expm1(-abs(slope) * width)) / abs(slope), width)
+    return high - depth if slope > 0 else low + depth
+
+
+@jit
+def move_events(
+    rng: np.random.Generator,
+    times: Floats,
+    ticks: Floats,
+    rows: Ints,
+    pieces: Floats,
+    rates: Floats,
+    branching: Floats,
+    tau: Floats,
+) -> None:
+    """One sweep over `times`, in place, which leaves them in order.
+
+    `ticks` (events, 2) bounds each event, and `rows` gives its row of `pieces`, or -1 for history, which stays.
+    """
+    parents, delays, slopes, latest = _draw_causes(rng, times, rows, pieces, rates, branching, tau)
+    shifts, stop = np.zeros(len(times)), len(times)
+    while stop > 0 and rows[stop - 1] >= 0:
+        start = stop - 1
+        while start > 0 and rows[start - 1] >= 0 and ticks[start - 1, 0] == ticks[start, 0]:
+            start -= 1
+        # Children first. `slopes` and `latest` gather each family's sum and its tightest limit.
+        for i in range(stop - 1, start - 1, -1):
+            parent, limit = parents[i], min(latest[i], ticks[i, 1])
+            earliest = ticks[i, 0] if parent < 0 else max(ticks[i, 0], times[parent] + delays[i])
+            moved = _truncated_exponential(rng.random(), slopes[i], min(earliest, limit), limit)
+            if parent < 0 and len(rates) > 1:
+                ratio = _baseline(pieces, rates, rows[i], moved) / _baseline(pieces, rates, rows[i], times[i])
+                moved = moved if rng.random() < ratio else times[i]
+            shifts[i] = moved - times[i]
+            if parent >= start:
+                slopes[parent] += slopes[i]
+                latest[parent] = min(latest[parent], times[parent] + limit - moved)
+        for i in range(start, stop):
+            if parents[i] >= start:
+                shifts[i] += shifts[parents[i]]
+            times[i] = min(max(times[i] + shifts[i], ticks[i, 0]), ticks[i, 1])
+            if 0 <= parents[i] < start:
+                latest[parents[i]] = min(latest[parents[i]], times[i] - delays[i])
+        _sort(times, start, stop)
+        stop = start
+
+
+@jit
+def _sort(values: Floats, start: int, stop: int) -> None:
+    """Shell sort: most ticks hold an event or two, where a library sort costs more to call than to run."""
+    step = 1
+    while 3 * step + 1 < stop - start:
+        step = 3 * step + 1
+    while step > 0:
+        for i in range(start + step, stop):
+            value, j = values[i], i
+            while j >= start + step and values[j - step] > value:
+                values[j], j = values[j - step], j - step
+            values[j] = value
+        step //= 3
