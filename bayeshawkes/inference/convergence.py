@@ -1,0 +1,58 @@
+"""Whether draws can be trusted. nutpie itself gives no warning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+MOST_DIVERGENT = 0.002
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Rank-normalised split R-hat and bulk ESS for each parameter that varies, and the divergent draws."""
+
+    r_hat: dict[str, float]
+    ess: dict[str, float]
+    divergences: int
+    draws: int
+    runs: int = 1
+
+    @property
+    def problems(self) -> list[str]:
+        if not self.r_hat:
+            return ["the chains did not move"]
+        worst, least = max(self.r_hat, key=self.r_hat.__getitem__), min(self.ess, key=self.ess.__getitem__)
+        checks = {
+            f"R-hat of {worst} is {self.r_hat[worst]:.3f}, above {MOST_R_HAT}": self.r_hat[worst] > MOST_R_HAT,
+            f"bulk ESS of {least} is {self.ess[least]:.0f}, below {LEAST_ESS}": self.ess[least] < LEAST_ESS,
+            f"{self.divergences} draws diverged": self.divergences > MOST_DIVERGENT * self.draws,
+        }
+        return [problem for problem, found in checks.items() if found]
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    def __str__(self) -> str:
+        if not self.passed:
+            return f"NOT CONVERGED in {self.draws:,} draws: {', '.join(self.problems)}"
+        return (
+            f"{self.draws:,} draws converged: R-hat at most {max(self.r_hat.values()):.3f}, "
+            f"bulk ESS at least {min(self.ess.values()):.0f}, {self.divergences} divergent"
+        )
+
+
+def diagnose(named: Mapping[str, Floats], diverging: Floats, runs: int = 1) -> Convergence:
+    """Check draws of shape (chains, draws)."""
+    from arviz_stats.base import array_stats
+
+    # A fixed parameter may wobble by rounding.
+    varying = {name: x for name, x in named.items() if not np.ptp(x) <= 1e-12 * np.abs(x).max()}
+    r_hat = {name: float(np.nan_to_num(array_stats.rhat(x), nan=np.inf)) for name, x in varying.items()}
+    ess = {name: float(np.nan_to_num(array_stats.ess(x))) for name, x in varying.items()}
+    return Convergence(r_hat, ess, int(diverging.sum()), diverging.size, runs)

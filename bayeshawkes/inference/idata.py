@@ -1,0 +1,53 @@
+"""The ArviZ DataTree of a run."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..processes.protocol import Process
+from .nuts import Run
+from .results import Posterior
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DIMENSIONS = {"mu": "knot", "level": "day", "branching": "term", "tau": "term", "times": "event"}
+MOST_MATRIX_BYTES = 8e9
+
+
+def dataset(arrays: Mapping[str, Any], leading: tuple[str, ...] = ("chain", "draw")) -> "xr.Dataset":
+    import xarray as xr
+
+    dimensions = {name: (*leading, DIMENSIONS.get(name, f"{name}_index"))[: np.ndim(x)] for name, x in arrays.items()}
+    plain = xr.Dataset({name: (dimensions[name], value) for name, value in arrays.items()})
+    return plain.assign_coords({name: np.arange(size) for name, size in plain.sizes.items() if name != "event"})
+
+
+def build_idata(process: Process, run: Run) -> "xr.DataTree":
+    import xarray as xr
+
+    groups = {
+        "posterior": dataset(process.report(process.coordinates.values(run.points))),
+        "sample_stats": dataset(run.stats),
+        "log_prior": dataset(process.coordinates.log_prior(run.points)),
+        "observed_data": dataset({"times": process.events.times}, ()),
+    }
+    return xr.DataTree.from_dict(groups)
+
+
+def with_log_likelihood(post: Posterior) -> "xr.DataTree":
+    """A copy of the DataTree with each event's term under each draw, so that `az.loo` and `az.compare` work.
+
+    Where positions were sampled, it is that of the posterior on the one spreading, which models share.
+    """
+    post = post.spread or post
+    sizes, events = post.idata.posterior.sizes, len(post.events)
+    if (size := 8 * sizes["chain"] * sizes["draw"] * events) > MOST_MATRIX_BYTES:
+        raise ValueError(f"The log_likelihood group would take {size / 1e9:.0f} GB. bh.loo does not need it.")
+    terms = np.empty((sizes["chain"], sizes["draw"], events))
+    for row, trace in zip(terms.reshape(-1, events), post.process.traces(post.draws()), strict=True):
+        row[:] = trace.terms
+    idata = post.idata.copy()
+    idata["log_likelihood"] = dataset({"times": terms}).assign_coords(event=np.arange(events))
+    return idata

@@ -1,0 +1,124 @@
+"""Mixtures of Gaussians that roughly cover a posterior. They guide the sampler, and cannot bias it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from ..arrays import Floats, Ints
+from .graphs import Density
+from .optimize import Optimum, curvature
+
+MOST_CHARTS = 6
+# Modes whose mass, by Laplace's approximation, is this many nats below the largest get no chart.
+NEGLIGIBLE = 9.0
+# No prior is much wider than this in its coordinates, so a flatter direction is cut to it.
+WIDEST = 2.0
+
+
+@dataclass(frozen=True)
+class Mixture:
+    weights: Floats
+    means: Floats
+    covariances: Floats
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def charts(self) -> Floats:
+        """The table that `recursion.overlay` takes."""
+        roots = np.linalg.cholesky(self.covariances)
+        logs = np.log(self.weights)
+        heights = logs - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(1)
+        matrices = [matrix.reshape(len(self), -1) for matrix in (roots, np.linalg.inv(roots))]
+        return np.column_stack([logs, heights, self.means, *matrices])
+
+    def place(self, draws: Floats, labels: Ints) -> Floats:
+        """Standardised draws in the posterior's own coordinates."""
+        points = np.empty(draws.shape)
+        for j, root in enumerate(np.linalg.cholesky(self.covariances)):
+            points[labels == j] = self.means[j] + draws[labels == j] @ root.T
+        return points
+
+    def log_parts(self, points: Floats) -> Floats:
+        """The log of each component's weighted density, up to a constant; (points, components)."""
+        size = points.shape[1]
+        return np.column_stack(
+            [
+                chart[1] - np.square((points - mean) @ chart[-size * size :].reshape(size, size).T).sum(1) / 2
+                for chart, mean in zip(self.charts(), self.means, strict=True)
+            ]
+        )
+
+    def take(self, chosen: Ints) -> "Mixture":
+        return Mixture(self.weights[chosen] / self.weights[chosen].sum(), self.means[chosen], self.covariances[chosen])
+
+
+def around_modes(density: Density, modes: list[Optimum]) -> Mixture:
+    """Laplace's approximation at each mode that may hold some of the mass."""
+    means: list[Floats] = []
+    covariances: list[Floats] = []
+    masses = []
+    for mode in modes:
+        # A mode that is far lower, or that lies in the bulk of a higher one, needs no chart of its own.
+        offsets = [mode.point - mean for mean in means]
+        if mode.value < modes[0].value - 30 or any(
+            offset @ np.linalg.solve(covariance, offset) < 1
+            for offset, covariance in zip(offsets, covariances, strict=True)
+        ):
+            continue
+        strengths, directions = np.linalg.eigh(curvature(density, mode.point, 1e-4))
+        variances = 1 / np.maximum(strengths, WIDEST**-2)
+        means.append(mode.point)
+        covariances.append(directions * variances @ directions.T)
+        masses.append(mode.value + np.log(variances).sum() / 2)
+    order = np.argsort(masses)[::-1][:MOST_CHARTS]
+    order = order[np.array(masses)[order] > max(masses) - NEGLIGIBLE]
+    return Mixture(np.maximum(softmax(masses), 0.01), np.array(means), np.array(covariances)).take(order)
+
+
+def _refit(mixture: Mixture, points: Floats, steps: int) -> Mixture:
+    """Expectation-maximisation, in which each component also keeps some points' worth of what it was."""
+    memory, start = 10.0 + 2 * points.shape[1], mixture
+    for _ in range(steps):
+        shares = softmax(mixture.log_parts(points), axis=1)
+        counts = shares.sum(0) + memory
+        means = (shares.T @ points + memory * start.means) / counts[:, None]
+        scatter = [((points - mean).T * share) @ (points - mean) for mean, share in zip(means, shares.T, strict=True)]
+        mixture = Mixture(counts / counts.sum(), means, (scatter + memory * start.covariances) / counts[:, None, None])
+    return mixture
+
+
+def _split(mixture: Mixture, points: Floats, j: int) -> Mixture:
+    """Component `j` as two, apart along the direction in which its points are the most skewed."""
+    root = np.linalg.cholesky(mixture.covariances[j])
+    local = np.linalg.solve(root, (points - mixture.means[j]).T).T
+    skew = (softmax(mixture.log_parts(points), axis=1)[:, j] * np.square(local).sum(1)) @ local
+    shift = 0.7 * root @ skew / (np.linalg.norm(skew) + 1e-300)
+    halves = mixture.take(np.append(np.arange(len(mixture)), j))
+    halves.means[[j, -1]] += np.outer([-1, 1], shift)
+    halves.covariances[[j, -1]] -= np.outer(shift, shift)
+    return halves
+
+
+def improve(mixture: Mixture, chains: Floats, added: int) -> Mixture:
+    """Refit to draws of shape (chains, draws, size), with up to `added` more components where they help.
+
+    A component stays even if no draw fell in it: it may be a mode that the chains failed to reach.
+    """
+    step = max(1, chains.shape[1] // 1000)
+    points = chains[:, ::step].reshape(-1, chains.shape[-1])
+
+    def score(candidate: Mixture) -> float:
+        return logsumexp(candidate.log_parts(points), axis=1).mean()
+
+    mixture = _refit(mixture, points, 5)
+    # What a further component gains by chance, with a margin for the draws' correlation.
+    chance = 0.05 + 2 * points.shape[1] ** 2 / len(points) / 4
+    for _ in range(min(added, MOST_CHARTS - len(mixture))):
+        heavy = np.flatnonzero(mixture.weights > 0.1).tolist()
+        best = max((_refit(_split(mixture, points, j), points, 12) for j in heavy), key=score)
+        if score(best) < score(mixture) + chance:
+            break
+        mixture = best
+    return mixture

@@ -1,0 +1,106 @@
+"""One run of nutpie's NUTS on a compiled posterior, standardised by a mixture."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from .graphs import Density
+from .mixture import Mixture
+
+STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "depth": "tree_depth",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+}
+"""nutpie's statistics that are kept, and ArviZ's names for them."""
+
+
+class Run(NamedTuple):
+    points: Floats
+    """(chains, draws, coordinates)."""
+    stats: dict[str, Floats]
+
+
+def _nutpie_model(density: Density, charts: Floats) -> Any:
+    """nutpie's description of a compiled model. Its own compiler would take seconds for each new size."""
+    from nutpie.compile_pymc import CompiledPyMCModel
+
+    from ..recursion.overlay import nutpie_expand, nutpie_logp
+
+    size = density.size
+    return CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=nutpie_logp,
+        compiled_expand_func=nutpie_expand,
+        initial_point_func=lambda seed: np.random.default_rng(seed).normal(size=size),
+        shared_data={},
+        shared_var_keys={},
+        user_data=np.array([density.function, density.table, charts.ctypes.data, len(charts)]),
+        n_expanded=size,
+        shape_info=(["z"], [slice(0, size)], [(size,)]),
+        logp_func=SimpleNamespace(density=density, charts=charts),  # Keeps alive what the addresses point to.
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"z": (size,)},
+        _coords={},
+    )
+
+
+def run_nuts(
+    density: Density,
+    mixture: Mixture,
+    rng: np.random.Generator,
+    *,
+    chains: int,
+    draws: int,
+    tune: int,
+    target_accept: float,
+    cores: int | None,
+    progress: Callable[[float], None] | None,
+) -> Run:
+    import nutpie
+
+    from ..recursion.overlay import draw_labels
+
+    def report(states: list) -> None:
+        if progress is not None:
+            progress(sum(state.finished_draws for state in states) / (chains * (tune + draws)))
+
+    charts = mixture.charts()
+    # Left to block, nutpie would swallow Ctrl-C and return a short trace.
+    sampler = nutpie.sample(
+        _nutpie_model(density, charts),
+        chains=chains,
+        draws=draws,
+        tune=tune,
+        cores=cores,
+        seed=int(rng.integers(2**63)),
+        target_accept=target_accept,
+        progress_bar=False,
+        progress_callback=progress and report,
+        return_raw_trace=True,
+        blocking=False,
+    )
+    try:
+        batches, stat_batches = sampler.wait().get_arrow_trace()
+    except BaseException:
+        sampler.cancel()
+        raise
+
+    import pyarrow
+
+    z = np.concatenate(
+        [pyarrow.array(batch.column("z")).flatten().to_numpy().reshape(-1, density.size)[tune:] for batch in batches]
+    )
+    labels = draw_labels(density.function, density.table, charts, z, rng.gumbel(size=(len(z), len(charts))))
+    stats = {
+        name: np.array([pyarrow.array(batch.column(key)).to_numpy(False)[tune:] for batch in stat_batches])
+        for key, name in STATS.items()
+    }
+    return Run(mixture.place(z, labels).reshape(chains, draws, -1), stats)

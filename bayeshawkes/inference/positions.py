@@ -1,0 +1,147 @@
+"""Inference that knows the clock: each event's position in its tick is unknown, and is sampled too.
+
+The positions are thousands of coordinates, which NUTS would move slowly. `recursion/positions.py` draws them
+directly, and a short Hamiltonian trajectory on the PyMC model then moves the parameters.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..events import Events
+from ..processes.hawkes_process import HawkesProcess
+from ..processes.scales import CLOCK_TICKS
+from ..recursion.gibbs import alternate
+from ..recursion.pieces import END
+from .convergence import diagnose
+from .graphs import posterior_density
+from .idata import build_idata, dataset
+from .mixture import WIDEST
+from .nuts import Run
+from .optimize import curvature, one_thread
+from .results import Posterior, rows
+
+# Rounds per kept draw in the first run. Each retry doubles the length of the chains, and there are two more
+# retries than NUTS has, since they cost no new tuning.
+ROUNDS = 2
+TUNING = (20, 20, 20, 40, 40, 60, 100, 100, 100, 100)
+TARGET_ACCEPT = 0.85
+# Sets of positions are kept for the residual tests: this many, or fewer where they would pass this many times.
+MOST_SETS, MOST_TIMES = 200, 5_000_000
+# Compiled code cannot be interrupted, so each call to it is kept to about this many events times terms.
+WORK_PER_CALL = 10_000_000
+
+
+def _ticks(events: Events) -> tuple[Floats, Ints]:
+    """Each event's tick, within its segment, as (start, end); and the tick's number."""
+    number = np.floor(events.times / events.resolution)
+    segments = events.segments[np.searchsorted(events.segments[:, 1], events.times)]
+    edges = np.clip((number[:, None] + [0, 1]) * events.resolution, segments[:, :1], segments[:, 1:])
+    # Just inside, so that no event lands on an edge that belongs to a neighbour.
+    return edges + np.diff(edges) * [1e-6, -1e-6], number.astype(np.int64)
+
+
+def needs_positions(post: Posterior) -> bool:
+    """Whether tied stamps were spread, and a fitted timescale is short enough for that to bias it.
+
+    Merging the fills of an order removes events, which no choice of positions accounts for.
+    """
+    events, params = post.events, post.params
+    if not isinstance(post.process, HawkesProcess) or not events.resolution or post.spread is not None:
+        return False
+    if (events.cleaning and events.cleaning.merged) or np.all(np.diff(_ticks(events)[1])):
+        return False
+    shortest = min(np.min(params.get(name, np.inf)) for name in ("tau", "tau0"))
+    return bool(shortest <= CLOCK_TICKS * events.resolution)
+
+
+class _Chain:
+    def __init__(self, process: HawkesProcess, start: Floats, rng: np.random.Generator) -> None:
+        history = len(process.events.history)
+        sizes = [len(x) for x in process.inputs(process.coordinates.values(start))]
+        self.point, self.rng, self.times, self.pieces = start, rng, process.times.copy(), process.pieces
+        self.density = posterior_density(process, sum(sizes), times=self.times)
+        self.inputs = tuple(np.split(self.density.extras, np.cumsum(sizes)[:-1]))
+        self.ticks = np.concatenate([np.zeros((history, 2)), _ticks(process.events)[0]])
+        self.rows = np.append(np.full(history, -1), np.searchsorted(process.pieces[:, END], process.events.times))
+        self.most_rounds = max(1, WORK_PER_CALL // (len(self.times) * (sizes[1] + 4)))
+        self.step = 0.5
+        self.set_metric(curvature(self.density, start, 1e-4))
+
+    def set_metric(self, precision: Floats) -> None:
+        strengths, directions = np.linalg.eigh(precision)
+        self.precision = directions * np.maximum(np.abs(strengths), WIDEST**-2) @ directions.T
+        self.root = np.linalg.cholesky(np.linalg.inv(self.precision)).ravel()
+
+    def run(self, count: int) -> Floats:
+        graph, state = ((self.density.function, self.density.table), (self.times, self.ticks, self.rows, self.pieces))
+        chain = alternate(self.rng, *graph, self.inputs, *state, self.root, self.step, self.point, count)
+        self.point = chain[-1, : len(self.point)].copy()
+        return chain
+
+    def tune(self, chain: Floats) -> None:
+        """The gradient's second moment is the mean curvature given the positions."""
+        size = len(self.point)
+        gradients, memory = chain[:, size : 2 * size], 4.0 * size + 50
+        self.set_metric((gradients.T @ gradients + memory * self.precision) / (len(chain) + memory))
+        self.step = min(self.step * np.exp(1.5 * (chain[:, -2].mean() - TARGET_ACCEPT)), 1.0)
+
+
+def _advance(pool: ThreadPoolExecutor, chains: list[_Chain], count: int) -> Floats:
+    """`count` more rounds of every chain; (chains, rounds, columns)."""
+    most = chains[0].most_rounds
+    counts = [min(most, count - done) for done in range(0, count, most)]
+    return np.concatenate([list(pool.map(_Chain.run, chains, [part] * len(chains))) for part in counts], axis=1)
+
+
+@one_thread
+def sample_positions(
+    post: Posterior,
+    *,
+    draws: int = 1000,
+    retries: int = 4,
+    cores: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Posterior:
+    """The posterior with the events' positions in their ticks unknown, started from one on a single spreading."""
+    post = post.spread or post
+    process, events = post.process, post.events
+    if not isinstance(process, HawkesProcess) or not events.resolution:
+        raise ValueError("Positions can be sampled only for a Hawkes model, on events with a clock's resolution.")
+    if process.kernel.exponentials and process.kernel.power_law and process.kernel.power_law.cutoff:
+        raise ValueError("Positions cannot be sampled for a power law with both a cutoff and free exponentials.")
+    coordinates, count = process.coordinates, post.idata.posterior.sizes["chain"]
+    starts, rngs = post.draws(count), np.random.default_rng([post.seed, 1]).spawn(count)
+    chains = [
+        _Chain(process, process.start_at({name: value[c] for name, value in starts.items()}), rng)
+        for c, rng in enumerate(rngs)
+    ]
+    size, sets = len(chains[0].point), int(np.clip(MOST_TIMES // len(events), count, MOST_SETS)) // count
+    parts: list[Floats] = []
+    with ThreadPoolExecutor(cores or os.cpu_count()) as pool:
+        for length in TUNING:
+            for chain, rounds in zip(chains, _advance(pool, chains, length), strict=True):
+                chain.tune(rounds)
+        for number in range(1, retries + 2 + 2 * (retries > 0)):
+            length, kept = -(-ROUNDS * draws * 2 ** max(number - 2, 0) // sets), []
+            for done in range(sets):
+                parts.append(_advance(pool, chains, length)[..., [*range(size), -2, -1]])
+                kept += [(chain.point, chain.times[len(events.history) :].copy()) for chain in chains]
+                if progress is not None:
+                    progress((done + 1) / sets)
+            rounds = np.concatenate(parts, axis=1)
+            # The first tenth may still remember the spreading that it began with.
+            rounds = rounds[:, np.linspace(rounds.shape[1] // 10, rounds.shape[1] - 1, draws).astype(int)]
+            run = Run(rounds[..., :size], {"acceptance_rate": rounds[..., -2], "diverging": rounds[..., -1] > 0})
+            named = rows(process.report(coordinates.values(run.points)), draw_axes=2)
+            convergence = diagnose(named, run.stats["diverging"], number)
+            if convergence.passed:
+                break
+    idata = build_idata(process, run)
+    points, times = (np.array(column) for column in zip(*kept, strict=True))
+    idata["positions"] = dataset(process.report(coordinates.values(points)) | {"times": times}, ("set",))
+    return replace(post, idata=idata, convergence=convergence, spread=post)

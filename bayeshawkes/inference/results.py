@@ -1,0 +1,220 @@
+"""What fitting returns: a point estimate, or posterior draws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ..arrays import Floats
+from ..events import Events
+from ..processes.parameters import Params
+from ..processes.protocol import Model, Process, Trace
+from .convergence import Convergence
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
+    """One entry per number, named as in a summary: `n`, `tau[0]`, `tau[1]`."""
+    named = {}
+    for name, value in params.items():
+        if np.ndim(value) == draw_axes:
+            named[name] = value
+        else:
+            named |= {f"{name}[{i}]": entry for i, entry in enumerate(np.moveaxis(value, -1, 0))}
+    return named
+
+
+def tail(prob: float) -> float:
+    if not 0 < prob < 1:
+        raise ValueError(f"prob must be between 0 and 1, not {prob!r}.")
+    return (1 - prob) / 2
+
+
+def interval(draws: Floats, prob: float, prefix: str = "") -> dict[str, Floats]:
+    """The equal-tailed interval and the median over the first axis. Infinite draws are allowed."""
+    points = np.quantile(draws, [tail(prob), 0.5, 1 - tail(prob)], axis=0, method="inverted_cdf")
+    return {prefix + name: point for name, point in zip(("lower", "median", "upper"), points, strict=True)}
+
+
+def _spaced(total: int, count: int | None) -> Any:
+    if count is not None and count < 1:
+        raise ValueError(f"The number of draws must be at least 1, not {count!r}.")
+    return np.linspace(0, total, min(count or total, total), endpoint=False).astype(int)
+
+
+def _cell(column: str, value: Any) -> str:
+    if isinstance(value, str) or np.isnan(value):
+        return value if isinstance(value, str) else ""
+    return f"{value:.3f}" if column == "r_hat" else f"{value:.0f}" if column == "ess_bulk" else f"{value:.4g}"
+
+
+def brief(table: pd.DataFrame) -> str:
+    """A summary as text, in which a long run of baseline values is one line that gives their range."""
+    lines = []
+    for name in ("mu", "level"):
+        many = table.index.str.startswith(f"{name}[")
+        if many.sum() > 6:
+            values = table.iloc[many, 0]
+            lines.append(f"{name}: {many.sum()} values from {values.min():.3g} to {values.max():.3g}")
+            table = table[~many]
+    cells = pd.DataFrame({name: [_cell(name, x) for x in table[name]] for name in table if name != "note"}, table.index)
+    numbers = zip(cells.to_string().splitlines(), ["", *table["note"]], strict=True)
+    return "\n".join([*(f"{line}  {note}".rstrip() for line, note in numbers), *lines])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    model: Model
+    """The model as it was given."""
+    process: Process
+
+    @property
+    def events(self) -> Events:
+        return self.process.events
+
+    @property
+    def resolved(self) -> Model:
+        """The model with the baseline and the scales that it took from the events."""
+        return self.process.model
+
+    @property
+    def n_parameters(self) -> int:
+        """The free parameters, which AIC counts."""
+        return self.process.space.count
+
+    @property
+    def converged(self) -> bool:
+        """False for a posterior whose chains failed their checks."""
+        return True
+
+    def flagged(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table made from this result, with a column that says so if it did not converge."""
+        return table if self.converged else table.assign(warning="NOT CONVERGED")
+
+    def draws(self, count: int | None = None) -> Params:
+        """Parameter sets along a leading axis: all of them, or at most `count`, evenly spaced."""
+        raise NotImplementedError
+
+    def traces(self, count: int | None = None) -> Iterator[Trace]:
+        """Intensities and residuals under at most `count` draws."""
+        return self.process.traces(self.draws(count))
+
+    def _noted(self, table: pd.DataFrame, fixed: Floats) -> pd.DataFrame:
+        named = rows(self.draws(), draw_axes=1)
+        notes = self.process.notes(self.draws()) | {row: "fixed" for row in table.index[fixed] if row in named}
+        return table.assign(note=[notes.get(row, "") for row in table.index])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Result):
+    """A point estimate. `errors` holds the standard errors: 0 on a bound, infinite where the fit is flat."""
+
+    method: str
+    params: Params
+    errors: Params
+    covariance: pd.DataFrame
+    loglik: float
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.n_parameters - 2 * self.loglik
+
+    def draws(self, count: int | None = None) -> Params:
+        return {name: np.asarray(value)[None] for name, value in self.params.items()}
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """Estimates, standard errors, and intervals: normal in the log of a timescale, else cut off at zero."""
+        estimate = pd.Series(rows(self.params | self.process.derived(self.params)), dtype=float)
+        error = pd.Series(rows(self.errors), dtype=float).reindex(estimate.index)
+        reach, timescale = -ndtri(tail(prob)) * error.where(error > 0), estimate.index.str.startswith("tau")
+        with np.errstate(over="ignore"):
+            factor = np.exp(reach / estimate)
+        lower = (estimate / factor).where(timescale, (estimate - reach).clip(lower=0))
+        upper = (estimate * factor).where(timescale, estimate + reach)
+        table = pd.DataFrame({"estimate": estimate, "se": error, "lower": lower, "upper": upper})
+        held = self.process.notes(self.draws())
+        table = self._noted(table, (error == 0).to_numpy() & ~estimate.index.isin(list(held)))
+        return table.replace({"note": {"fixed": "fixed, or on a bound"}})
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.resolved}: {self.method.upper()} on {len(self.events):,} events\n"
+            f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, {self.n_parameters} free parameters; "
+            f"90% intervals\n{brief(self.summary())}"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior(Result):
+    """Posterior draws. `idata` is the ArviZ DataTree, and `mle` the maximum-likelihood fit, which AIC uses."""
+
+    idata: "xr.DataTree"
+    mle: Fit
+    convergence: Convergence
+    seed: int
+    spread: "Posterior | None" = None
+    """Where positions within ticks were sampled: the posterior on the one spreading, which LOO uses."""
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence.passed
+
+    @property
+    def warnings(self) -> list[str]:
+        return [] if self.converged else [f"{self.convergence}."]
+
+    @property
+    def loglik(self) -> float:
+        """The maximum of the log-likelihood."""
+        return self.mle.loglik
+
+    @property
+    def aic(self) -> float:
+        return self.mle.aic
+
+    @cached_property
+    def _draws(self) -> dict[str, Floats]:
+        return {str(k): v.values.reshape(-1, *v.shape[2:]) for k, v in self.idata.posterior.data_vars.items()}
+
+    @property
+    def params(self) -> Params:
+        """Posterior medians, with `n` no less than the terms that it holds, so that they are a valid set."""
+        medians = {name: np.median(value, axis=0) for name, value in self._draws.items()}
+        return self.process.consistent(medians)
+
+    def draws(self, count: int | None = None) -> Params:
+        chosen = _spaced(len(next(iter(self._draws.values()))), count)
+        return {name: value[chosen] for name, value in self._draws.items()}
+
+    def traces(self, count: int | None = None) -> Iterator[Trace]:
+        """Where positions were sampled, each draw comes with its own."""
+        if self.spread is None:
+            yield from super().traces(count)
+            return
+        sets = {str(name): array.values for name, array in self.idata["positions"].data_vars.items()}
+        times = sets.pop("times")
+        for i in _spaced(len(times), count):
+            yield from self.process.traces({name: value[[i]] for name, value in sets.items()}, times[i])
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """Medians, means, standard deviations, equal-tailed intervals, and each parameter's diagnostics."""
+        draws = pd.DataFrame(rows(self.draws() | self.process.derived(self.draws()), draw_axes=1))
+        lower, upper = draws.quantile([tail(prob), 1 - tail(prob)]).to_numpy()
+        columns = {"median": draws.median(), "mean": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
+        table = pd.DataFrame(columns)
+        table["ess_bulk"], table["r_hat"] = pd.Series(self.convergence.ess), pd.Series(self.convergence.r_hat)
+        table = self._noted(table, (draws.max() == draws.min()).to_numpy())
+        return self.flagged(table)
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.resolved}: posterior on {len(self.events):,} events"
+            f"{', with their positions in their ticks sampled' if self.spread else ''}\n"
+            f"{self.convergence}; 90% intervals\n{brief(self.summary().drop(columns='mean'))}"
+        )

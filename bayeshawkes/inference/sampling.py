@@ -1,0 +1,112 @@
+"""`sample`: NUTS that checks its own draws, and tries again, more carefully, until they pass."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import numpy as np
+
+from ..events import Events
+from ..processes.protocol import Model, Process
+from .convergence import Convergence, diagnose
+from .graphs import likelihood_density, posterior_density
+from .idata import build_idata, with_log_likelihood
+from .mixture import around_modes, improve
+from .nuts import Run, run_nuts
+from .optimize import Optimum, Search, bind, one_thread, polish, posterior_modes
+from .positions import needs_positions, sample_positions
+from .results import Posterior, rows
+
+type Progress = Callable[[float], None]
+
+# Each run's (multiple of the draws, tuning steps, target acceptance). Only the last run's draws are kept.
+RUNS = ((1, 150, 0.8), (1, 300, 0.95), (2, 400, 0.98), (4, 500, 0.99), (8, 600, 0.995))
+# A posterior this wide in some coordinate is far from Gaussian, and starts with smaller steps.
+SLOPPY_VARIANCE, SLOPPY_RUN = 0.25, (1, 200, 0.93)
+
+
+@dataclass(frozen=True)
+class Budget:
+    draws: int = 1000
+    chains: int = 4
+    retries: int = len(RUNS) - 1
+    cores: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in {"draws": 10, "chains": 2, "retries": 0, "cores": 1}.items():
+            value = getattr(self, name)
+            if (value is not None or name != "cores") and not (isinstance(value, Integral) and int(value) >= least):
+                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+
+
+def converge(
+    process: Process,
+    search: Search,
+    optima: list[Optimum],
+    budget: Budget,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+) -> tuple[Run, Convergence]:
+    """Draws in the process's coordinates. Each retry is standardised by a mixture fitted to the run before it."""
+    density, coordinates = posterior_density(process), process.coordinates
+    mixture = around_modes(density, posterior_modes(process, density, search, optima))
+    sloppy = np.diagonal(mixture.covariances, axis1=1, axis2=2).max() > SLOPPY_VARIANCE
+    plan = [SLOPPY_RUN if sloppy else RUNS[0], *RUNS[1 : budget.retries + 1]]
+    for number, (multiple, tune, target_accept) in enumerate(plan, start=1):
+        run = run_nuts(
+            density,
+            mixture,
+            rng,
+            chains=budget.chains,
+            draws=multiple * budget.draws,
+            tune=tune,
+            target_accept=target_accept,
+            cores=budget.cores,
+            progress=progress,
+        )
+        named = rows(process.report(coordinates.values(run.points)), draw_axes=2)
+        convergence = diagnose(named, run.stats["diverging"], number)
+        if convergence.passed or number == len(plan):
+            break
+        mixture = improve(mixture, run.points, added=2)
+    return run, convergence
+
+
+@one_thread
+def sample(
+    model: Model,
+    events: Events,
+    *,
+    seed: int | None = None,
+    draws: int = Budget.draws,
+    chains: int = Budget.chains,
+    retries: int = Budget.retries,
+    cores: int | None = None,
+    positions: bool | None = None,
+    log_likelihood: bool = False,
+    progress: Progress | None = None,
+) -> Posterior:
+    """Draw from the posterior by NUTS.
+
+    Until R-hat, bulk ESS and the divergences pass, it runs again with smaller steps and then more draws, up
+    to `retries` times; `post.converged` says whether they did. `positions` also samples each event's place
+    in its tick: by default, where tied stamps were spread and a timescale is within five ticks.
+    `log_likelihood` adds that group, draws by events, for `az.loo`; `bh.loo` does not need it.
+    `progress` is called with the finished share of the current run.
+    """
+    budget, process, search = Budget(draws, chains, retries, cores), bind(model, events), Search()
+    if not process.space.count:
+        raise ValueError("Every parameter is fixed, so there is nothing to sample.")
+    if positions and not events.resolution:
+        raise ValueError("These events have exact times, so there are no positions to sample.")
+    seed = int(np.random.default_rng().integers(2**63)) if seed is None else int(seed)
+    density = likelihood_density(process)
+    optima = search.optima(process, density)
+    mle = polish(model, process, density, optima[0].point, "mle")
+    run, convergence = converge(process, search, optima, budget, np.random.default_rng(seed), progress)
+    post = Posterior(model, process, build_idata(process, run), mle, convergence, seed)
+    if log_likelihood:
+        post = replace(post, idata=with_log_likelihood(post))
+    if needs_positions(post) if positions is None else positions:
+        post = sample_positions(post, draws=draws, retries=retries, cores=cores, progress=progress)
+    return post

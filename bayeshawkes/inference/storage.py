@@ -1,0 +1,120 @@
+"""One result in one netCDF file that ArviZ opens. `docs/files.md` describes the format."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..events import Events
+from ..files import replacing
+from ..processes.catalogue import model_from
+from ..processes.parameters import Params
+from .convergence import Convergence
+from .results import Fit, Posterior
+
+FORMAT = 1
+ENGINE: Final = "h5netcdf"
+OURS, SPREAD = "bayeshawkes", "spread"
+
+
+def _arrays(arrays: Mapping[str, Any]) -> xr.Dataset:
+    return xr.Dataset({name: ([f"{name}_{i}" for i in range(np.ndim(x))], x) for name, x in arrays.items()})
+
+
+def _params(node: Any) -> Params:
+    return {name: array.values if array.ndim else float(array) for name, array in node.data_vars.items()}
+
+
+def _checksum(tree: xr.DataTree, text: str) -> str:
+    """HDF5 notices a cut file, but not a changed byte in an array."""
+    digest = sha256(text.encode())
+    for node in sorted(tree.subtree, key=lambda node: node.path):
+        for name in sorted(map(str, node.data_vars)):
+            if node[name].dtype.kind in "fib":
+                digest.update(np.ascontiguousarray(node[name].values, dtype="<f8").data)
+    return digest.hexdigest()
+
+
+def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
+    """Write a fit or a posterior, with its model and events. An earlier file is replaced only by a whole one."""
+    if not isinstance(result, Fit | Posterior):
+        raise TypeError(f"Expected a fit or a posterior first, not {type(result).__name__}.")
+    fit = result.mle if isinstance(result, Posterior) else result
+    arrays, about_events = result.events.to_plain()
+    about: dict[str, Any] = {
+        "model": result.model.describe(),
+        "resolved": result.resolved.describe(),
+        "events": about_events,
+        "fit": {"method": fit.method, "loglik": fit.loglik, "rows": list(fit.covariance.index)},
+        "versions": {name: version(name) for name in ("bayeshawkes", "pymc", "pytensor", "nutpie", "numba", "numpy")},
+    }
+    groups = {"/": xr.Dataset()}
+    if isinstance(result, Posterior):
+        groups = result.idata.to_dict()
+        about["posterior"] = {"seed": result.seed, "convergence": asdict(result.convergence)}
+        if result.spread is not None:
+            groups |= {f"/{OURS}/{SPREAD}{name}": group for name, group in result.spread.idata.to_dict().items()}
+            about[SPREAD] = {"seed": result.spread.seed, "convergence": asdict(result.spread.convergence)}
+    parts: dict[str, Any] = {
+        "events": arrays,
+        "params": fit.params,
+        "errors": fit.errors,
+        "fit": {"covariance": fit.covariance.values},
+    }
+    tree = xr.DataTree.from_dict(groups | {f"/{OURS}/{name}": _arrays(part) for name, part in parts.items()})
+    text = json.dumps(about, default=lambda number: number.item())
+    tree[OURS].attrs = {"format": FORMAT, "about": text, "checksum": _checksum(tree, text)}
+    with replacing(path) as draft:
+        tree.to_netcdf(draft, engine=ENGINE)
+
+
+def _read(path: Path) -> xr.DataTree:
+    if not path.is_file():
+        raise FileNotFoundError(f"No saved fit at {path}.")
+    try:
+        tree = xr.load_datatree(path, engine=ENGINE)
+    except PermissionError:
+        raise
+    except Exception as error:  # HDF5 reports damage in many ways.
+        raise ValueError(f"{path} is damaged, or is not a fit that bayeshawkes saved.") from error
+    attrs = tree[OURS].attrs if OURS in tree.children else {}
+    if not isinstance(attrs.get("format"), int | np.integer):
+        raise ValueError(f"{path} is not a fit that bayeshawkes saved.")
+    if attrs["format"] > FORMAT:
+        raise ValueError(f"{path} has format {attrs['format']}, newer than {FORMAT}: upgrade bayeshawkes to open it.")
+    if attrs.get("checksum") != _checksum(tree, str(attrs.get("about"))):
+        raise ValueError(f"{path} is damaged: its contents do not match its checksum.")
+    return tree
+
+
+def load(path: str | os.PathLike) -> Fit | Posterior:
+    """The fit or posterior that `save` wrote. The file is read whole and closed."""
+    tree = _read(Path(path).expanduser())
+    ours, about = tree[OURS], json.loads(tree[OURS].attrs["about"])
+    events = Events.from_plain({str(k): array.values for k, array in ours["events"].data_vars.items()}, about["events"])
+    model, process, names = (
+        model_from(about["model"]),
+        model_from(about["resolved"]).bind(events),
+        about["fit"]["rows"],
+    )
+    covariance = pd.DataFrame(ours["fit/covariance"].values, names, names)
+    params, errors = _params(ours["params"]), _params(ours["errors"])
+    fit = Fit(model, process, about["fit"]["method"], params, errors, covariance, about["fit"]["loglik"])
+    if "posterior" not in about:
+        return fit
+
+    def posterior(node: Any, run: Mapping[str, Any], spread: Posterior | None) -> Posterior:
+        idata = xr.DataTree.from_dict(node.to_dict(relative=True)).drop_nodes(OURS, errors="ignore")
+        return Posterior(model, process, idata, fit, Convergence(**run["convergence"]), run["seed"], spread)
+
+    return posterior(
+        tree, about["posterior"], posterior(ours[SPREAD], about[SPREAD], None) if SPREAD in about else None
+    )
