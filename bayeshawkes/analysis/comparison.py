@@ -1,0 +1,82 @@
+"""One table that compares fits of the same events."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from ..inference.results import Fit, Posterior
+from .lfo import lfo as leave_future_out
+from .loo import loo
+
+if TYPE_CHECKING:
+    from arviz_stats.utils import ELPDData
+
+
+def _stacking(scores: Mapping[str, "ELPDData"]) -> pd.Series:
+    from arviz_stats import compare as arviz_compare
+
+    if len(scores) == 1:
+        return pd.Series(1.0, list(scores))
+    # ArviZ exponentiates the pointwise scores, which overflows unless each event's best is taken off first.
+    best = np.max([score.elpd_i for score in scores.values()], axis=0)
+    shifted = {name: replace(score, elpd_i=score.elpd_i - best) for name, score in scores.items()}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # The table counts the high Pareto k.
+        return arviz_compare(shifted, method="stacking", round_to="none")["weight"]
+
+
+def _score_columns(scores: Mapping[str, "ELPDData"], kind: str) -> pd.DataFrame:
+    best = max(scores.values(), key=lambda score: score.elpd)
+    columns = {
+        name: {
+            f"elpd_{kind}": score.elpd,
+            f"se_{kind}": score.se,
+            f"d_{kind}": best.elpd - score.elpd,
+            f"dse_{kind}": np.sqrt(score.n_data_points * np.var(best.elpd_i.values - score.elpd_i.values)),
+        }
+        for name, score in scores.items()
+    }
+    return pd.DataFrame(columns).T
+
+
+def compare(results: Mapping[str, Fit | Posterior], *, lfo: bool = False) -> pd.DataFrame:
+    """AIC for every result and LOO for the posteriors, best first: by LOO if all have it, else by AIC.
+
+    `d_aic` and `d_loo` say how far each is behind the best, and `dse_loo` is the standard error of that.
+    `w_aic` is the Akaike weight and `w_loo` the stacking weight. `high_k` counts events whose LOO term is
+    unreliable. `lfo` adds leave-future-out scores, which refits each model several times.
+    """
+    if not isinstance(results, Mapping) or not all(isinstance(x, Fit | Posterior) for x in results.values()):
+        raise TypeError("compare takes a dict of fits or posteriors by name.")
+    if not results:
+        raise ValueError("There is nothing to compare.")
+    first, events = next(iter(results)), next(iter(results.values())).events
+    for name, result in results.items():
+        if not result.events.same_as(events):
+            raise ValueError(f"{first} and {name} were fitted to different events, so their scores cannot be compared.")
+    table = pd.DataFrame(
+        [(result.n_parameters, result.loglik, result.aic) for result in results.values()],
+        index=pd.Index(list(results), name="model"),
+        columns=["parameters", "loglik", "aic"],
+    )
+    table["d_aic"] = table["aic"] - table["aic"].min()
+    table["w_aic"] = softmax(-table["d_aic"].to_numpy() / 2)
+    posteriors = {name: result.spread or result for name, result in results.items() if isinstance(result, Posterior)}
+    if not posteriors:
+        return table.sort_values("aic", kind="stable")
+    scores = {name: loo(post) for name, post in posteriors.items()}
+    table = table.join(_score_columns(scores, "loo"))
+    table["w_loo"] = _stacking(scores)
+    table["p_loo"] = pd.Series({name: score.p for name, score in scores.items()})
+    table["high_k"] = pd.Series({name: int((s.pareto_k > s.good_k).sum()) for name, s in scores.items()}, dtype="Int64")
+    converged = {name: post.converged and results[name].converged for name, post in posteriors.items()}
+    if lfo:
+        scores = {name: leave_future_out(post) for name, post in posteriors.items()}
+        table = table.join(_score_columns(scores, "lfo"))
+        converged = {name: converged[name] and not score.warning for name, score in scores.items()}
+    table["converged"] = pd.Series(converged, dtype="boolean")
+    return table.sort_values("d_loo" if len(posteriors) == len(results) else "aic", kind="stable")

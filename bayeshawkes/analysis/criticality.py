@@ -1,0 +1,99 @@
+"""How close the process is to critical, and how much that answer owes to the prior and to the baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..events import Events
+from ..inference.optimize import fit_mle
+from ..inference.results import Posterior, interval
+from ..inference.sampling import sample
+from ..processes.baselines import ConstantBaseline, default_baseline
+from ..processes.hawkes import Hawkes
+from ..processes.hawkes_process import HawkesProcess
+from .loo import posterior_of
+from .priors import draw_prior
+
+SPACINGS = (14400.0, 7200.0, 3600.0, 1800.0, 900.0, 300.0)
+
+
+def hawkes_of(post: Posterior, purpose: str) -> HawkesProcess:
+    if not isinstance(process := posterior_of(post, purpose).process, HawkesProcess):
+        raise TypeError(f"{purpose} needs a Hawkes model.")
+    return process
+
+
+def percent(share: float) -> str:
+    """A probability from a few thousand draws, which cannot tell the far tails."""
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
+
+
+def with_interval(draws: Floats) -> str:
+    lower, median, upper = interval(draws, 0.9).values()
+    return f"{median:.2f} (90% interval {lower:.2f} to {upper:.2f})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Criticality:
+    """Draws of the branching ratio `n` and of its part within the window, and P(n >= 1) after and before the data."""
+
+    n: Floats
+    n_window: Floats
+    probability: float
+    prior_probability: float
+    sentences: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences)
+
+
+def criticality(post: Posterior) -> Criticality:
+    """The posterior of the branching ratio, which is the share of the activity that is self-excited."""
+    process, draws = hawkes_of(post, "Criticality"), post.draws()
+    derived = {name: np.asarray(value) for name, value in (draws | process.derived(draws)).items()}
+    n, within = derived["n"], derived["n_window"]
+    after, before = float(np.mean(n >= 1)), float(np.mean(np.asarray(draw_prior(process, 20_000)["n"]) >= 1))
+    sentences = [*post.warnings, f"The branching ratio n is {with_interval(n)}."]
+    if np.median(n - within) > 0.01:
+        sentences.append(f"Only {with_interval(within)} of it acts within the window; the rest is extrapolated.")
+    if np.median(derived.get("n_clock", 0)) > 0.005:
+        sentences.append(
+            f"Of it, {with_interval(derived['n_clock'])} lies within five ticks of the clock, where the treatment "
+            f"of the stamps shapes the fit; {with_interval(derived['n_resolved'])} lies beyond."
+        )
+    sentences.append(f"The probability that n is 1 or more is {percent(after)}; the prior gave it {percent(before)}.")
+    return Criticality(n, within, after, before, tuple(sentences))
+
+
+def knot_sensitivity(
+    model: Hawkes,
+    events: Events,
+    spacings: Sequence[float] | None = None,
+    *,
+    method: str = "mle",
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """`n` and its 90% interval with a constant baseline (spacing `inf`), and with knots at each spacing in seconds.
+
+    A stiff baseline turns slow changes of the rate into self-excitation, and a loose one absorbs real slow
+    excitation, so trust `n` as far as it stays level. `method` is "mle" or "nuts".
+    """
+    if method not in ("mle", "nuts"):
+        raise ValueError(f"method must be 'mle' or 'nuts', not {method!r}.")
+    if spacings is None:
+        longest = np.diff(events.segments).max()
+        spacings = [s for s in SPACINGS if 20 * events.duration / len(events) <= s <= longest / 2]
+    table = {}
+    for spacing in (np.inf, *spacings):
+        baseline = ConstantBaseline() if spacing == np.inf else default_baseline(events, spacing)
+        changed = replace(model, baseline=baseline, scales=None)
+        result = fit_mle(changed, events) if method == "mle" else sample(changed, events, seed=seed, positions=False)
+        row = result.summary().loc["n"]
+        table[spacing] = {"n": row.iloc[0], "lower": row["lower"], "upper": row["upper"], "aic": result.aic}
+        table[spacing] |= {"parameters": result.n_parameters} | (
+            {"converged": result.converged} if method == "nuts" else {}
+        )
+    return pd.DataFrame.from_dict(table, orient="index").rename_axis("spacing")

@@ -1,0 +1,87 @@
+"""Simulating from a prior or a fit, and checking the counts against the events' own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..events import Events
+from ..inference.optimize import bind
+from ..inference.results import Result, interval
+from ..processes.parameters import Params
+from ..processes.protocol import Model, Process
+from .priors import draw_prior
+
+# A simulation is abandoned as explosive once it has this many times the observed events.
+EXPLOSIVE = 20
+LEAST_BINS = 10
+
+
+def _paths(process: Process, draws: Params, count: int, rng: np.random.Generator) -> Iterator[Floats | None]:
+    """One simulation per draw, cycling through them; None where it exploded."""
+    most = EXPLOSIVE * max(len(process.events), 100)
+    for i in range(count):
+        params = {name: np.asarray(value)[i % np.shape(value)[0]] for name, value in draws.items()}
+        times = process.model.simulate(params, process.events, rng, most)
+        yield times if len(times) <= most else None
+
+
+@dataclass(frozen=True, eq=False)
+class PriorPredictive:
+    """Draws from the prior, and what each simulates. An explosive one has no events, and an infinite count."""
+
+    params: Params
+    events: list[Events | None]
+
+    @property
+    def counts(self) -> Floats:
+        return np.array([np.inf if events is None else len(events) for events in self.events])
+
+
+def prior_predictive(model: Model, events: Events, *, draws: int = 100, seed: int | None = None) -> PriorPredictive:
+    """Simulate from the prior that the model has on these events, over the same segments."""
+    process, rng = bind(model, events), np.random.default_rng(seed)
+    params = draw_prior(process, draws, rng)
+    frame: dict[str, Any] = {"segments": events.segments, "history": events.history, "origin": events.origin}
+    return PriorPredictive(
+        params, [None if x is None else Events(x, **frame) for x in _paths(process, params, draws, rng)]
+    )
+
+
+def _bins(events: Events, width: float) -> tuple[Floats, Floats]:
+    """The starts and ends of the whole bins that fit in the segments."""
+    edges = [start + width * np.arange((end - start) // width + 1) for start, end in events.segments]
+    return np.concatenate([x[:-1] for x in edges]), np.concatenate([x[1:] for x in edges])
+
+
+def predictive_check(
+    result: Result, *, widths: Sequence[float] | None = None, draws: int = 200, prob: float = 0.9, seed: int | None = 0
+) -> pd.DataFrame:
+    """The number of events, and the dispersion (variance over mean) of their counts in bins of several widths.
+
+    Each row has the observed value, the simulations' median and interval, and `p`, the share of simulations
+    at or above the observed value: near 0 or 1 is a misfit. Explosive simulations count as infinite.
+    """
+    events = result.events
+    if widths is None:
+        # From a tenth of the mean gap, but no finer than the clock, to a tenth of the longest segment.
+        least = max(events.duration / len(events) / 10, 2 * events.resolution)
+        powers = np.arange(np.ceil(np.log10(least)), np.log10(np.diff(events.segments).max() / LEAST_BINS) + 1e-9)
+        widths = (10**powers).tolist()
+    if any(not events.duration / 1e8 <= width <= np.diff(events.segments).max() / 2 for width in widths):
+        raise ValueError("Each width must be between 1e-8 of the record and half of its longest segment.")
+    bins = [_bins(events, width) for width in widths]
+
+    def measures(times: Floats | None) -> list[float]:
+        if times is None:
+            return [np.inf] * (1 + len(bins))
+        counts = [np.searchsorted(times, ends) - np.searchsorted(times, starts) for starts, ends in bins]
+        return [len(times), *(x.var(ddof=1) / x.mean() if x.any() else 1.0 for x in counts)]
+
+    paths = _paths(result.process, result.draws(draws), draws, np.random.default_rng(seed))
+    observed, simulated = measures(events.times), np.array([measures(times) for times in paths])
+    columns = {"observed": observed} | interval(simulated, prob) | {"p": (simulated >= observed).mean(axis=0)}
+    return result.flagged(pd.DataFrame(columns, ["count", *(f"dispersion at {width:g} s" for width in widths)]))

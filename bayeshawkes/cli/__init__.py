@@ -1,0 +1,58 @@
+"""The `bayeshawkes` command: arguments in, calls out. Heavy libraries load only in the command that needs them."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from . import fit, simulate
+from .output import add_json_option, emit
+from .reading import add_reading_options, describe, read
+
+BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_USAGE, f"{self.prog}: {message} (see --help)\n")
+
+
+def _events(args: argparse.Namespace) -> int:
+    events = read(args)
+    emit(args, describe(events), str(events.cleaning))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="bayeshawkes", description="Bayesian inference for trade times.")
+    parser.add_argument("--version", action="version", version=f"bayeshawkes {version('bayeshawkes')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, run, add_options, purpose in [
+        ("demo", fit.demo, [fit.add_options], "run the whole job on simulated trades"),
+        ("events", _events, [add_reading_options], "say what was read and how it was cleaned"),
+        ("fit", fit.fit, [fit.add_options, add_reading_options], "fit, test and compare kernels"),
+        ("simulate", simulate.simulate, [simulate.add_options], "write simulated trades as a CSV that fit reads"),
+    ]:
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        command.set_defaults(run=run)
+        for add in [*add_options, add_json_option]:
+            add(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        return args.run(args)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BAD_INPUT
+    except (ValueError, OSError) as error:
+        print(f"bayeshawkes: {' '.join(str(error).split())}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("bayeshawkes: interrupted", file=sys.stderr)
+        return INTERRUPTED
