@@ -44,9 +44,7 @@ class Calendar:
                 return int(Decimal(text) * SECOND)
         elif self.dated and re.match(r"\d{4}-\d\d", text):
             return in_zone(text, self.zone).value
-        expected = (
-            "a date and time such as 2024-01-31T09:30" if self.dated else "seconds, as the data has no date"
-        )
+        expected = "a date and time such as 2024-01-31T09:30" if self.dated else "seconds, as the data has no date"
         raise ValueError(f"{option(name)} must be {expected}, not {moment!r}")
 
 

@@ -1,5 +1,6 @@
 """Columns of cells as people write them: text, categories, and numbers with either decimal mark."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable
 
@@ -15,9 +16,7 @@ type Cells = pa.ChunkedArray
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+$"
-_WITH_MARK = (
-    r"^[+-]?(\d*[{0}]\d+([eE][+-]?\d+)?|\d{{1,3}}([{1}]\d{{3}})+[{0}]\d+|\d{{1,3}}([{1}]\d{{3}}){{2,}})$"
-)
+_WITH_MARK = r"^[+-]?(\d*[{0}]\d+([eE][+-]?\d+)?|\d{{1,3}}([{1}]\d{{3}})+[{0}]\d+|\d{{1,3}}([{1}]\d{{3}}){{2,}})$"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -49,14 +48,16 @@ def by_value(cells: Cells, convert: Callable[[list[str]], Iterable], dtype: DTyp
     return np.array(list(convert(values)), dtype)[coded.indices.to_numpy()]
 
 
-def decimal_mark(values: Iterable[str]) -> str | None:
-    """The decimal mark that these cells prove. '1,234' and '1.234' prove nothing."""
-    proven = {
-        mark
-        for value in values
-        for mark, other in _OTHER.items()
-        if re.match(_WITH_MARK.format(mark, other), value) and not re.match(_GROUPED.format(mark), value)
-    }
+def decimal_mark(*columns: list[str]) -> str | None:
+    """The decimal mark that these columns' cells prove. '1,234' and '1.234' alone prove nothing."""
+    proven = set()
+    for values, (mark, other) in itertools.product(columns, _OTHER.items()):
+        grouped = list(filter(re.compile(_GROUPED.format(mark)).match, values))
+        if any(map(re.compile(_WITH_MARK.format(mark, other)).match, set(values).difference(grouped))):
+            proven.add(mark)
+        # Whoever writes 900 without decimals would not write 1.050 with three.
+        elif any(value.endswith("0") for value in grouped) and any(map(str.isdigit, values)):
+            proven.add(other)
     return proven.pop() if len(proven) == 1 else None
 
 
@@ -67,16 +68,12 @@ def plain_numbers(cells: Cells, decimal: str | None) -> Cells:
     """
     text = pc.replace_substring_regex(as_text(cells), "^\\+|[ '\u2019\xa0\u202f]", "")
     text = pc.replace_substring(text, "\u2212", "-")
-    text = pc.replace_substring_regex(
-        text, r"([eE][+-]\d+)\.0$", r"\1"
-    )  # Some exporters end every float in .0
+    text = pc.replace_substring_regex(text, r"([eE][+-]\d+)\.0$", r"\1")  # Some exporters end every float in .0
     marked = text.filter(pc.match_substring_regex(text, "[.,]"))
     telling = marked.filter(pc.invert(pc.match_substring_regex(marked, r"^-?[1-9]\d{0,2}[.,]\d{3}$")))
     mark = decimal_mark(sample(telling)) or decimal
     if mark is None and len(commas := marked.filter(pc.match_substring_regex(marked, _GROUPED.format(",")))):
-        raise ValueError(
-            f"{commas[0].as_py()!r} may have a decimal or a thousands comma: give {option('decimal')}"
-        )
+        raise ValueError(f"{commas[0].as_py()!r} may have a decimal or a thousands comma: give {option('decimal')}")
     mark = mark or "."
     grouped = pc.match_substring_regex(text, rf"^-?\d{{1,3}}([{_OTHER[mark]}]\d{{3}})+([{mark}]\d*)?$")
     text = pc.if_else(grouped, pc.replace_substring(text, _OTHER[mark], ""), text)

@@ -33,9 +33,7 @@ class Cleaning:
     def __str__(self) -> str:
         unit = "" if isinstance(self.first, str) else " s"
         tick = spell_seconds(self.resolution)
-        lines = [
-            f"Read {plural(self.rows, 'row')}, from {self.first} to {self.last}{unit}, on a {tick} clock."
-        ]
+        lines = [f"Read {plural(self.rows, 'row')}, from {self.first} to {self.last}{unit}, on a {tick} clock."]
         lines += [f"Dropped {plural(count, 'row')} {reason}." for reason, count in self.dropped]
         if self.merged:
             lines.append(f"Merged {plural(self.merged, 'row')} into others with the same stamp, as fills.")

@@ -54,7 +54,7 @@ def find_tick(stamps: Ints) -> int:
     """
     gaps = np.diff(stamps)
     tick = int(np.gcd.reduce(gaps[:1000], initial=DAY))
-    tick = int(np.gcd.reduce(gaps[gaps % tick != 0], initial=tick))
+    tick = int(np.gcd.reduce(gaps[gaps // tick * tick != gaps], initial=tick))  # // is vectorised, and % is not
     if np.count_nonzero(gaps) >= 30:
         return tick
     return next(10**k for k in range(9, -1, -1) if not (stamps % 10**k).any())

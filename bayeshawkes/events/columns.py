@@ -1,9 +1,11 @@
 """Which columns hold the time, the side, the size and the instrument."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from .cells import numbers, sample
@@ -11,7 +13,7 @@ from .clock import SECOND, find_tick
 from .dates import MISSING
 from .layout import Column, Layout, listing, option
 from .sides import SIDE_WORDS, side_codes
-from .stamps import epoch_unit, kind_of, read_stamps, unit_in, words
+from .stamps import epoch_unit, is_fraction, kind_of, read_stamps, unit_in, words
 
 _TIME = (
     r"t|ts|mts|dt|tm|.*(time|stamp|date|zeit)s?|(time|date).*"
@@ -69,14 +71,10 @@ def find_columns(table: pa.Table, layout: Layout) -> Columns:
     rest = table.drop_columns(time)
     chosen: dict[str, str | None] = {}
     for what, column, find in (("side", layout.side, _find_sides), ("size", layout.size, _find_sizes)):
-        found = (
-            [] if column is False else find(rest, layout) if column is None else [lookup(column, names, what)]
-        )
+        found = [] if column is False else find(rest, layout) if column is None else [lookup(column, names, what)]
         chosen[what] = found[0] if len(found) == 1 else None
         if len(found) > 1:
-            notes.append(
-                f"No {what}s were read: they could be in {listing(found)}. Choose with {option(what)}."
-            )
+            notes.append(f"No {what}s were read: they could be in {listing(found)}. Choose with {option(what)}.")
     instruments = [n for n in rest.column_names if n != chosen["side"] and _is_instrument(n, sample(rest[n]))]
     return Columns(time, chosen["side"], chosen["size"], instruments, notes)
 
@@ -86,25 +84,41 @@ def _has(name: str, pattern: str) -> bool:
 
 
 def _find_time(table: pa.Table, layout: Layout) -> list[str]:
-    names = table.column_names
-    if len(names) == 1:
-        return names
-    kinds = {name: kind_of(table[name]) for name in names}
-    named = [name for name in names if names_time(name) and name.lower() != "s"]
+    if table.num_columns == 1:
+        return table.column_names
+    kinds = {name: kind_of(table[name]) for name in table.column_names}
+    fractions = [name for name in kinds if kinds[name] != "stamp" and is_fraction(name, table[name])]
+    for aside in (fractions, []):
+        if found := _time_candidates(table, {n: kind for n, kind in kinds.items() if n not in aside}, layout):
+            break
+    found = [columns for columns in found if not _has(columns[-1], _NOT_THE_TRADES)] or found
+    if len(found) > 1:
+        found = _finest_if_agreed(table, found, layout)
+    if len(found) == 1:
+        return found[0] + aside if len(aside) == 1 else found[0]
+    shown = [
+        f"{'+'.join(columns)} ({' '.join(sample(table[columns[-1]])[:1])})"
+        for columns in found or [[name] for name in kinds]
+    ]
+    problem = "the time could be in" if found else "no column is clearly the time, among"
+    raise ValueError(f"{problem} {listing(shown, 12)}: choose with {option('time')}")
 
-    def of_kind(*wanted: str, among: list[str] = names) -> list[str]:
+
+def _time_candidates(table: pa.Table, kinds: dict[str, str | None], layout: Layout) -> list[list[str]]:
+    """The columns, or groups of columns, of the most telling kind that the table has."""
+    named = [name for name in kinds if names_time(name) and name.lower() != "s"]
+
+    def of_kind(*wanted: str | None, among: Iterable[str] = kinds) -> list[str]:
         return [name for name in among if kinds[name] in wanted]
 
-    # Without a name to go by, a trade number can look like an epoch.
-    epochs = of_kind("epoch", among=named or [name for name in names if not _has(name, ".*id|seq.*")])
-    if not named and len(epochs) + len(of_kind("stamp")) > 1:
-        epochs = [name for name in epochs if not _may_be_id(sample(table[name]))] or epochs * (
-            not of_kind("stamp")
-        )
-    parts = {" ".join(words(name)).rstrip("s"): name for name in names}
+    epochs = of_kind("epoch", among=named or [name for name in kinds if not _has(name, ".*id|seq.*")])
+    epochs = _without_ids(table, epochs, bool(of_kind("stamp")), layout)
+    parts = {" ".join(words(name)).rstrip("s"): name for name in kinds}
     calendar = [parts.get(key, "") for key in ("year", "month", "day", "hour", "minute", "second")]
     dates = [[name] for name in of_kind("date") if not _has(name, _NOT_THE_TRADES)]
     dates += [calendar[:3]] * all(calendar[:3])
+    if of_kind("clock") and not dates:  # Days in a form that cannot be read must not be taken as one day.
+        dates = [[name] for name in of_kind("number", None) if words(name) in (["date"], ["day"])]
     clocks = of_kind("clock") or of_kind("number", among=named)
     if not clocks and dates == [["1"]] and kinds.get("2") == "number" and not epochs:
         clocks = ["2"] if all(map(str.isdigit, sample(table["2"]))) else []
@@ -114,26 +128,30 @@ def _find_time(table: pa.Table, layout: Layout) -> list[str]:
     elif of_kind("clock") or not whole:
         whole += [[*date, clock] for date in dates for clock in clocks]
     # Vendors that name the file by its day, and write no header, put the time since midnight first.
-    leading = [["1"]] if kinds.get("1") == "number" and all(map(str.isdigit, names)) and layout.date else []
-    if leading and not _is_counter(table) and all(_may_be_id(sample(table[c[0]])) for c in whole):
-        whole = []
-    found = whole or [[name] for name in clocks] or dates or leading * (not _is_counter(table))
-    found = found or [[name] for name in named]
-    found = [columns for columns in found if not _has(columns[-1], _NOT_THE_TRADES)] or found
-    if len(found) > 1:
-        found = _finest_if_agreed(table, found, layout)
-    if len(found) == 1:
-        return found[0]
-    shown = [
-        f"{'+'.join(columns)} ({' '.join(sample(table[columns[-1]])[:1])})"
-        for columns in found or [[name] for name in names]
-    ]
-    problem = "the time could be in" if found else "no column is clearly the time, among"
-    raise ValueError(f"{problem} {listing(shown, 12)}: choose with {option('time')}")
+    numeric = of_kind("number", "epoch") if all(map(str.isdigit, kinds)) else []
+    leading = numeric[:1] == ["1"] and (layout.date or len(numeric) == 1) and not _is_counter(table)
+    return whole or [[name] for name in clocks] or dates or [["1"]] * bool(leading) or [[n] for n in named]
+
+
+def _without_ids(table: pa.Table, epochs: list[str], has_stamps: bool, layout: Layout) -> list[str]:
+    """Order and trade numbers can look like epoch seconds, where no name says what a column is."""
+    unnamed = [name for name in epochs if name.isdigit() or len(name) == 1]
+    doubtful = [name for name in unnamed if _may_be_id(sample(table[name]))]
+    if has_stamps or len(doubtful) < len(epochs):
+        epochs = [name for name in epochs if name not in doubtful]
+
+    def plausible(name: str) -> bool:
+        seconds = float(np.nanmedian(numbers(table[name], layout.decimal or ".")[0]))
+        if name not in unnamed or not name.isdigit() or name == "1" or epoch_unit(seconds) != "s":
+            return True
+        day = pd.to_datetime(str(layout.date), format="ISO8601", errors="coerce")
+        return seconds > 1e9 if pd.isna(day) else abs(seconds - day.timestamp()) < 366 * 86400
+
+    return list(filter(plausible, epochs))
 
 
 def _may_be_id(values: list[str]) -> bool:
-    """Whole numbers that would be epoch seconds, and are not as irregular as times between trades."""
+    """Whole numbers that would be epoch seconds, and of which none repeats."""
     if not all(value.isdigit() and epoch_unit(float(value)) == "s" for value in values):
         return False
     return len(set(values)) == len(values)
@@ -147,7 +165,7 @@ def _is_counter(table: pa.Table) -> bool:
 def _finest_if_agreed(table: pa.Table, found: list[list[str]], layout: Layout) -> list[list[str]]:
     """Of columns that say the same, whatever their zones and clocks, the one with the finest clock."""
     try:
-        stamps = [read_stamps([table[name][:300] for name in names], names[-1], layout) for names in found]
+        stamps = [read_stamps([table[name][:300] for name in names], names, layout) for names in found]
     except ValueError:
         return found
     valid = np.all([column.values != MISSING for column in stamps], axis=0)
@@ -159,10 +177,7 @@ def _finest_if_agreed(table: pa.Table, found: list[list[str]], layout: Layout) -
     quarter = 900 * SECOND
     for column, tick in zip(values, ticks, strict=True):
         apart = column - values[best]
-        if (
-            np.abs(apart).max() > 60 * quarter
-            or np.abs((apart + quarter // 2) % quarter - quarter // 2).max() >= tick
-        ):
+        if np.abs(apart).max() > 60 * quarter or np.abs((apart + quarter // 2) % quarter - quarter // 2).max() >= tick:
             return found
     return [found[best]]
 
@@ -192,10 +207,14 @@ def _find_sizes(table: pa.Table, layout: Layout) -> list[str]:
 
 
 def _is_instrument(name: str, values: list[str]) -> bool:
-    if all(value.lower() in SIDE_WORDS for value in values):
+    if not values or (len(name) < 3 and all(value.lower() in SIDE_WORDS for value in values)):
         return False
     if re.fullmatch(_INSTRUMENT, " ".join(words(name))) and (name != "s" or not values[0][0].isdigit()):
         return True
-    ticker = r"(?!TRUE$|FALSE$)[A-Z]{2}[A-Z0-9./_-]{0,18}" if name.isdigit() else r"[A-Z]{2}[A-Z0-9]{9}\d"
+    ticker = (
+        r"(?!TRUE$|FALSE$)[A-Z]{2}[A-Z0-9./_-]{0,18}"
+        if name.isdigit() or _has(name, "name|underlying")
+        else r"[A-Z]{2}[A-Z0-9]{9}\d"
+    )
     repeats = len(set(values)) < len(values) or len(values) < 20
     return repeats and sum(bool(re.fullmatch(ticker, value)) for value in values) > 0.8 * len(values)

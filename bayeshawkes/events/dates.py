@@ -53,7 +53,7 @@ def split_stamps(text: Cells) -> dict[str, Cells]:
 def read_text(cells: Cells, layout: Layout) -> tuple[Ints, datetime.tzinfo | None, bool]:
     """Nanoseconds, the zone and whether there are dates.
 
-    They count from 1970 in UTC if there is a zone, on the wall clock if not, and from midnight if undated.
+    They count from 1970, in UTC if there is a zone and on the wall clock if not; or from midnight.
     """
     if layout.time_format:
         text = as_text(cells).to_pandas()
@@ -66,15 +66,13 @@ def read_text(cells: Cells, layout: Layout) -> tuple[Ints, datetime.tzinfo | Non
         return *iso, True
 
     parts = split_stamps(as_text(cells))
-    has_date, has_clock = (
-        pc.not_equal(parts[key], "").fill_null(False).to_numpy() for key in ("date", "hour")
-    )
+    has_date, has_clock = (pc.not_equal(parts[key], "").fill_null(False).to_numpy() for key in ("date", "hour"))
     hour, minute, second = (_whole(parts[key]) for key in ("hour", "minute", "second"))
     half = by_value(parts["half"], lambda values: ["-ap".index(v[:1].lower()) for v in values], np.int8)
     valid = (hour <= np.where(half, 12, 24)) & (minute < 60) & (second <= 60)
     hour = np.where(half, hour % 12 + 12 * (half == 2), hour)
     stamps = ((hour * 60 + minute) * 60 + second) * SECOND + billionths(parts["fraction"])
-    # Spreadsheets leave out a time of exactly midnight, so a bare date is one; a bare time among dates is not.
+    # Spreadsheets leave out a time of exactly midnight, so a bare date is a stamp. A bare time is not.
     dated = bool(has_date.any())
     valid &= has_date if dated else has_clock
     if dated:
@@ -86,9 +84,7 @@ def read_text(cells: Cells, layout: Layout) -> tuple[Ints, datetime.tzinfo | Non
     if (zoned := valid & (offsets != MISSING)).any() and dated:
         if (valid & ~zoned).any():
             examples = (cells[int(np.argmax(rows))].as_py() for rows in (zoned, valid & ~zoned))
-            raise ValueError(
-                f"some stamps have a zone and some have none ({listing(examples)}): write them alike"
-            )
+            raise ValueError(f"some stamps have a zone and some have none ({listing(examples)}): write them alike")
         stamps -= offsets * SECOND
         zone = _common_zone(np.unique(offsets[zoned]).tolist())
     return np.where(valid, stamps, MISSING), zone, dated
@@ -151,8 +147,7 @@ def _read_dates(texts: list[str], dayfirst: bool | None) -> list[int]:
         for text, one, other in zip(texts, best, readings[-1], strict=True):
             if one != other:
                 raise ValueError(
-                    f"{text!r} may have the day or the month first: "
-                    "give dayfirst= (--dayfirst or --monthfirst)"
+                    f"{text!r} may have the day or the month first: give dayfirst= (--dayfirst or --monthfirst)"
                 )
     return best
 

@@ -16,9 +16,7 @@ from .columns import names_time
 from .layout import Layout, option
 from .stamps import kind_of
 
-_VALUE = re.compile(
-    r"""[\s"'=+-]*(\d[\d\s.,:/'eE+-]*$|\.\d+$|.*\d:\d\d|\d{8}T|(nan|inf|null)$)""", re.IGNORECASE
-)
+_VALUE = re.compile(r"""[\s"'=+-]*(\d[\d\s.,:/'eE+-]*$|\.\d+$|.*\d:\d\d|\d{8}T|(nan|inf|null)$)""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,9 @@ def parse_blocks(texts: Iterable[str], dialect: Dialect) -> Iterator[tuple[pa.Ta
         sep = dialect.sep
         if sep == " ":
             text, sep = _tabbed(text), "\t"
-        count = text.count("\n") + (not text.endswith("\n"))
-        table = _parse_even(text, sep, len(dialect.names))
+        data = text.encode()
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (not text.endswith("\n"))
+        table = _parse_even(data, sep, len(dialect.names))
         if table is not None and table.num_rows == count:
             yield table, np.arange(line, line + count)
         else:
@@ -91,9 +90,7 @@ def _tabbed(text: str) -> str:
 def _cells(line: str, sep: str) -> list[str]:
     if sep == " ":
         return line.split()
-    return [
-        cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=sep, skipinitialspace=True), [])
-    ]
+    return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=sep, skipinitialspace=True), [])]
 
 
 def _usual_width(lines: list[str], sep: str) -> tuple[int, int]:
@@ -118,9 +115,7 @@ def _find_header(lines: list[str], filled: list[str], sep: str) -> Dialect:
     headers = [
         i
         for i, row in enumerate(rows[: full[min(3, len(full) - 1)] if full else None])
-        if any(row)
-        and not values[i]
-        and (width == 1 or sum(map(bool, row)) >= max(2, width / 2) or not row[0])
+        if any(row) and not values[i] and _fits(row, width)
     ]
     named = [i for i in headers if any(map(names_time, rows[i]))]
     early = [i for i in headers if not full or i < full[0]]
@@ -135,9 +130,16 @@ def _find_header(lines: list[str], filled: list[str], sep: str) -> Dialect:
     return Dialect(sep, names + [""] * (width - len(names)), chosen[0] + 1)
 
 
-def _parse_even(text: str, sep: str, width: int) -> pa.Table | None:
+def _fits(names: list[str], width: int) -> bool:
+    """Whether a row of words is wide enough to be the header, and not a title."""
+    if width == 1 or sum(map(bool, names)) >= max(2, width / 2):
+        return True
+    return len(names) == width and any(names_time(name) and len(name.split()) < 3 for name in names)
+
+
+def _parse_even(data: bytes, sep: str, width: int) -> pa.Table | None:
     """The fast way, for a block whose lines all have the same number of cells."""
-    data, names = text.encode(), [str(i) for i in range(width)]
+    names = [str(i) for i in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),

@@ -84,9 +84,7 @@ class Events:
         parts = [f"{plural(len(self), 'event')} in {spell_seconds(self.duration)}"]
         if len(self.segments) > 1:
             parts.append(f"{len(self.segments)} segments")
-        parts.append(
-            f"from {self.start:g} s" if self.origin is None else f"from {self.timestamp(self.start)}"
-        )
+        parts.append(f"from {self.start:g} s" if self.origin is None else f"from {self.timestamp(self.start)}")
         parts.append(f"{spell_seconds(self.resolution)} clock" if self.resolution else "exact times")
         parts += [f"with {name}" for name in ("sides", "sizes") if getattr(self, name) is not None]
         if len(self.history):
@@ -120,9 +118,7 @@ class Events:
             raise ValueError(f"these events have no date: give seconds in place of {moment!r}")
         return (in_zone(moment, self.origin.tz).value - self.origin.value) / 1e9
 
-    def window(
-        self, start: Moment | None = None, end: Moment | None = None, history: bool = False
-    ) -> "Events":
+    def window(self, start: Moment | None = None, end: Moment | None = None, history: bool = False) -> "Events":
         """The events from `start` up to `end`, on the same time axis.
 
         An event exactly at `end` is left to the next window, unless its segment ends there. With `history`,
@@ -141,9 +137,7 @@ class Events:
         bounds = np.r_[0, np.searchsorted(self.times, self.segments[:, 1], side="right")]
         opening, closing = bounds[kept[0]], bounds[kept[-1] + 1]
         first = max(opening, np.searchsorted(self.times, low))
-        cut = slice(
-            first, closing if high >= self.segments[kept[-1], 1] else np.searchsorted(self.times, high)
-        )
+        cut = slice(first, closing if high >= self.segments[kept[-1], 1] else np.searchsorted(self.times, high))
         earlier = np.r_[self.history if kept[0] == 0 else [], self.times[opening:first]] if history else ()
         return self._replace(
             times=self.times[cut],
@@ -215,9 +209,7 @@ def in_zone(moment: Moment, zone: datetime.tzinfo | None) -> pd.Timestamp:
     if stamp.tz is None:
         return stamp.tz_localize(zone)
     if zone is None:
-        raise ValueError(
-            f"{moment} has a time zone and the data has none: leave it out, or read with tz= (--tz)"
-        )
+        raise ValueError(f"{moment} has a time zone and the data has none: leave it out, or read with tz= (--tz)")
     return stamp
 
 
@@ -234,15 +226,11 @@ def _increasing(values: ArrayLike, name: str) -> Floats:
         raise ValueError(f"{name} must be a flat array of seconds; read_events takes dates and tables")
     times = frozen(values)
     if len(bad := np.flatnonzero(~np.isfinite(times))):
-        raise ValueError(
-            f"{name} has {plural(len(bad), 'NaN or infinite value')}, the first at index {bad[0]}"
-        )
+        raise ValueError(f"{name} has {plural(len(bad), 'NaN or infinite value')}, the first at index {bad[0]}")
     if len(bad := np.flatnonzero(times[1:] < times[:-1])):
         raise ValueError(f"{name} must increase, but fall at index {bad[0] + 1}; read_events sorts them")
     if ties := int(np.count_nonzero(times[1:] == times[:-1])):
-        raise ValueError(
-            f"{name} has {plural(ties, 'tie')} (equal times); read_events merges or spreads them"
-        )
+        raise ValueError(f"{name} has {plural(ties, 'tie')} (equal times); read_events merges or spreads them")
     return times
 
 
@@ -263,9 +251,7 @@ def _segments(times: Floats, start: float | None, end: float | None, given: Arra
     after = np.searchsorted(times, segments[:, 1], side="right")
     before = np.maximum(np.searchsorted(times, segments[:, 0]), np.r_[0, after[:-1]])
     if outside := len(times) - int((after - before).sum()):
-        span = (
-            "the segments" if len(segments) > 1 else f"the span from {segments[0, 0]:g} to {segments[0, 1]:g}"
-        )
+        span = "the segments" if len(segments) > 1 else f"the span from {segments[0, 0]:g} to {segments[0, 1]:g}"
         raise ValueError(f"times has {plural(outside, 'event')} outside {span}")
     return segments
 

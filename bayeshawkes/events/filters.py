@@ -46,9 +46,7 @@ def conditions(where: Where | None, names: list[str]) -> list[Condition]:
     for text in _several(where or []):
         match = re.fullmatch(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", text)
         if not match or (match[2] in _ORDERS and not re.match(NUMBER, match[3].strip())):
-            raise ValueError(
-                f"{option('where')} takes COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER, not {text!r}"
-            )
+            raise ValueError(f"{option('where')} takes COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER, not {text!r}")
         found.append(Condition(lookup(match[1], names, "where"), match[2], match[3].split(",")))
     return found
 

@@ -23,9 +23,7 @@ class Budget:
     def expect(self, rows: float = 0, size: float = 0) -> None:
         """Refuse now if this much more would pass a limit."""
         if self.rows + rows > self.max_rows:
-            raise ValueError(
-                f"over the limit of {self.max_rows:,} rows: read less, or raise {option('max_rows')}"
-            )
+            raise ValueError(f"over the limit of {self.max_rows:,} rows: read less, or raise {option('max_rows')}")
         if self.size + size > MAX_BYTES:
             raise ValueError(f"over the limit of {MAX_BYTES / 2**30:g} GiB unpacked: read a part at a time")
 

@@ -162,12 +162,11 @@ def _read_parts(source: Any, layout: Layout, budget: Budget, account: Account) -
     pa.default_memory_pool().release_unused()
     if not parts:
         causes = [f"{plural(count, 'row')} {reason}" for reason, count in (+account.dropped).items()]
-        raise ValueError(
-            f"no rows are left after dropping {listing(causes)}" if causes else "there are no rows"
-        )
+        raise ValueError(f"no rows are left after dropping {listing(causes)}" if causes else "there are no rows")
     if account.skipped:
         account.notes.append(
-            f"Passed over {plural(account.skipped, 'line')}: blank, or a note, total or header."
+            f"Passed over {plural(account.skipped, 'line')} with nothing, or a note, total or header "
+            f"({listing(account.first_skipped, 5)})."
         )
     return parts
 

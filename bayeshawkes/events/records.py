@@ -44,9 +44,7 @@ def parse_document(text: str) -> tuple[pa.Table, Ints]:
     value = _decode(text, 1)
     found = list(_lists_of_rows(value))
     if len(found) > 1:
-        raise ValueError(
-            f"the JSON holds {len(found)} lists of records: pass the one you want as a DataFrame"
-        )
+        raise ValueError(f"the JSON holds {len(found)} lists of records: pass the one you want as a DataFrame")
     if found:
         rows = found[0]
         if isinstance(value, dict) and isinstance(value.get("columns"), list) and isinstance(rows[0], list):

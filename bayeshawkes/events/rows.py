@@ -31,6 +31,7 @@ class Account:
 
     rows: int = 0
     skipped: int = 0
+    first_skipped: list[str] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     instruments: dict[str, Counter[str]] = field(default_factory=dict)
@@ -52,19 +53,17 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     if first is None:
         return None
     head = first[0][:300]
-    marks = (value for cells in head.columns if is_text(cells) for value in sample(cells)[:50])
-    layout = replace(layout, date=layout.date or sheet.date, decimal=layout.decimal or decimal_mark(marks))
+    marks = (sample(cells) for cells in head.columns if is_text(cells))
+    layout = replace(layout, date=layout.date or sheet.date, decimal=layout.decimal or decimal_mark(*marks))
     columns = find_columns(head, layout)
-    table, rows = _gather(
-        replace(sheet, blocks=itertools.chain([first], sheet.blocks)), head, columns, layout, account
-    )
+    table, rows = _gather(replace(sheet, blocks=itertools.chain([first], sheet.blocks)), head, columns, layout, account)
     if not len(rows):
         return None
     if "message" in sheet.name and head.column_names == list("123456") and not layout.where:
         account.notes.append("This looks like a LOBSTER message file, whose trades are only --where 2=4,5.")
 
     times = [table[name] for name in columns.time]
-    stamps = read_stamps(times, columns.time[-1], layout, from_file=bool(sheet.name))
+    stamps = read_stamps(times, columns.time, layout, from_file=bool(sheet.name))
     sides, sizes = _read_marks(table, rows, sheet, columns, layout, account)
     trades = Trades(stamps.values, sides, sizes)
     if len(bad := np.flatnonzero(stamps.values == MISSING)):
@@ -77,9 +76,7 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         account.notes.append(f"No readable time in {sheet.name or 'the table'}: {where}.")
         trades = trades[stamps.values != MISSING]
     if not stamps.dated and stamps.how == "times of day" and (np.diff(trades.stamps) < -3600 * SECOND).any():
-        account.notes.append(
-            "The times of day are out of order and have no date: all are taken as one day's."
-        )
+        account.notes.append("The times of day are out of order and have no date: all are taken as one day's.")
 
     used = [f"times from column {'+'.join(columns.time)} ({stamps.how})"]
     used += [f"sides from {columns.side or 'the sign of the size'}"] * (sides is not None)
@@ -91,9 +88,7 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     return Part(sheet.name, trades, stamps.zone, stamps.dated)
 
 
-def _gather(
-    sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account
-) -> tuple[pa.Table, Ints]:
+def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account) -> tuple[pa.Table, Ints]:
     """The wanted columns of the rows that are data and pass the filters, and those rows' numbers."""
     filters = conditions(layout.where, head.column_names)
     wanted = list(dict.fromkeys(name for name in (*columns.time, columns.side, columns.size) if name))
@@ -103,6 +98,7 @@ def _gather(
             table = table.append_column(name, pa.nulls(len(rows), pa.string()))
         if sheet.row_word == "line" and len(furniture := _furniture(table, columns.time[-1])):
             account.skipped += len(furniture)
+            account.first_skipped += [f"{sheet.name}:{line}" for line in rows[furniture[:6]]]
             table, rows = table.take(np.delete(np.arange(len(rows)), furniture)), np.delete(rows, furniture)
         account.rows += len(rows)
         for condition in filters:
@@ -113,9 +109,7 @@ def _gather(
         for name in columns.instruments:
             values, counts = pc.value_counts(table[name]).flatten()
             seen = account.instruments.setdefault(name.lower(), Counter())
-            for value, count in zip(
-                as_text(pa.chunked_array([values])).to_pylist(), counts.to_pylist(), strict=True
-            ):
+            for value, count in zip(as_text(pa.chunked_array([values])).to_pylist(), counts.to_pylist(), strict=True):
                 seen[normal(value).upper()] += count
         tables.append(table.select(wanted))
         numbering.append(rows.astype(np.uint32))
@@ -125,9 +119,8 @@ def _gather(
 def _furniture(table: pa.Table, time: str) -> Ints:
     """The rows of a text file that are not data: blank, a comment, a note, a total, or the header again."""
     cells, first = table[time], table[0]
-    undigited = pc.or_(pc.less(cells, "0"), pc.greater_equal(cells, ":")).fill_null(True)
-    commented = pc.starts_with(first, "#").fill_null(False)
-    rows = np.flatnonzero(pc.or_(undigited, commented).to_numpy())
+    undigited = _first_bytes(cells) - np.uint8(ord("0")) > 9
+    rows = np.flatnonzero(undigited | (_first_bytes(first) == ord("#")))
     found = rows[:0]
     if len(rows):
         part = [as_text(column) for column in table.take(rows).columns]
@@ -138,24 +131,28 @@ def _furniture(table: pa.Table, time: str) -> Ints:
             return pc.match_substring_regex(text, pattern).to_numpy()
 
         alone = pc.equal(line, part[0]).to_numpy() & ~matches(stamp, r"\d:\d\d.{0,16}$")
-        note = alone & (matches(line, r"\pL{2}.* ") | (table.num_columns > 1) & matches(line, r"\pL{4}"))
+        note = alone & matches(line, r"\pL{4}|\pL{2}.* " if table.num_columns > 1 else r"^\D*\pL{2} \D*$")
         header = pc.equal(pc.utf8_lower(stamp), time.lower()).to_numpy()
         timeless = ~matches(stamp, r"^\W*\d|\d:\d\d")
         comment = matches(line, r"^#($|[^\dA-Z]|[A-Z][a-z])") | (matches(line, r"^#[^NVRD]") & timeless)
-        found = rows[
-            matches(line, r"^[-=_*\s\x1a]*$") | comment | note | header | (matches(line, _TOTAL) & timeless)
-        ]
+        found = rows[matches(line, r"^[-=_*`\s\x1a]*$") | comment | note | header | (matches(line, _TOTAL) & timeless)]
     # A last row of totals can have a sum in the time column too. A ticker called TOTAL would recur.
     last = max(set(range(max(0, len(cells) - 10), len(cells))).difference(found.tolist()), default=0)
     labelled = pc.match_substring_regex(first[last : last + 1], _TOTAL + r"\W*$")[0].as_py()
-    if (
-        labelled
-        and last
-        and ":" not in (cells[last].as_py() or "")
-        and pc.index(first, first[last]).as_py() == last
-    ):
+    if labelled and last and ":" not in (cells[last].as_py() or "") and pc.index(first, first[last]).as_py() == last:
         return np.append(found, last)
     return found
+
+
+def _first_bytes(cells: Cells) -> NDArray[np.uint8]:
+    """The first byte of each cell of text, or 0 for an empty one."""
+    found = []
+    for chunk in cells.chunks:
+        _, offsets, data = chunk.buffers()
+        edges = np.frombuffer(offsets, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
+        text = np.frombuffer(data if data and data.size else b"\0", np.uint8)
+        found.append(text.take(edges[:-1], mode="clip") * (edges[1:] > edges[:-1]))
+    return np.concatenate(found)
 
 
 def _read_marks(
@@ -175,9 +172,7 @@ def _read_marks(
             values = numbers(table[columns.size], layout.decimal)[0]
             if len(bad := np.flatnonzero(~np.isfinite(values))):
                 where = _point_to(bad, rows, table[columns.size], sheet)
-                raise ValueError(
-                    f"column {columns.size} has no number in {plural(len(bad), 'row')} ({where})"
-                )
+                raise ValueError(f"column {columns.size} has no number in {plural(len(bad), 'row')} ({where})")
             sizes = values
     except ValueError as error:
         if layout.size is not None:
@@ -204,6 +199,4 @@ def _read_sides(cells: Cells, name: str, layout: Layout) -> NDArray[np.int8]:
 
 def _point_to(bad: Ints, rows: Ints, cells: Cells, sheet: Sheet) -> str:
     shown = as_text(cells.take(bad[:6])).to_pylist()
-    return listing(
-        (f"{sheet.row_word} {rows[i]}: {cell[:40]!r}" for i, cell in zip(bad, shown, strict=False)), 5
-    )
+    return listing((f"{sheet.row_word} {rows[i]}: {cell[:40]!r}" for i, cell in zip(bad, shown, strict=False)), 5)

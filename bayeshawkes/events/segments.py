@@ -30,9 +30,7 @@ def find_segments(stamps: Ints, tick: int, windows: Ints | None, max_gap: float 
     if windows is not None:
         breaks = np.setdiff1d(np.searchsorted(stamps, windows[:, 0]), [0, len(stamps)]) - 1
         gaps[breaks] = 0
-    closures = (
-        _find_closures(stamps, gaps, tick) if max_gap is None else np.flatnonzero(gaps > max_gap * SECOND)
-    )
+    closures = _find_closures(stamps, gaps, tick) if max_gap is None else np.flatnonzero(gaps > max_gap * SECOND)
     cuts = np.union1d(breaks, closures)
     segments = np.c_[stamps[np.r_[0, cuts + 1]], stamps[np.r_[cuts, -1]] + tick]
     if windows is None:
@@ -62,8 +60,7 @@ def daily_windows(hours: Hours, first: int, last: int, zone: datetime.tzinfo | N
 def _read_hours(hours: Hours) -> Ints:
     text = hours if isinstance(hours, str) else "-".join(map(str, np.ravel(np.array(hours, object))))
     clocks = [
-        re.fullmatch(r"\s*(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?\s*", part)
-        for part in re.split("[-,\u2013]", text)
+        re.fullmatch(r"\s*(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?\s*", part) for part in re.split("[-,\u2013]", text)
     ]
     seconds = [int(c[1]) * 3600 + int(c[2] or 0) * 60 + int(c[3] or 0) for c in clocks if c]
     if len(seconds) < len(clocks) or len(seconds) % 2 or max(seconds) > 86400:

@@ -1,5 +1,7 @@
 """The ways in which exports say who started a trade."""
 
+import unicodedata
+
 from .stamps import words
 
 SIDE_WORDS = {
@@ -19,13 +21,11 @@ def side_codes(values: list[str], column: str, buy: str | float | None) -> list[
     keys, name = [normal(value) for value in values], words(column)
     known = set(keys).difference(_UNKNOWN)
     if buy is not None:
-        others = (
-            known - {normal(buy)} - ({"0"} if normal(buy) in ("1", "-1") and known >= {"1", "-1"} else set())
-        )
+        others = known - {normal(buy)} - ({"0"} if normal(buy) in ("1", "-1") and known >= {"1", "-1"} else set())
         codes = {normal(buy): 1} | dict.fromkeys(others, -1) if len(others) <= 1 else {}
         return [codes.get(key, 0) for key in keys] if codes else None
-    maker = -1 if "maker" in "".join(name) or name == ["m"] else 1
-    flag = name == ["m"] or any("buy" in word for word in name)
+    maker = -1 if "maker" in "".join(name) or column == "m" else 1
+    flag = column == "m" or any("buy" in word for word in name)
     if flag and known <= _FLAGS.keys():
         codes = _FLAGS
     elif known <= SIDE_WORDS.keys():
@@ -39,6 +39,6 @@ def side_codes(values: list[str], column: str, buy: str | float | None) -> list[
 
 def normal(value: object) -> str:
     """A value in the form in which it is compared: lower case, and 4.0 or +4 as 4."""
-    text = str(value).strip().lower()
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
     whole, _, fraction = text.removeprefix("+").partition(".")
     return whole if whole.removeprefix("-").isdigit() and not fraction.strip("0") else text

@@ -115,14 +115,10 @@ def slices_from_events(
         raise ValueError(f"mean_size must be at least one lot, not {mean_size}")
     sides = np.ones(len(events), np.int64) if events.sides is None else events.sides.astype(np.int64)
     if not sides.all():
-        raise ValueError(
-            f"{plural(int((sides == 0).sum()), 'event')} of unknown side cannot be given a signed volume"
-        )
+        raise ValueError(f"{plural(int((sides == 0).sum()), 'event')} of unknown side cannot be given a signed volume")
     starts = np.floor(events.times / width).astype(np.int64) * round(width * SECOND)
     trades = pd.DataFrame({"time": starts, "side": sides, "size": sizes, "signed": sizes * sides})
-    slices = trades.groupby(["time", "side"], as_index=False).agg(
-        reported=("size", "last"), total=("signed", "sum")
-    )
+    slices = trades.groupby(["time", "side"], as_index=False).agg(reported=("size", "last"), total=("signed", "sum"))
     side, shown = slices.pop("side"), slices["reported"]
     if net:
         both = slices.assign(bought=shown * (side > 0), sold=shown * (side < 0))
@@ -140,9 +136,7 @@ def _check_positive(**values: float) -> None:
 
 def _lots(slices: pd.DataFrame, name: str, lot: float) -> Ints:
     if name not in slices:
-        raise ValueError(
-            f"there is no column {name!r} among {listing(slices)}: name it with reported= or total="
-        )
+        raise ValueError(f"there is no column {name!r} among {listing(slices)}: name it with reported= or total=")
     lots = pd.to_numeric(slices[name], errors="coerce").to_numpy(float, na_value=np.nan) / lot
     if len(bad := np.flatnonzero(~np.isfinite(lots) | ~np.isclose(lots, np.rint(lots), rtol=1e-9))):
         raise ValueError(

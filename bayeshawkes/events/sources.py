@@ -53,9 +53,7 @@ def open_sheets(source: Any, layout: Layout, budget: Budget) -> Iterator[Sheet]:
     paths = [source] if isinstance(source, str | os.PathLike) else source
     if isinstance(source, Iterator):
         source = paths = list(source)
-    if not (
-        isinstance(paths, list | tuple) and paths and all(isinstance(p, str | os.PathLike) for p in paths)
-    ):
+    if not (isinstance(paths, list | tuple) and paths and all(isinstance(p, str | os.PathLike) for p in paths)):
         table = _from_memory(source)
         budget.spend(table.num_rows)
         yield Sheet(iter([(table, np.arange(table.num_rows))]), row_word="index")
@@ -117,17 +115,13 @@ def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budge
         yield _text_sheet(texts, file.name, date_in(file.name), layout, budget)
 
 
-def _texts(
-    stream: IO[bytes], tell: Callable[[], int], size: int, layout: Layout, budget: Budget
-) -> Iterator[str]:
+def _texts(stream: IO[bytes], tell: Callable[[], int], size: int, layout: Layout, budget: Budget) -> Iterator[str]:
     """Blocks of text that end with a row. `tell() / size` is the share of the file that has been read."""
     so_far = np.zeros(2)
     with io.TextIOWrapper(stream, layout.encoding, errors="replace") as reader:
         while text := reader.read(_BLOCK):
             if "\0" in text[:4096]:
-                raise ValueError(
-                    f"this is not a table in UTF-8 text: if it is UTF-16, give {option('encoding')}"
-                )
+                raise ValueError(f"this is not a table in UTF-8 text: if it is UTF-16, give {option('encoding')}")
             text += reader.readline(limits.MAX_LINE)
             if '"' in text and text.count('"') % 2:  # A quoted cell may go on in the next lines.
                 for line in itertools.islice(iter(lambda: reader.readline(limits.MAX_LINE), ""), 100):
@@ -147,7 +141,7 @@ def _text_sheet(texts: Iterator[str], name: str, date: str | None, layout: Layou
     first = next(texts, "")
     texts = itertools.chain([first], texts)
     blocks: Iterable[Block]
-    if not re.match(r'\s*(\{\s*["}]|\[\s*[]\d"{[-])', first):
+    if not (re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", name) or re.match(r'\s*(\{\s*["}]|\[\s*[]\d"{[-])', first)):
         dialect = find_dialect(first, layout)
         names = _unique(dialect.names)
         blocks = ((table.rename_columns(names), rows) for table, rows in parse_blocks(_short(texts), dialect))
@@ -158,9 +152,7 @@ def _text_sheet(texts: Iterator[str], name: str, date: str | None, layout: Layou
         for text in texts:
             parts.append(text)
             if len(parts) * _BLOCK > limits.MAX_JSON_BYTES:
-                raise ValueError(
-                    f"over the limit of {limits.MAX_JSON_BYTES >> 20} MiB for JSON: use JSON Lines"
-                )
+                raise ValueError(f"over the limit of {limits.MAX_JSON_BYTES >> 20} MiB for JSON: use JSON Lines")
         return Sheet(_counted([records.parse_document("".join(parts))], budget), name, date, "record")
     return Sheet(_counted(blocks, budget), name, date, "line")
 
@@ -192,9 +184,7 @@ def _from_memory(source: Any) -> pa.Table:
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
         return _plain(pa.table(source))
     if hasattr(source, "read") or not np.iterable(source):
-        raise ValueError(
-            f"cannot read a {type(source).__name__}: give a path, a DataFrame, a Series or an array"
-        )
+        raise ValueError(f"cannot read a {type(source).__name__}: give a path, a DataFrame, a Series or an array")
     frame = pd.DataFrame(source)
     columns = [(name if isinstance(name, str) else "", column) for name, column in frame.items()]
     if isinstance(source, pd.Index):
@@ -220,6 +210,5 @@ def _plain(table: pa.Table) -> pa.Table:
 
 def _unique(names: list[str]) -> list[str]:
     return [
-        str(i + 1) if not name else f"{name} {i + 1}" if name in names[:i] else name
-        for i, name in enumerate(names)
+        str(i + 1) if not name else f"{name} {i + 1}" if name in names[:i] else name for i, name in enumerate(names)
     ]

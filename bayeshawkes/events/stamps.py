@@ -75,11 +75,29 @@ def kind_of(cells: Cells) -> str | None:
     return "clock" if clock.mean() > 0.5 or pa.types.is_duration(cells.type) else None
 
 
-def read_stamps(columns: list[Cells], name: str, layout: Layout, *, from_file: bool = True) -> Stamps:
+def is_fraction(name: str, cells: Cells) -> bool:
+    """Whether a column such as 'millis' holds only the part of each stamp that is below a second."""
+    unit = unit_in(name)
+    if len(words(name)) != 1 or unit not in EPOCH_UNITS[1:] or not (values := sample(cells)):
+        return False
+    return all(value.isdecimal() and int(value) * UNITS[unit] < SECOND for value in values)
+
+
+def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_file: bool = True) -> Stamps:
     """The stamps in one column, or in date and time, or year, month, day and time (or hour, minute, second).
 
-    `name` is the last column's, and may give the unit. What cannot be read comes back as MISSING.
+    The last column's name may give the unit. One more column may hold the fraction of a second. What cannot be
+    read comes back as MISSING.
     """
+    name = names[-1]
+    if len(columns) > 1 and is_fraction(name, columns[-1]):
+        whole = read_stamps(columns[:-1], names[:-1], layout, from_file=from_file)
+        known = whole.values != MISSING
+        if (whole.values[known] % SECOND).any():
+            return whole
+        counts, _, valid = _split_numbers(columns[-1], None)
+        values = whole.values + counts * UNITS[unit_in(name) or "ns"]
+        return replace(whole, values=np.where(known & valid, values, MISSING))
     if len(columns) == 6:
         columns = [*columns[:3], _joined(columns[3:], ":")]
     if len(columns) in (3, 4):
@@ -90,7 +108,11 @@ def read_stamps(columns: list[Cells], name: str, layout: Layout, *, from_file: b
     numeric = kind_of(cells) in ("epoch", "number", None) or layout.unit or pa.types.is_duration(cells.type)
     if len(columns) == 2:
         dates = pc.replace_substring_regex(as_text(columns[0]), r"[ T]00?:00(:00(\.0+)?)?Z?$", "")
-        if numeric and not layout.time_format:
+        if kind_of(dates) == "number" and not layout.time_format:
+            days = _read_numbers(dates, None, replace(layout, unit="excel"), False, from_file).values
+            if ((days != MISSING) & ((days < 0) | (days % DAY != 0))).any():
+                raise ValueError(f"{sample(dates)[0]!r} is not a date: see {option('time_format')}")
+        elif numeric and not layout.time_format:
             days = read_text(dates, layout)[0]
         else:
             cells = pc.if_else(pc.equal(as_text(cells), ""), "", _joined([dates, cells], " "))
@@ -152,9 +174,7 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
     unit = unit or _guess_unit(known, fraction is not None, in_day, from_file)
 
     if unit == "excel":
-        milliseconds = whole * 86_400_000 + (
-            0 if fraction is None else np.rint(fraction * 0.0864).astype(int)
-        )
+        milliseconds = whole * 86_400_000 + (0 if fraction is None else np.rint(fraction * 0.0864).astype(int))
         values = milliseconds * 10**6 + _SPREADSHEET_ZERO
         return Stamps(np.where(valid & (whole > 0) & (whole < 1e5), values, MISSING), how="spreadsheet dates")
     if unit == "hhmmss":
@@ -168,25 +188,17 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
     scale = UNITS[unit]
     floor, ceiling = (int(bound) * SECOND // scale for bound in EPOCH)
     # A long record that counts from 0 may run into the epoch's range; a few stray values do not make one.
-    dated = middle >= floor and (
-        low >= floor or scale != SECOND or np.mean(known < floor) < 0.1 or len(known) < 30
-    )
+    dated = middle >= floor and (low >= floor or np.count_nonzero((floor // 10 < known) & (known < floor)) < 3)
     if low < floor or high >= ceiling:
         valid &= (np.abs(whole) < ceiling) & (whole >= floor if dated else True)
     if dated and is_text(cells) and all(re.fullmatch(r"\d[.,]\d{1,8}[eE]\+?\d+", v) for v in sample(cells)):
-        raise ValueError(
-            f"the stamps were rounded, as a spreadsheet does ({sample(cells)[0]}): export them again"
-        )
+        raise ValueError(f"the stamps were rounded, as a spreadsheet does ({sample(cells)[0]}): export them again")
     values = whole * scale
     if fraction is not None:
-        values += (
-            fraction * (scale // SECOND) if scale >= SECOND else (fraction * scale + SECOND // 2) // SECOND
-        )
+        values += fraction * (scale // SECOND) if scale >= SECOND else (fraction * scale + SECOND // 2) // SECOND
     values[~valid] = MISSING
     how = "seconds" if unit == "s" else unit
-    return (
-        Stamps(values, datetime.UTC, how=f"{how} since 1970") if dated else Stamps(values, None, False, how)
-    )
+    return Stamps(values, datetime.UTC, how=f"{how} since 1970") if dated else Stamps(values, None, False, how)
 
 
 def _guess_unit(whole: Ints, fractional: bool, in_day: bool, from_file: bool) -> str:
@@ -198,7 +210,8 @@ def _guess_unit(whole: Ints, fractional: bool, in_day: bool, from_file: bool) ->
     if high >= 10**4 and (in_day or from_file):
         digits = whole // 10 ** _fraction_digits(high)
         # Counted time runs through 60 to 99 in its last two digits, which a clock's never do.
-        if _is_clock(digits).all() and len(np.unique(digits % 100)) >= 20 and np.ptp(digits) > 100:
+        varied = len(np.unique(digits[:10_000] % 100)) >= 20 and np.ptp(digits) > 100
+        if _is_clock(digits).all() and (varied or (in_day and digits.min() > 86400)):
             return "hhmmss"
     if in_day and not fractional:
         unit = next((unit for unit in EPOCH_UNITS if high * UNITS[unit] < 1.25 * DAY), None)
@@ -222,7 +235,12 @@ def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None
     """Whole parts, billionths (None if all are 0) and which cells are numbers."""
     if pa.types.is_integer(cells.type) or (is_text(cells) and all(map(str.isdigit, sample(cells)))):
         try:
-            return cells.cast(pa.int64()).fill_null(0).to_numpy(), None, cells.is_valid().to_numpy()
+            integers = cells.cast(pa.int64())
+            return (
+                (integers.fill_null(0) if cells.null_count else integers).to_numpy(),
+                None,
+                integers.is_valid().to_numpy(),
+            )
         except pa.ArrowInvalid:
             pass
     floats, cells = numbers(cells, decimal)
@@ -239,9 +257,7 @@ def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None
             digits = billionths(pc.list_element(halves, 1))
             # Digits beyond a float's are real, unless they are only a float written out.
             held, held_digits = _split_floats(floats, 1)
-            in_full = (
-                step < SECOND and np.array_equal(held, exact) and np.abs(held_digits - digits).max() <= 1
-            )
+            in_full = step < SECOND and np.array_equal(held, exact) and np.abs(held_digits - digits).max() <= 1
             shortest = step < SECOND and length <= 18 and not (fraction % (10 * step)).any()
             if not (in_full or shortest):
                 whole, fraction = exact, digits
