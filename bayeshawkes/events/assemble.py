@@ -17,7 +17,7 @@ from .cleaning import Cleaning, plural, spell_seconds
 from .clock import DAY, FINE_TICK, SECOND, Trades, count_tied, find_tick, in_order, merge_fills, spread
 from .events import Events, Moment, in_zone
 from .layout import option
-from .segments import Hours, daily_windows, find_segments
+from .segments import HOUR, Hours, daily_windows, find_segments
 from .stamps import EPOCH
 
 type Ties = Literal["auto", "merge", "spread"]
@@ -124,7 +124,7 @@ def assemble(
         tied=count_tied(trades.stamps),
         seed=int(treatment.seed),
         dropped=tuple((+dropped).items()),
-        notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar)),
+        notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
     return Events(
         times,
@@ -173,3 +173,17 @@ def _closure_note(segments: Ints, calendar: Calendar) -> list[str]:
         f"Left out {count}, {spell_seconds(closed.sum() / SECOND)} in all; the longest is "
         f"{spell_seconds(closed[longest] / SECOND)} from {calendar.show(segments[longest, 1])}."
     ]
+
+
+def _gap_note(stamps: Ints, segments: Ints) -> list[str]:
+    """A gap that was not cut out, and is long enough to shape a fit."""
+    gaps = np.diff(stamps)
+    long = np.flatnonzero(gaps >= max(HOUR, np.diff(segments).sum() // 5))
+    kept = long[
+        np.searchsorted(segments[:, 1], stamps[long], side="right")
+        == np.searchsorted(segments[:, 1], stamps[long + 1], side="right")
+    ]
+    if not len(kept):
+        return []
+    longest = spell_seconds(gaps[kept].max() / SECOND)
+    return [f"A gap of {longest} counts as quiet trading. If it is a closure, give {option('max_gap')}."]

@@ -83,11 +83,18 @@ def _find_closures(stamps: Ints, gaps: Ints, tick: int) -> Ints:
     nights = _find_nights(stamps, gaps, tick)
     for length in lengths[(ordinary > 0) & (lengths / TIMES_ORDINARY > ordinary)]:
         closures = long[gaps[long] >= length]
-        # Sessions hold many events each. Bursts of a rare process are mostly of one or two.
-        busy = np.diff(np.r_[-1, closures, len(gaps)]) >= 10
-        if busy.any() and (~busy).sum() <= max(2, busy.sum()):
+        if _are_sessions(stamps, closures):
             return np.union1d(closures, nights)
     return nights
+
+
+def _are_sessions(stamps: Ints, cuts: Ints) -> bool:
+    """Whether these cuts leave sessions, and perhaps a stray row. Bursts of a rare process are mostly tiny."""
+    first, last = np.r_[0, cuts + 1], np.r_[cuts, len(stamps) - 1]
+    counts = last - first + 1
+    session = (counts >= 100) | ((counts >= 10) & (stamps[last] - stamps[first] >= SHORTEST_HALT))
+    strays = counts[~session]
+    return bool(session.mean() >= 0.5 or (len(strays) <= 2 and strays.sum() < 0.01 * len(stamps)))
 
 
 def _ordinary(ordered: Ints, counts: Ints) -> Ints:

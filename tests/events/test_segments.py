@@ -63,6 +63,12 @@ def test_a_stray_stamp_does_not_stretch_the_record():
     assert read_events(np.r_[np.random.default_rng(0).uniform(0, 1000, 1000), 1e6]).duration < 1001
 
 
+def test_a_dominant_gap_that_is_kept_is_named():
+    events = read_events([0.5, 1.5, 2.5, 7202.5, 7203.5])
+    assert len(events.segments) == 1
+    assert "A gap of 2 h counts as quiet trading" in str(events.cleaning)
+
+
 def test_hours_follow_the_local_clock_through_its_change():
     local = sessions(WEEK, 2000, "09:00", 7.5)
     utc = local.tz_localize("America/New_York").tz_convert("UTC")
