@@ -29,9 +29,7 @@ _GROUPS = {
         "--size": _option("the trade's size, or none", "COLUMN", type=_column),
     },
     "rows": {
-        "--where": _option(
-            "keep rows with COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER", "TEST", action="append"
-        ),
+        "--where": _option("keep rows with COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER", "TEST", action="append"),
         "--only": _option("keep one side", choices=("buy", "sell")),
         "--start": _option("keep stamps from this local time on (seconds if there is no date)", "TIME"),
         "--end": _option("keep stamps before this time", "TIME"),
@@ -48,9 +46,7 @@ _GROUPS = {
             "nargs": 2,
             "action": "append",
         },
-        "--max-gap": _option(
-            "every longer gap is a closure, and no other; inf for none", "SECONDS", type=float
-        ),
+        "--max-gap": _option("every longer gap is a closure, and no other; inf for none", "SECONDS", type=float),
     },
     "the clock": {
         "--resolution": _option("the clock's tick, if not as found", "SECONDS", type=float),
@@ -78,9 +74,7 @@ _PREFIX = "read_"
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """Add FILE... and the options of `read_events`."""
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="CSV, TSV, Parquet or JSON; a glob or a folder"
-    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, TSV, Parquet or JSON; a glob or a folder")
     for title, options in _GROUPS.items():
         group = parser.add_argument_group(title)
         for flag, settings in options.items():

@@ -13,10 +13,16 @@ import pyarrow.csv
 
 from ..arrays import Ints
 from .columns import names_time
+from .dates import DATE
 from .layout import Layout, option
 from .stamps import kind_of
 
-_VALUE = re.compile(r"""[\s"'=+-]*(\d[\d\s.,:/'eE+-]*$|\.\d+$|.*\d:\d\d|\d{8}T|(nan|inf|null)$)""", re.IGNORECASE)
+_VALUE = re.compile(
+    r"""[\s"'=+-]*(\d[\d\s.,:/'eE+-]*$|\.\d+$|\d+\D+\d+\D+\d|.*\d:\d\d|\d{8}T|(nan|inf|null)$"""
+    rf"|{DATE}$)",
+    re.IGNORECASE,
+)
+"""A cell that is a number or a time, and so cannot be a column's name."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,7 @@ def _find_header(lines: list[str], filled: list[str], sep: str) -> Dialect:
         for i, row in enumerate(rows[: full[min(3, len(full) - 1)] if full else None])
         if any(row) and not values[i] and _fits(row, width)
     ]
+    headers = headers if full else headers[:1]
     named = [i for i in headers if any(map(names_time, rows[i]))]
     early = [i for i in headers if not full or i < full[0]]
     plain = [i for i in named if i in early and not lines[i].lstrip().startswith("#")]

@@ -154,15 +154,20 @@ def time_zone(zone: str | datetime.tzinfo | None, name: str) -> datetime.tzinfo 
 
 
 def _read_parts(source: Any, layout: Layout, budget: Budget, account: Account) -> list[Part]:
-    parts = []
+    parts, names = [], []
     for sheet in open_sheets(source, layout, budget):
+        names.append(sheet.name or "the table")
         with blaming(sheet.name):
             if part := read_sheet(sheet, layout, account):
                 parts.append(part)
     pa.default_memory_pool().release_unused()
     if not parts:
         causes = [f"{plural(count, 'row')} {reason}" for reason, count in (+account.dropped).items()]
-        raise ValueError(f"no rows are left after dropping {listing(causes)}" if causes else "there are no rows")
+        raise ValueError(
+            f"no rows are left after dropping {listing(causes)}"
+            if causes
+            else f"there are no rows in {listing(names, 3)}"
+        )
     if account.skipped:
         account.notes.append(
             f"Passed over {plural(account.skipped, 'line')} with nothing, or a note, total or header "

@@ -52,6 +52,8 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     first = next((block for block in sheet.blocks if len(block[1])), None)
     if first is None:
         return None
+    if sheet.row_word == "line" and first[1][0] > 2:
+        account.notes.append(f"The rows of {sheet.name} begin at line {first[1][0]}.")
     head = first[0][:300]
     marks = (sample(cells) for cells in head.columns if is_text(cells))
     layout = replace(layout, date=layout.date or sheet.date, decimal=layout.decimal or decimal_mark(*marks))

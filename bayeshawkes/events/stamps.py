@@ -105,6 +105,8 @@ def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_
     if len(columns) > 2:
         raise ValueError(f"{option('time')} takes 1, 2, 3, 4 or 6 columns, not {len(columns)}")
     cells, days = columns[-1], None
+    if pa.types.is_boolean(cells.type) or pa.types.is_nested(cells.type):
+        raise ValueError(f"column {name} holds {cells.type}, not times: see {option('time')}")
     numeric = kind_of(cells) in ("epoch", "number", None) or layout.unit or pa.types.is_duration(cells.type)
     if len(columns) == 2:
         dates = pc.replace_substring_regex(as_text(columns[0]), r"[ T]00?:00(:00(\.0+)?)?Z?$", "")

@@ -220,6 +220,12 @@ def test_clock_digits_past_a_days_seconds(read):
     assert read("date,time\n20240125,93000\n20240125,93105\n").cleaning.last == "2024-01-25T09:31:05"
 
 
+@pytest.mark.parametrize(("pattern", "named"), [("%d %b %Y", False), ("%B %d %Y", False), ("%Yy%jd%Hh%Mm%Ss", True)])
+def test_wordy_dates_are_not_taken_for_titles(read, pattern, named):
+    days = pd.date_range("2024-01-01", periods=300).strftime(pattern)
+    assert len(read("\n".join(days), time_format=pattern if named else None)) == 300
+
+
 def test_day_or_month_first(read):
     text = "time\n01/02/2024 10:00:00\n01/02/2024 10:00:05\n"
     with pytest.raises(ValueError, match="--dayfirst"):
@@ -240,6 +246,7 @@ def test_no_nanosecond_is_lost(read, pattern, wrapper):
 
 
 def test_lines_passed_over_are_named(read):
+    assert "begin at line 5" in str(read(FORMS["titles"]).cleaning)
     assert "trades.csv:62" in str(read(FORMS["total"]).cleaning)
 
 
