@@ -36,7 +36,7 @@ def _score_columns(scores: Mapping[str, "ELPDData"], kind: str) -> pd.DataFrame:
             f"elpd_{kind}": score.elpd,
             f"se_{kind}": score.se,
             f"d_{kind}": best.elpd - score.elpd,
-            f"dse_{kind}": np.sqrt(score.n_data_points * np.var(best.elpd_i.values - score.elpd_i.values)),
+            f"dse_{kind}": np.sqrt(score.n_data_points * np.var(best.elpd_i.values - score.elpd_i.values, ddof=1)),
         }
         for name, score in scores.items()
     }

@@ -30,8 +30,8 @@ def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELP
 
     post = posterior_of(post, "Leave-future-out").spread or post
     process, events, count = post.process, post.events, len(post.events)
-    if not 0 < train < 1 or not 2 <= (first := int(train * count)) < count:
-        raise ValueError(f"train must be a share that leaves 2 or more of the {count} events before it, and 1 after.")
+    if not 0 < train < 1 or not 2 <= (first := int(train * count)) < count - 1:
+        raise ValueError(f"train must be a share that leaves 2 or more of the {count} events on each side.")
     rng = np.random.default_rng([post.seed if seed is None else seed, 2])
     scores, shapes, refits, converged, seen = [], [], [], post.converged, first
     while seen < count:
@@ -58,7 +58,7 @@ def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELP
     within = logsumexp([trace.terms[first:].sum() for trace in fitted]) - np.log(min(200, post.convergence.draws))
     return ELPDDataLFO(
         elpd=float(elpd.sum()),
-        se=float(np.sqrt(len(elpd) * elpd.var())),
+        se=float(np.sqrt(len(elpd) * elpd.var(ddof=1))),
         p=float(within - elpd.sum()),
         n_samples=len(points),
         n_data_points=len(elpd),

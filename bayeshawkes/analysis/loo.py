@@ -77,7 +77,7 @@ def loo(post: Posterior) -> "ELPDData":
         terms = _stream(post, count, kept)[1]
     return ELPDDataLOO(
         elpd=float(elpd.sum()),
-        se=float(np.sqrt(len(elpd) * elpd.var())),
+        se=float(np.sqrt(len(elpd) * elpd.var(ddof=1))),
         p=float(fitted.sum() - elpd.sum()),
         n_samples=count,
         n_data_points=len(elpd),

@@ -11,9 +11,8 @@ from ..processes.hawkes_process import HawkesProcess
 from .criticality import hawkes_of, percent
 from .priors import draw_prior
 
-# Exponentials within this factor of each other are one timescale, which counts if it passes the floor below.
+# Exponentials within this factor of each other are one timescale.
 MERGE_FACTOR = 3.0
-LEAST_EVENTS, NOISE = 10.0, 1.0
 # A parameter is left at its prior if the data removes less than this share of its log's variance.
 LEAST_CONTRACTION = 0.5
 BAND_DRAWS, BINS_PER_DECADE = 1000, 5
@@ -44,16 +43,16 @@ class Sloppiness:
 def effective_timescales(branching: Floats, tau: Floats, events: int, duration: float) -> Ints:
     """For each draw of increasing `tau`, the number of distinct timescales that carry real weight.
 
-    Neighbours within `MERGE_FACTOR` form one group. A group counts if it explains `LEAST_EVENTS` events, and
-    if its branching ratio is above the standard error that chance gives a term so slow: `sqrt(2 tau / T)`,
-    times the part of the activity that faster groups leave to explain.
+    Neighbours within `MERGE_FACTOR` form one group. A group counts if its branching ratio is above what chance
+    gives a term so slow, `sqrt(2 / N + left**2 * 2 tau / T)`, where `left` is the share of the activity that
+    faster groups leave to explain, and at least 0.2.
     """
     group = np.cumsum(np.diff(np.log(tau), axis=1, prepend=-np.inf) > np.log(MERGE_FACTOR), axis=1) - 1
     member = group[:, :, None] == np.arange(tau.shape[1])
     mass = np.einsum("dk,dkg->dg", branching, member)
     centre = np.exp(np.einsum("dk,dkg->dg", branching * np.log(tau), member) / np.maximum(mass, 1e-300))
     left = np.clip(1 - (np.cumsum(mass, axis=1) - mass), 0.2, 1)
-    return np.sum((mass * events >= LEAST_EVENTS) & (mass >= NOISE * left * np.sqrt(2 * centre / duration)), axis=1)
+    return np.sum(mass**2 >= 2 / events + left**2 * 2 * centre / duration, axis=1)
 
 
 def _directions(covariance: pd.DataFrame) -> pd.DataFrame:
@@ -68,7 +67,7 @@ def _directions(covariance: pd.DataFrame) -> pd.DataFrame:
 
 
 def _kernel_tables(process: HawkesProcess, branching: Floats, tau: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
-    lags = np.geomspace(process.scales.shortest, np.diff(process.events.segments).max(), 100)
+    lags = np.geomspace(process.scales.shortest, process.scales.window, 100)
     heights = np.transpose([(branching / tau * np.exp(-lag / tau)).sum(1) for lag in lags])
     integrals = np.transpose([-(branching * np.expm1(-lag / tau)).sum(1) for lag in lags])
     kernel = pd.DataFrame(interval(heights, 0.9) | interval(integrals, 0.9, "integral_"), pd.Index(lags, name="lag"))

@@ -75,12 +75,7 @@ class Treatment:
 
 
 def assemble(
-    trades: Trades,
-    calendar: Calendar,
-    treatment: Treatment,
-    rows: int,
-    dropped: Counter[str],
-    notes: list[str],
+    trades: Trades, calendar: Calendar, treatment: Treatment, rows: int, dropped: Counter[str], notes: list[str]
 ) -> Events:
     """Sort, cut to the times wanted, find the closures, merge fills and spread within the ticks."""
     trades = in_order(trades)

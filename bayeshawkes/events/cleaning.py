@@ -47,10 +47,7 @@ class Cleaning:
     @classmethod
     def from_plain(cls, fields: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`, also after JSON has turned the tuples into lists."""
-        tuples: dict[str, Any] = {
-            "dropped": tuple(map(tuple, fields["dropped"])),
-            "notes": tuple(fields["notes"]),
-        }
+        tuples: dict[str, Any] = {"dropped": tuple(map(tuple, fields["dropped"])), "notes": tuple(fields["notes"])}
         return cls(**fields | tuples)
 
 

@@ -110,6 +110,7 @@ def _compile(structure: str, names: Sequence[str], build: Callable[[], Graph]) -
         _BUILDERS[key] = cache(lambda: _adapter(build(), names))
 
         def graph(point: Any, table: int, output: Any) -> None:
+            output[0] = np.nan  # What is left if the graph raises, which a C function cannot pass on.
             _run(key, point, table, output)
 
         graph.__qualname__ = f"graph_{key}"

@@ -11,7 +11,7 @@ from .optimize import Optimum, curvature
 
 MOST_CHARTS = 6
 # Modes whose mass, by Laplace's approximation, is this many nats below the largest get no chart.
-NEGLIGIBLE = 9.0
+NEGLIGIBLE = 7.0
 # No prior is much wider than this in its coordinates, so a flatter direction is cut to it.
 WIDEST = 2.0
 

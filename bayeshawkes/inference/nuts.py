@@ -21,6 +21,11 @@ STATS = {
 """nutpie's statistics that are kept, and ArviZ's names for them."""
 
 
+# Chains start this many standard deviations about every mode at once. Further out, a start that is on a
+# steep wall throws the chain into regions of no weight, where it can stay.
+START_SPREAD = 0.3
+
+
 class Run(NamedTuple):
     points: Floats
     """(chains, draws, coordinates)."""
@@ -38,7 +43,7 @@ def _nutpie_model(density: Density, charts: Floats) -> Any:
         dims={},
         compiled_logp_func=nutpie_logp,
         compiled_expand_func=nutpie_expand,
-        initial_point_func=lambda seed: np.random.default_rng(seed).normal(size=size),
+        initial_point_func=lambda seed: np.random.default_rng(seed).normal(0, START_SPREAD, size),
         shared_data={},
         shared_var_keys={},
         user_data=np.array([density.function, density.table, charts.ctypes.data, len(charts)]),

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+TYPICAL_DRAWS = 1000
+
+
 def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
     """One entry per number, named as in a summary: `n`, `tau[0]`, `tau[1]`."""
     named = {}
@@ -182,11 +185,22 @@ class Posterior(Result):
     def _draws(self) -> dict[str, Floats]:
         return {str(k): v.values.reshape(-1, *v.shape[2:]) for k, v in self.idata.posterior.data_vars.items()}
 
-    @property
+    @cached_property
     def params(self) -> Params:
-        """Posterior medians, with `n` no less than the terms that it holds, so that they are a valid set."""
-        medians = {name: np.median(value, axis=0) for name, value in self._draws.items()}
-        return self.process.consistent(medians)
+        """One valid set of parameters: the posterior medians, with the terms scaled to add up to `n`.
+
+        Where terms trade places or there are several modes, medians describe no kernel that the posterior
+        holds. Then this is the draw nearest to them.
+        """
+        process, draws = self.process, self.draws(TYPICAL_DRAWS)
+        medians = process.consistent({name: np.median(value, axis=0) for name, value in self._draws.items()})
+        worst = min(trace.terms.sum() for trace in process.traces(self.draws(20)))
+        if self.spread is not None or process.loglik(process.values(medians)) >= worst - 1:
+            return medians
+        ranks = pd.DataFrame(rows(draws, draw_axes=1)).rank(pct=True) - 0.5
+        # The first parameter that a reader quotes is n, so it weighs the most.
+        nearest = ((ranks**2).mean(axis=1) + 10 * ranks.get("n", 0) ** 2).argmin()
+        return process.consistent({name: value[nearest] for name, value in draws.items()})
 
     def draws(self, count: int | None = None) -> Params:
         chosen = _spaced(len(next(iter(self._draws.values()))), count)

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, frozen
 from ..events import Events
+from ..recursion.likelihood import loglik_gradient
 from ..recursion.pieces import LEFT, RIGHT, cut_pieces, exposures
 from .days import DAY, HOUR, clock_times, traded_hours
 
@@ -17,6 +18,9 @@ KNOT_SPACING = 1800.0
 EVENTS_PER_VALUE = 100
 MOST_KNOTS = 2000
 MOST_LEVELS = 400
+# Excitation slower than this share of the knots' spacing can mimic the baseline, and would be credited with
+# the daily cycle.
+REACH = 0.25
 PAPER_HOURS = (0.0, 5.0, 9.0, 12.0, 16.0)
 
 
@@ -31,6 +35,14 @@ class Layout:
     knots: int
     levels: int
     reach: float
+
+    def tally(self, events: Events) -> tuple[Floats, Floats]:
+        """The events that fall to each node's hat function, and its seconds of open market; (levels, knots)."""
+        nodes, none = self.levels * self.knots, np.empty(0)
+        seconds = exposures(self.pieces, nodes)
+        # At unit rates, the derivative in a node's rate is its events less its seconds.
+        gradient = loglik_gradient(events.times, frozen(self.pieces), np.ones(nodes), none, none)[1]
+        return np.maximum(gradient + seconds, 0).reshape(-1, self.knots), seconds.reshape(-1, self.knots)
 
 
 def _increasing(name: str, values: Sequence[float], least: int = 2) -> tuple[float, ...]:
@@ -116,7 +128,7 @@ class PiecewiseLinearBaseline:
 
     def layout(self, events: Events) -> Layout:
         knots = np.array(self.resolve(events).knots)
-        return Layout(cut_pieces(events.segments, knots), len(knots), 1, float(np.diff(knots).max()))
+        return Layout(cut_pieces(events.segments, knots), len(knots), 1, REACH * float(np.diff(knots).max()))
 
     def __str__(self) -> str:
         return "piecewise-linear baseline" + (f" with {len(self.knots)} knots" if self.knots else "")
@@ -174,7 +186,7 @@ class DailyBaseline:
         pieces = cut_pieces(events.segments, knots, left, right)
         level = np.unique(pieces[:, LEFT] // count, return_inverse=True)[1] // self.days_per_level
         pieces[:, [LEFT, RIGHT]] = pieces[:, [LEFT, RIGHT]] % count + count * level[:, None]
-        reach = float(np.diff(hours).max() * HOUR * self.days_per_level)
+        reach = REACH * float(np.diff(hours).max() * HOUR * self.days_per_level)
         return Layout(pieces, count, int(level[-1]) + 1, reach)
 
     def __str__(self) -> str:

@@ -55,14 +55,9 @@ class Block:
     def cut(self) -> bool:
         return bool(np.any(self.lower > self.prior.support[0]) or np.any(self.upper < self.prior.support[1]))
 
-    @property
-    def transformed(self) -> bool:
-        """Whether PyMC's own transform for the family will not do."""
-        return self.cut or self.prior.family == "Uniform"
-
     def data(self) -> Values:
-        data = self.prior.arguments | (dict(zip(("from", "to"), self.limits, strict=True)) if self.transformed else {})
-        return {f"{self.name}_{key}": np.full(self.shape, value) for key, value in data.items()}
+        limits = dict(zip(("from", "to"), self.limits, strict=True)) if self.cut else {}
+        return {f"{self.name}_{key}": np.full(self.shape, x) for key, x in (self.prior.arguments | limits).items()}
 
     def quantile(self, probability: ArrayLike) -> Floats:
         low, high = (self.prior.scipy("cdf", limit) for limit in self.limits)
@@ -85,13 +80,27 @@ class Block:
         """The PyMC variable, in the model that is open."""
         import pymc as pm
 
-        options = {key: data[f"{self.name}_{key}"] for key in self.prior.arguments}
-        if self.transformed:
-            limits = data[f"{self.name}_from"], data[f"{self.name}_to"] if self.sides == 2 else None
-            options["default_transform"] = pm.distributions.transforms.Interval(bounds_fn=lambda *_: limits)
-        if self.cut:
-            options["initval"] = self.quantile(0.5)
-        return getattr(pm, self.prior.family)(self.name, **options)
+        family, arguments = (
+            getattr(pm, self.prior.family),
+            {key: data[f"{self.name}_{key}"] for key in self.prior.arguments},
+        )
+        if not self.cut:
+            return family(self.name, **arguments)
+        # A transform can read only its variable's own inputs, so the limits are the first two of those.
+        return pm.CustomDist(
+            self.name,
+            data[f"{self.name}_from"],
+            data[f"{self.name}_to"],
+            *arguments.values(),
+            logp=lambda value, _from, _to, *rest: pm.logp(
+                family.dist(**dict(zip(arguments, rest, strict=True))), value
+            ),
+            random=lambda *_, rng, size: self.quantile(rng.random(size or self.shape)),
+            support_point=lambda variable, *_: variable.zeros_like() + self.quantile(0.5),
+            default_transform=pm.distributions.transforms.Interval(
+                bounds_fn=lambda _rng, _size, lower, upper, *_: (lower, upper if self.sides == 2 else None)
+            ),
+        )
 
 
 class Coordinates:
@@ -128,7 +137,7 @@ class Coordinates:
     @property
     def structure(self) -> str:
         """Equal for priors whose graphs differ only in `data` and in their vectors' lengths."""
-        blocks = [(b.name, b.prior.family, len(b.shape), b.sides, b.transformed) for b in self.blocks]
+        blocks = [(b.name, b.prior.family, len(b.shape), b.sides, b.cut) for b in self.blocks]
         return f"{blocks} {sorted(self.constants)} {self.variant}"
 
     def _constrain(self, points: Floats) -> Values:

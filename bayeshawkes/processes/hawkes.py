@@ -62,7 +62,7 @@ class Hawkes:
     def resolve(self, events: Events) -> "Hawkes":
         """This model with the baseline and the scales that it takes from these events frozen."""
         baseline = (self.baseline or default_baseline(events)).resolve(events)
-        scales = self.scales or measure_scales(events, baseline.layout(events).reach)
+        scales = self.scales or measure_scales(events, baseline.layout(events))
         return replace(self, baseline=baseline, scales=scales)
 
     def for_params(self, params: Mapping[str, Any]) -> "Hawkes":

@@ -12,24 +12,29 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import hessenberg
-from scipy.special import logit
 
 from ..arrays import Floats
 from ..recursion.atoms import atoms
 from .coordinates import Block, Coordinates
 from .distributions import Prior
+from .kernels import Kernel
 from .parameters import Space, Values
 from .scales import Scales
 
 STANDARD = Prior("Normal", mu=0, sigma=1)
 DEFAULTS = {
-    "n": Prior("Exponential", lam=1),
+    # Mean 1, and mass near 0, so that data with no excitation gives a small n and not just an upper limit.
+    "n": Prior("Gamma", alpha=0.5, beta=0.5),
     "epsilon": Prior("HalfNormal", sigma=1),
     "level": Prior("LogNormal", mu=0, sigma=1),
 }
-# The baseline's geometric mean is lognormal about this share of the event rate, and its knots about that mean.
-MU_SHARE, MU_SIGMA, KNOT_SIGMA = 0.3, 1.5, 1.0
-TAU_WIDTH = 0.55
+# The baseline's geometric mean is lognormal about the rate that excitation leaves it to explain: a share of
+# 1 - n, bent smoothly to MU_FLOOR at n = 1. The data fixes mu / (1 - n) tightly, so this also makes a coordinate
+# of what would be a thin, curved ridge. From knot to knot, log mu is a random walk (see `Scales.steps`).
+MU_SIGMA, MU_FLOOR = 1.5, 0.05
+# log tau is linear in an eigenvalue, with this slope relative to the range from `fast` to `slow`, and bends
+# into its bounds over about BEND.
+TAU_WIDTH, BEND = 0.55, 0.5
 
 
 def _atoms(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
@@ -51,16 +56,14 @@ def _jacobi(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return np.diag(matrix), np.abs(np.diag(matrix, 1))
 
 
-def _sigmoid(x: Any, xp: Any) -> Any:
-    return 0.5 + 0.5 * xp.tanh(x / 2)
-
-
 class HawkesPriors(Coordinates):
     """Terms are unlabelled unless the user tells them apart, by fixing a value or by a prior per term."""
 
-    def __init__(self, space: Space, scales: Scales, priors: Mapping[str, Prior], fixed_n: float | None) -> None:
+    def __init__(
+        self, kernel: Kernel, space: Space, scales: Scales, priors: Mapping[str, Prior], fixed_n: float | None
+    ) -> None:
         self.blocks: list[Block] = []
-        self.constants = {}
+        self.constants, self._kernel = kernel.constants(), kernel
         self._space, self._scales, self._priors = space, scales, DEFAULTS | dict(priors)
         self._fixed = {name: np.full(p.shape, p.fixed) for name, p in space.parameters.items()}
         self._free = {name: np.isnan(fixed) for name, fixed in self._fixed.items()}
@@ -86,20 +89,26 @@ class HawkesPriors(Coordinates):
 
     def _add_map(self, name: str, count: int, shortest: float, longest: float) -> None:
         """Constants that send `count` eigenvalues smoothly onto log tau, within the bounds."""
-        low, width = np.log(shortest), np.log(longest / shortest)
+        low, high = np.log(shortest), np.log(longest)
         fast, slow = np.log(self._scales.fast), np.log(self._scales.slow)
-        middle = np.clip(((fast + slow) / 2 - low) / width, 0.25, 0.75)
-        slope = TAU_WIDTH * min((slow - fast) / width, 1) / np.sqrt(2 * count) / (middle * (1 - middle))
-        for key, value in {"low": low, "width": width, "shift": logit(middle), "slope": slope}.items():
-            self.constants[f"{name}_{key}"] = np.asarray(value)
+        span = min(slow - fast, max(high - low, 4 * BEND))
+        centre = np.clip(
+            (fast + slow) / 2, min(low + span / 2, (low + high) / 2), max(high - span / 2, (low + high) / 2)
+        )
+        slope = TAU_WIDTH * span / np.sqrt(2 * count)
+        constants = {"low": low, "width": (high - low) / BEND, "shift": (centre - low) / BEND, "slope": slope / BEND}
+        self.constants |= {f"{name}_{key}": np.asarray(value) for key, value in constants.items()}
 
     def _timescale(self, name: str, x: Any, data: Mapping[str, Any], xp: Any) -> Any:
-        place = _sigmoid(data[f"{name}_shift"] + data[f"{name}_slope"] * x, xp)
-        return xp.exp(data[f"{name}_low"] + data[f"{name}_width"] * place)
+        above = data[f"{name}_shift"] + data[f"{name}_slope"] * x
+        softplus = (lambda y: np.logaddexp(0, y)) if xp is np else xp.softplus
+        return xp.exp(data[f"{name}_low"] + BEND * (softplus(above) - softplus(above - data[f"{name}_width"])))
 
     def _eigenvalue(self, name: str, tau: Floats) -> Floats:
         low, width, shift, slope = (self.constants[f"{name}_{key}"] for key in ("low", "width", "shift", "slope"))
-        return (logit(np.clip((np.log(tau) - low) / width, 0.005, 0.98)) - shift) / slope
+        margin = min(0.05, width / 20)
+        inside = np.clip((np.log(tau) - low) / BEND, margin, width - margin)
+        return (np.log(np.expm1(inside) / -np.expm1(inside - width)) - shift) / slope
 
     def _add_parameter(self, name: str) -> None:
         free, scales = self._free[name], self._scales
@@ -117,8 +126,12 @@ class HawkesPriors(Coordinates):
             return
         self.blocks.append(Block(f"{name}_standard", name, STANDARD, shape))
         if name == "mu":
-            self.constants["mu_centre"] = np.asarray(np.log(MU_SHARE * scales.rate))
-            self.constants["mu_common"] = np.asarray((MU_SIGMA * np.sqrt(free.sum()) - KNOT_SIGMA) / free.sum())
+            self.constants["mu_centre"] = np.asarray(np.log(scales.rate))
+            self.constants["mu_window"] = np.asarray(scales.window)
+            if len(scales.steps) != len(free) - 1:
+                raise ValueError(f"The scales have {len(scales.steps)} steps, but {len(free)} knots need one fewer.")
+            spread = np.cumsum(np.square([0, *scales.steps]))[free]
+            self.constants["mu_steps"] = np.sqrt(np.diff(spread, prepend=spread[0]))
         else:
             self._add_map(name, 1, scales.shortest, scales.longest)
 
@@ -157,18 +170,26 @@ class HawkesPriors(Coordinates):
             value = variables[f"{name}_free" if self._free[name].ndim else name]
         elif name == "mu":
             z = variables["mu_standard"]
-            value = xp.exp(data["mu_centre"] + KNOT_SIGMA * z + data["mu_common"] * z.sum(-1, keepdims=True))
+            walk = xp.cumsum(data["mu_steps"] * z, -1)
+            value = xp.exp(data["mu_centre"] + MU_SIGMA * z[..., 0][..., None] + walk - walk.mean(-1, keepdims=True))
+            value = value * self._unexcited(variables, data, xp)[..., None]
         else:
             value = self._timescale(name, variables[f"{name}_standard"], data, xp)
         if self._free[name].all():
             return value
         return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"] + data[f"{name}_fixed"]
 
+    def _unexcited(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Any:
+        """The share of the events that this kernel leaves to the baseline. Slow terms act partly after the close."""
+        branching, tau = self._kernel.terms(values, data, xp)
+        left = 1 - (branching / (1 + 1.5 * tau / data["mu_window"])).sum(-1)
+        return (left + xp.sqrt(left**2 + 4 * MU_FLOOR**2)) / 2
+
     def _spectrum(self, variables: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
         return _atoms(variables["jacobi_diagonal"], xp.sqrt(variables["jacobi_squares"]), xp)
 
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
-        names: list[str] = [name for name in ("mu", "level", "epsilon", "tau0", "tau") if name in self._free]
+        names: list[str] = [name for name in ("level", "epsilon", "tau0", "tau") if name in self._free]
         values = {name: self._parameter(name, variables, data, xp) for name in names if self._free[name].size}
         rest = variables["n"] if "n" in variables else data["n_fixed"]
         if not self._sharing.all():
@@ -189,11 +210,18 @@ class HawkesPriors(Coordinates):
             x, shares = self._spectrum(variables, xp)
             branching.append(masses.pop(0)[..., None] * shares)
             tau.append(self._timescale("atoms", x, data, xp))
-        draws = np.shape(variables[self.blocks[0].name])[: -len(self.blocks[0].shape) or None] if xp is np else ()
+        # With numpy, fixed values are repeated for every draw, and the terms go back to the user's order.
+        first = self.blocks[0]
+        draws = np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
+        order = np.argsort(np.argsort(self._unlabelled, kind="stable"))
         for name, parts in {"branching": branching, "tau": tau}.items():
-            if parts:
-                parts = [np.broadcast_to(part, (*draws, part.shape[-1])) for part in parts] if xp is np else parts
-                values[name] = xp.concatenate(parts, -1) if len(parts) > 1 else parts[0]
+            if parts and xp is np:
+                values[name] = np.concatenate([np.broadcast_to(x, (*draws, x.shape[-1])) for x in parts], -1)[
+                    ..., order
+                ]
+            elif parts:
+                values[name] = xp.concatenate(parts)
+        values["mu"] = self._parameter("mu", {**variables, **values}, data, xp)
         if xp is np:
             return {name: np.broadcast_to(values[name], draws + shape) for name, shape in self._space.shapes.items()}
         return values
@@ -208,9 +236,10 @@ class HawkesPriors(Coordinates):
             if name in self._priors:
                 variables[f"{name}_free" if free.ndim else name] = np.maximum(value, 0.01 * (name == "epsilon"))
             elif name == "mu":
-                logs = np.log(np.maximum(value, self._scales.rate / 1000)) - self.constants["mu_centre"]
-                common = logs.mean() / (MU_SIGMA * np.sqrt(len(logs)))
-                variables["mu_standard"] = (logs - logs.mean()) / KNOT_SIGMA + common
+                value = value / self._unexcited(values, self.constants, np)
+                logs = np.log(np.maximum(value, self._scales.rate / 100)) - self.constants["mu_centre"]
+                steps = np.clip(np.diff(logs) / self.constants["mu_steps"][1:], -3, 3)
+                variables["mu_standard"] = np.append(logs.mean() / MU_SIGMA, steps)
             else:
                 variables[f"{name}_standard"] = self._eigenvalue(name, value)
         # A term with no weight is infinitely far away in these coordinates.
@@ -239,21 +268,27 @@ class HawkesPriors(Coordinates):
         x, prior = self._spectrum(variables, pt)[0], self._tau.prior
         tau, place = self._timescale("atoms", x, data, pt), data["atoms_shift"] + data["atoms_slope"] * x
         wanted = getattr(pm, prior.family).dist(**{key: data[f"tau_prior_{key}"] for key in prior.arguments})
-        jacobian = pt.log(tau) - pt.softplus(place) - pt.softplus(-place)
+        jacobian = pt.log(tau) - pt.softplus(place - data["atoms_width"]) - pt.softplus(-place)
         repulsion = pt.log((x[:, None] - x) ** 2 + pt.eye(x.shape[0])).sum() / 4
         return (pm.logp(wanted, tau) + jacobian + x**2 / 2).sum() - repulsion
 
     def draw(self, rng: np.random.Generator, count: int) -> Values:
         values = super().draw(rng, count)
         if self._replaced:
-            tau = self._tau.quantile(rng.random((count, self._count)))
-            values["tau"] = np.concatenate([values["tau"][:, : -self._count], tau], axis=1)
+            tau = values["tau"].copy()
+            tau[:, self._unlabelled] = self._tau.quantile(rng.random((count, self._count)))
+            if "mu_centre" in self.constants:
+                before, after = (self._unexcited(values | {"tau": x}, self.constants, np) for x in (values["tau"], tau))
+                values["mu"] = values["mu"] * np.where(self._free["mu"], (after / before)[:, None], 1)
+            values["tau"] = tau
         return values
 
     def log_prior(self, points: Floats) -> Values:
         densities = super().log_prior(points)
         if self._replaced:
-            tau = self.values(points)["tau"][..., np.concatenate([self._free["tau"], np.ones(self._count, bool)])]
+            tau = self.values(points)["tau"][
+                ..., np.isnan(np.full(len(self._unlabelled), self._space.parameters["tau"].fixed))
+            ]
             densities["tau"] = self._tau.prior.scipy("logpdf", tau).sum(-1)
         elif self._count:
             # The last square's density is unbounded at zero; that of its log is not.
@@ -265,8 +300,8 @@ class HawkesPriors(Coordinates):
         bounds = f"within {scales.shortest:.3g} to {scales.longest:.3g} s"
         spread = f"broad in log tau, mostly {scales.fast:.3g} to {scales.slow:.3g} s"
         table = {
-            "mu": f"LogNormal with median {MU_SHARE * scales.rate:.3g} per s and sigma {MU_SIGMA}"
-            + (f" for the knots' geometric mean; sigma {KNOT_SIGMA} about it" if self._free["mu"].size > 1 else ""),
+            "mu": f"LogNormal with median (1 - n) x {scales.rate:.3g} per s and sigma {MU_SIGMA}"
+            + (" for the knots' geometric mean; a random walk between them" if self._free["mu"].size > 1 else ""),
             "tau0": spread,
             "tau": spread + (", repelling each other" if self._count > 1 else ""),
             "branching": "n times Dirichlet(1/2) shares" + (" of a uniform part" if self._power else ""),

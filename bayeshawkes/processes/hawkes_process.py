@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
-from ..recursion.pieces import END, OPENS, exposures, pieces_until
+from ..recursion.pieces import END, OPENS, pieces_until
 from .hawkes import Hawkes
 from .hawkes_params import own_values, per_node, public_params, read_params, recursion_inputs
 from .hawkes_priors import HawkesPriors
@@ -52,20 +52,10 @@ class HawkesProcess:
         return HawkesProcess(replace(self.model, priors={}, fixed=fixed, **changes), self.events, self.stop)
 
     @cached_property
-    def node_counts(self) -> tuple[Floats, Floats]:
-        """The events that fall to each node's hat function, and its seconds of open market; (levels, knots)."""
-        layout, none = self.layout, np.empty(0)
-        nodes = layout.levels * layout.knots
-        seconds = exposures(layout.pieces, nodes)
-        # At unit rates, the derivative in a node's rate is its events less its seconds.
-        gradient = likelihood.loglik_gradient(self.events.times, frozen(layout.pieces), np.ones(nodes), none, none)[1]
-        return np.maximum(gradient + seconds, 0).reshape(-1, layout.knots), seconds.reshape(-1, layout.knots)
-
-    @cached_property
     def space(self) -> Space:
         layout, scales, root = self.layout, self.scales, np.sqrt(max(len(self.events), 1))
         fixed = {name: np.array(value, dtype=float) for name, value in self.model.fixed.items()}
-        counts, seconds = self.node_counts
+        counts, seconds = layout.tally(self.events)
         mu = per_node("mu", fixed.get("mu", np.nan), layout)
         if np.any(np.isnan(mu) & (seconds.sum(0) == 0)):
             raise ValueError(
@@ -94,7 +84,7 @@ class HawkesProcess:
 
     @cached_property
     def coordinates(self) -> HawkesPriors:
-        return HawkesPriors(self.space, self.scales, self.model.priors, self.model.fixed.get("n"))
+        return HawkesPriors(self.kernel, self.space, self.scales, self.model.priors, self.model.fixed.get("n"))
 
     def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
         return find_starts(self, optima)
@@ -135,8 +125,12 @@ class HawkesProcess:
 
     def consistent(self, params: Params) -> Params:
         total = np.sum(params.get("branching", 0))
-        n = max(params["n"], total) if self.kernel.power_law else total
-        return self.report(own_values(self.kernel, params | {"n": n}))
+        if total > params["n"] or (total > 0 and not self.kernel.power_law):
+            held = np.isin(params["branching"], np.array(self.model.fixed.get("branching", []), float))
+            rest = params["n"] - params["branching"] @ held
+            scale = rest / max(params["branching"] @ ~held, 1e-300)
+            params = params | {"branching": np.where(held, 1, scale) * params["branching"]}
+        return self.report(own_values(self.kernel, params))
 
     def terms(self, params: Params) -> tuple[Floats, Floats]:
         """(branching, tau) of every exponential in the kernel, on the last axis."""
@@ -144,7 +138,7 @@ class HawkesProcess:
 
     def derived(self, params: Params) -> Params:
         branching, tau = self.terms(params)
-        window = np.diff(self.events.segments).max()
+        window = self.scales.window
         derived = {"n_window": -(branching * np.expm1(-window / tau)).sum(-1)}
         if self.events.resolution:
             limited = np.maximum((branching * (tau <= CLOCK_TICKS * self.events.resolution)).sum(-1), 0)

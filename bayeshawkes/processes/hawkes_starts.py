@@ -27,7 +27,7 @@ EMPTY = np.empty(0)
 
 def _poisson(process: "HawkesProcess") -> Values:
     """The baseline that explains the events alone, roughly."""
-    counts, seconds = process.node_counts
+    counts, seconds = process.layout.tally(process.events)
     prior_seconds = 1 / process.scales.rate
     mu = (counts.sum(0) + 1) / (seconds.sum(0) + prior_seconds)
     if process.layout.levels == 1:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Floats
 from ..events import Events
+from .baselines import Layout
 
 TICK_FRACTION = 0.1
 CLOCK_TICKS = 5
@@ -15,6 +17,7 @@ class Scales:
     """`rate` is in events per second, the rest in seconds.
 
     Timescales stay between `shortest` and `longest`; their prior has most of its mass from `fast` to `slow`.
+    `window` is the longest segment. `steps` are the prior's standard deviations of log mu from knot to knot.
     """
 
     rate: float
@@ -22,19 +25,40 @@ class Scales:
     fast: float
     slow: float
     longest: float
+    window: float
+    steps: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        if not (0 < self.rate < np.inf and 0 < self.shortest <= self.fast < self.slow <= self.longest < np.inf):
-            raise ValueError("Scales need a positive rate, and 0 < shortest <= fast < slow <= longest.")
+        if not (
+            0 < self.rate < np.inf
+            and 0 < self.shortest <= self.fast < self.slow <= self.longest <= self.window < np.inf
+        ):
+            raise ValueError("Scales need a positive rate, and 0 < shortest <= fast < slow <= longest <= window.")
+        object.__setattr__(self, "steps", tuple(map(float, self.steps)))
+        if not all(0 < step < np.inf for step in self.steps):
+            raise ValueError("The steps must be positive.")
 
 
-def measure_scales(events: Events, reach: float) -> Scales:
-    """The scales of these events, under a baseline that hides excitation slower than `reach` seconds."""
-    longest = min(float(np.diff(events.segments).max()), reach)
+def _steps(events: Events, layout: Layout) -> Floats:
+    """About as large as the steps of the events' own log-rate, at each place and typically.
+
+    Under a wider prior, each knot would cost the baseline so much evidence that slow excitation, with `n` near
+    1, would win as the cheaper account of a smooth daily cycle.
+    """
+    counts, seconds = (x.sum(0) for x in layout.tally(events))
+    squares = np.diff(np.log((counts + 1) / (seconds + events.duration / max(len(events), 1)))) ** 2
+    noise = 1 / (counts[1:] + 1) + 1 / (counts[:-1] + 1)
+    return np.sqrt(squares + np.maximum(np.median(squares), noise)) if len(squares) else squares
+
+
+def measure_scales(events: Events, layout: Layout) -> Scales:
+    window = float(np.diff(events.segments).max())
+    longest = min(window, layout.reach)
     gaps = np.diff(events.times) if len(events) > 1 else np.array([longest])
     # Below the smallest gap a timescale explains nothing; below a tenth of a tick it explains the spreading.
     shortest = max(min(gaps.min() / 4, longest / 1e4), TICK_FRACTION * events.resolution)
     shortest = min(shortest, longest / 100)
-    slow = longest / 10
+    slow = min(window / 10, longest / 4)
     fast = np.clip(np.quantile(gaps, 0.01), shortest, max(slow / 100, shortest))
-    return Scales(max(len(events), 1) / events.duration, float(shortest), float(fast), slow, longest)
+    rate = max(len(events), 1) / events.duration
+    return Scales(rate, float(shortest), float(fast), slow, longest, window, tuple(_steps(events, layout)))

@@ -158,25 +158,13 @@ def test_files_with_few_or_no_names(read, content, name):
 @pytest.mark.parametrize(
     ("content", "message", "options"),
     [
-        (
-            with_time(time=TRADES["time"], other_time=STAMPS[::-1]),
-            "time .*other_time .*--time",
-            {"time": "TIME"},
-        ),
+        (with_time(time=TRADES["time"], other_time=STAMPS[::-1]), "time .*other_time .*--time", {"time": "TIME"}),
         (with_time(time=STAMPS.to_julian_date() - 2415018.5), "spreadsheet dates.*--unit", {"unit": "excel"}),
         (with_time(time=MIDNIGHT_MS), "--unit", {"unit": "ms", "date": "2024-01-25"}),
-        (
-            with_time(time=spelled("%y-%m-%d %H:%M:%S.%f")),
-            "--time-format",
-            {"time_format": "%y-%m-%d %H:%M:%S.%f"},
-        ),
+        (with_time(time=spelled("%y-%m-%d %H:%M:%S.%f")), "--time-format", {"time_format": "%y-%m-%d %H:%M:%S.%f"}),
         (with_time(time=spelled("%Y-%m-%d %H:%M:%S.%f WET")), "--stamp-tz", {"stamp_tz": "europe/lisbon"}),
         (CSV.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
-        (
-            TRADES.assign(symbol=["A"] * 59 + ["B"]).to_csv(),
-            "2 instruments.*--where symbol=A",
-            {"pool": True},
-        ),
+        (TRADES.assign(symbol=["A"] * 59 + ["B"]).to_csv(), "2 instruments.*--where symbol=A", {"pool": True}),
     ],
     ids=itertools.count(),
 )
@@ -305,13 +293,7 @@ def test_packed_files(read, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "name"),
-    [
-        (gzip.compress(CSV.encode())[:-30], "t.gz"),
-        (CSV, "t.gz"),
-        (CSV, "t.zip"),
-        ("PAR1", "t.parquet"),
-        ("", "t.xlsx"),
-    ],
+    [(gzip.compress(CSV.encode())[:-30], "t.gz"), (CSV, "t.gz"), (CSV, "t.zip"), ("PAR1", "t.parquet"), ("", "t.xlsx")],
     ids=itertools.count(),
 )
 def test_damaged_packing_names_the_file(read, content, name):

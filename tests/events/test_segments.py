@@ -28,13 +28,7 @@ WEEK = ["2024-03-07", "2024-03-08", "2024-03-11", "2024-03-12"]
 
 @pytest.mark.parametrize(
     ("mu", "n", "tau", "duration"),
-    [
-        (0.01, 0.8, 40, 1e5),
-        (1e-3, 0.99, 1, 5e4),
-        (2e-4, 0.95, 0.1, 2e5),
-        (1e-5, 0.9, 10, 4e6),
-        (1e-6, 0, 1, 1e8),
-    ],
+    [(0.01, 0.8, 40, 1e5), (1e-3, 0.99, 1, 5e4), (2e-4, 0.95, 0.1, 2e5), (1e-5, 0.9, 10, 4e6), (1e-6, 0, 1, 1e8)],
 )
 def test_a_hawkes_process_is_left_whole(mu, n, tau, duration):
     assert [len(read_events(hawkes(mu, n, tau, duration, seed)).segments) for seed in range(20)] == [1] * 20

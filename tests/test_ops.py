@@ -1,0 +1,66 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+import pytest
+from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
+from support import EXP2, PAPER, Oracle, differences
+
+import bayeshawkes as bh
+from bayeshawkes import ops
+from bayeshawkes.recursion import jit, likelihood
+
+EVENTS = bh.simulate(EXP2, PAPER, 400, seed=1).window(100, 400, history=True)
+PYTHON = pytensor.compile.mode.Mode(linker="py", optimizer=None)
+
+
+@pytest.mark.filterwarnings("error")  # PyTensor warns when it falls back to object mode.
+@pytest.mark.parametrize("mode", ["NUMBA", PYTHON], ids=["numba", "python"])
+def test_value_and_gradient_in_a_users_graph(mode):
+    x, knots = pt.vector(shape=(6,)), [100.0, 400.0]
+    loglik = bh.hawkes_loglik(EVENTS, x[:2], x[2:4], x[:3:-1], knots=knots)
+    function = pytensor.function([x], [loglik, pt.grad(loglik, x)], mode=mode)
+    point = np.array([0.05, 0.08, 0.37, 0.42, 21.0, 0.15])
+    assert function(point)[0] == pytest.approx(Oracle(EXP2.kernel, EVENTS, PAPER | {"mu": point[:2]}, knots).loglik())
+    np.testing.assert_allclose(function(point)[1], differences(lambda at: function(at)[0], point), rtol=1e-5, atol=1e-6)
+
+
+def test_gradient_in_the_times():
+    times = pt.vector()
+    loglik = bh.hawkes_loglik(EVENTS, **PAPER, times=times)
+    function = pytensor.function([times], [loglik, pt.grad(loglik, times)], mode=PYTHON)
+    expected = differences(lambda at: function(at)[0], EVENTS.times)
+    np.testing.assert_allclose(function(EVENTS.times.copy())[1], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+def test_jacobi_atoms_and_their_gradient(size):
+    x, rng = pt.vector(), np.random.default_rng(size)
+    values, shares, _ = ops.JacobiAtoms()(x[:size], x[size:])
+    cost = (pt.sin(values) * shares).sum() + values @ rng.normal(size=size)
+    function = pytensor.function([x], [cost, pt.grad(cost, x), shares @ values**2], mode=PYTHON)
+    point = rng.normal(size=2 * size - 1)
+    np.testing.assert_allclose(function(point)[1], differences(lambda at: function(at)[0], point), atol=1e-8)
+    # The measure's second moment is the first entry of the matrix squared.
+    assert function(point)[2] == pytest.approx(point[0] ** 2 + (point[size] ** 2 if size > 1 else 0))
+
+
+def test_an_edit_to_the_recursion_changes_every_cache_key(tmp_path, monkeypatch):
+    copy = Path(shutil.copytree(Path(jit.__file__).parent, tmp_path / "recursion"))
+    assert jit.source_digest(copy) == jit.VERSION
+    assert jit.VERSION in likelihood.loglik_gradient.py_func.__qualname__
+    before = numba_funcify_and_cache_key(ops.HawkesLoglik())[1]
+    (copy / "blocks.py").write_text((copy / "blocks.py").read_text() + "\n")
+    monkeypatch.setattr(ops, "VERSION", jit.source_digest(copy))
+    assert before not in (None, numba_funcify_and_cache_key(ops.HawkesLoglik())[1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [({"mu": [1, 2]}, "mu has 2 values"), ({"tau": [1]}, "same length"), ({"knots": [2, 1]}, "increasing")],
+)
+def test_mismatched_arguments_are_named(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        bh.hawkes_loglik(EVENTS, **PAPER | arguments)
