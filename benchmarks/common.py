@@ -16,7 +16,7 @@ EXP2 = bh.Hawkes(bh.ExponentialSum(2), bh.ConstantBaseline())
 
 def trades(count, seed=11):
     times = bh.simulate(EXP2, PAPER, 7 * count, seed=seed).times[:count]
-    return bh.Events(times, 0, times[-1])
+    return bh.Events(times, 0, times[-1] + 1)
 
 
 def fastest(functions, seconds=3.0):

@@ -24,7 +24,8 @@ def scan_model(events):
         decays = pt.exp(-pt.diff(times)[:, None] / tau)
         sums = pytensor.scan(lambda decay, total: decay * (total + 1), decays, pt.zeros(2), return_updates=False)
         logs = pt.log(mu) + pt.log(mu + sums @ (branching / tau)).sum()
-        spent = mu * times[-1] + (branching * (1 - pt.exp((times[:, None] - times[-1]) / tau))).sum()
+        end = times[-1] + 1
+        spent = mu * end + (branching * (1 - pt.exp((times[:, None] - end) / tau))).sum()
         pm.Potential("loglik", logs - spent)
     return model
 

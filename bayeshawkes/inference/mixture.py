@@ -10,6 +10,7 @@ from .graphs import Density
 from .optimize import Optimum, curvature
 
 MOST_CHARTS = 6
+PROBES = 64
 # Modes whose mass, by Laplace's approximation, is this many nats below the largest get no chart.
 NEGLIGIBLE = 7.0
 # No prior is much wider than this in its coordinates, so a flatter direction is cut to it.
@@ -75,6 +76,14 @@ def around_modes(density: Density, modes: list[Optimum]) -> Mixture:
     order = np.argsort(masses)[::-1][:MOST_CHARTS]
     order = order[np.array(masses)[order] > max(masses) - NEGLIGIBLE]
     return Mixture(np.maximum(softmax(masses), 0.01), np.array(means), np.array(covariances)).take(order)
+
+
+def misfit(density: Density, mixture: Mixture, rng: np.random.Generator) -> float:
+    """How far the posterior is from the Gaussians: the spread, in nats, of its log-density over theirs."""
+    labels = rng.choice(len(mixture), PROBES, p=mixture.weights)
+    points = mixture.place(rng.normal(size=(PROBES, density.size)), labels)
+    ratios = [density(point)[0] for point in points] - logsumexp(mixture.log_parts(points), axis=1)
+    return float(np.std(ratios)) if np.isfinite(ratios).all() else np.inf
 
 
 def _refit(mixture: Mixture, points: Floats, steps: int) -> Mixture:

@@ -66,6 +66,7 @@ def run_nuts(
     draws: int,
     tune: int,
     target_accept: float,
+    depth: int,
     cores: int | None,
     progress: Callable[[float], None] | None,
 ) -> Run:
@@ -87,6 +88,7 @@ def run_nuts(
         cores=cores,
         seed=int(rng.integers(2**63)),
         target_accept=target_accept,
+        maxdepth=depth,
         progress_bar=False,
         progress_callback=progress and report,
         return_raw_trace=True,

@@ -11,7 +11,7 @@ from ..processes.protocol import Model, Process
 from .convergence import Convergence, diagnose
 from .graphs import likelihood_density, posterior_density
 from .idata import build_idata, with_log_likelihood
-from .mixture import around_modes, improve
+from .mixture import around_modes, improve, misfit
 from .nuts import Run, run_nuts
 from .optimize import Optimum, Search, bind, one_thread, polish, posterior_modes
 from .positions import needs_positions, sample_positions
@@ -19,17 +19,18 @@ from .results import Posterior, rows
 
 type Progress = Callable[[float], None]
 
-# Each run's (multiple of the draws, tuning steps, target acceptance). Only the last run's draws are kept.
-RUNS = ((1, 150, 0.8), (1, 300, 0.95), (2, 400, 0.98), (4, 500, 0.99), (8, 600, 0.995))
-# A posterior this wide in some coordinate is far from Gaussian, and starts with smaller steps.
-SLOPPY_VARIANCE, SLOPPY_RUN = 0.25, (1, 200, 0.93)
+# Each run's (multiple of the draws, tuning steps, target acceptance, greatest tree depth). The first suits the
+# posterior: three steps cross a small Gaussian one, and one far from Gaussian needs short steps.
+GAUSSIAN_RUN, PLAIN_RUN, SLOPPY_RUN = (1, 150, 0.8, 2), (1, 150, 0.8, 10), (1, 200, 0.93, 10)
+GAUSSIAN_MISFIT, PLAIN_MISFIT, SMALL = 0.5, 0.75, 8
+RETRIES = ((1, 300, 0.95, 10), (2, 400, 0.98, 10), (4, 500, 0.99, 10), (8, 600, 0.995, 10))
 
 
 @dataclass(frozen=True)
 class Budget:
     draws: int = 1000
     chains: int = 4
-    retries: int = len(RUNS) - 1
+    retries: int = len(RETRIES)
     cores: int | None = None
 
     def __post_init__(self) -> None:
@@ -47,12 +48,17 @@ def converge(
     rng: np.random.Generator,
     progress: Progress | None = None,
 ) -> tuple[Run, Convergence]:
-    """Draws in the process's coordinates. Each retry is standardised by a mixture fitted to the run before it."""
+    """Draws in the process's coordinates. Each retry is standardised by a mixture fitted to the run before it.
+
+    Only the last run's draws are kept.
+    """
     density, coordinates = posterior_density(process), process.coordinates
     mixture = around_modes(density, posterior_modes(process, density, search, optima))
-    sloppy = np.diagonal(mixture.covariances, axis1=1, axis2=2).max() > SLOPPY_VARIANCE
-    plan = [SLOPPY_RUN if sloppy else RUNS[0], *RUNS[1 : budget.retries + 1]]
-    for number, (multiple, tune, target_accept) in enumerate(plan, start=1):
+    # Each coordinate adds a little to the misfit of even a tame posterior.
+    distance = misfit(density, mixture, rng) / np.sqrt(max(density.size / SMALL, 1))
+    first = PLAIN_RUN if distance < PLAIN_MISFIT and len(mixture) == 1 else SLOPPY_RUN
+    plan = [GAUSSIAN_RUN if distance < GAUSSIAN_MISFIT and density.size <= SMALL else first, *RETRIES[: budget.retries]]
+    for number, (multiple, tune, target_accept, depth) in enumerate(plan, start=1):
         run = run_nuts(
             density,
             mixture,
@@ -61,6 +67,7 @@ def converge(
             draws=multiple * budget.draws,
             tune=tune,
             target_accept=target_accept,
+            depth=depth,
             cores=budget.cores,
             progress=progress,
         )

@@ -114,7 +114,15 @@ def test_a_wrong_mixture_leaves_the_posterior_as_it_is():
         return overlay(density.function, density.table, mixture.charts(), z, gradient, np.empty(2)), gradient
 
     np.testing.assert_allclose(both(np.ones(3))[1], differences(lambda z: both(z)[0], np.ones(3)), atol=1e-6)
-    settings = {"chains": 4, "draws": 3000, "tune": 300, "target_accept": 0.9, "cores": None, "progress": None}
+    settings = {
+        "chains": 4,
+        "draws": 3000,
+        "tune": 300,
+        "target_accept": 0.9,
+        "depth": 10,
+        "cores": None,
+        "progress": None,
+    }
     points = run_nuts(density, mixture, np.random.default_rng(0), **settings).points.reshape(-1, 3)
     np.testing.assert_allclose((points.mean(0) - mean) / spread, 0, atol=0.07)
     np.testing.assert_allclose(points.std(0) / spread, 1, atol=0.07)

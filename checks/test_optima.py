@@ -1,0 +1,49 @@
+"""`fit_mle` against many random starts, on real windows that its search was not built on."""
+
+import numpy as np
+import pytest
+from support import hawkes
+
+import bayeshawkes as bh
+from bayeshawkes.inference.graphs import likelihood_density
+from bayeshawkes.inference.optimize import climb, in_space
+
+STARTS = 30
+RECORDS = {
+    "XRP_ETH-trades.parquet": {},
+    "mtgox_2013-04.csv.gz": {},
+    "ibm_1990-91.csv.gz": {},
+    "ibm_1999-12.csv.gz": {},
+    "ibm-2013-10": {},
+    "BTCUSDT-2025-09-21.csv.gz": {},
+    "eurusd-quotes-2014-05": {},
+    "AMZN_2012-06-21_message.csv.gz": {"where": "2=4,5"},
+}
+
+
+def best_random_start(process, rng):
+    space, scales = process.space, process.scales
+    objective, best = in_space(space, likelihood_density(process)), -np.inf
+    for _ in range(STARTS):
+        values = {name: rng.uniform(0.02, 0.4, shape) for name, shape in space.shapes.items()}
+        values["mu"] *= scales.rate
+        for name in {"tau", "tau0"} & set(values):
+            values[name] = np.exp(rng.uniform(*np.log([scales.shortest, scales.longest]), space.shapes[name]))
+        best = max(best, climb(objective, space.locate(values), space.bounds, 1e-3).value)
+    return best
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_no_random_start_does_better(shared_data, name):
+    record, rng = bh.read_events(shared_data / "records" / name, **RECORDS[name]), np.random.default_rng(1)
+    misses = {}
+    for size in (400, 1000, 2500):
+        first = rng.integers(len(record) - size)
+        events = record.window(record.times[first], record.times[first + size])
+        events = bh.Events(events.times, segments=events.segments)  # With no clock, timescales can go far lower.
+        for kernel in ("exp1", "exp2", "exp3", "exp4", "pl15", "hbb15", "plx15"):
+            fit = bh.fit_mle(hawkes(kernel, bh.ConstantBaseline()), events)
+            if (miss := best_random_start(fit.process, rng) - fit.loglik) > 0.05:
+                misses[size, kernel] = round(miss, 2)
+    print(f"\n{name}: {len(misses)} of 21 fits fell short {misses}")
+    assert not misses
