@@ -14,7 +14,7 @@ import pandas as pd
 from ..arrays import Ints
 from .cells import NUMBER
 from .cleaning import Cleaning, plural, spell_seconds
-from .clock import DAY, FINE_TICK, SECOND, Trades, count_tied, find_tick, in_order, merge_fills, spread
+from .clock import DAY, FINE_TICK, SECOND, Trades, count_tied, find_tick, in_order, long_gaps, merge_fills, spread
 from .events import Events, Moment, in_zone
 from .layout import option
 from .segments import HOUR, Hours, daily_windows, find_segments
@@ -101,7 +101,7 @@ def assemble(
     else:
         segments = find_segments(trades.stamps, tick, windows, treatment.max_gap)
     origin, resolution = int(segments[0, 0]), tick / SECOND
-    times, order = spread((trades.stamps - origin) // tick, resolution, treatment.seed)
+    times, order = spread(trades.stamps, origin, tick, treatment.seed)
     spans = (segments - origin) // tick * resolution
     # Late in a long record a float is coarser than a nanosecond, and a segment's last tick can round away.
     reached = times[np.maximum(np.searchsorted(trades.stamps, segments[:, 1]) - 1, 0)]
@@ -121,11 +121,15 @@ def assemble(
         dropped=tuple((+dropped).items()),
         notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
+    sides, sizes = (None if marks is None else marks[order] for marks in (trades.sides, trades.sizes))
+    for values in (times, sides, sizes):
+        if values is not None:
+            values.flags.writeable = False  # Nobody else holds them, so Events need not copy them.
     return Events(
         times,
         segments=spans,
-        sides=None if trades.sides is None else trades.sides[order],
-        sizes=None if trades.sizes is None else trades.sizes[order],
+        sides=sides,
+        sizes=sizes,
         resolution=resolution,
         origin=calendar.timestamp(origin) if calendar.dated else None,
         cleaning=cleaning,
@@ -172,13 +176,12 @@ def _closure_note(segments: Ints, calendar: Calendar) -> list[str]:
 
 def _gap_note(stamps: Ints, segments: Ints) -> list[str]:
     """A gap that was not cut out, and is long enough to shape a fit."""
-    gaps = np.diff(stamps)
-    long = np.flatnonzero(gaps >= max(HOUR, np.diff(segments).sum() // 5))
+    long = long_gaps(stamps, max(HOUR, np.diff(segments).sum() // 5))
     kept = long[
         np.searchsorted(segments[:, 1], stamps[long], side="right")
         == np.searchsorted(segments[:, 1], stamps[long + 1], side="right")
     ]
     if not len(kept):
         return []
-    longest = spell_seconds(gaps[kept].max() / SECOND)
+    longest = spell_seconds((stamps[kept + 1] - stamps[kept]).max() / SECOND)
     return [f"A gap of {longest} counts as quiet trading. If it is a closure, give {option('max_gap')}."]

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,23 @@ def is_text(cells: Cells) -> bool:
     return cells.type in (pa.string(), pa.large_string())
 
 
+def decoded(table: pa.Table, names: Container[str]) -> pa.Table:
+    """With the categories in these columns as their values."""
+    for i, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and field.name in names:
+            table = table.set_column(i, field.name, table[i].cast(field.type.value_type))
+    return table
+
+
+def converted(cells: Cells, convert: Callable[[pa.Array], NDArray], dtype: DTypeLike) -> NDArray:
+    """Convert chunk by chunk, so that only the result is ever held whole."""
+    values, done = np.empty(len(cells), dtype), 0
+    for chunk in cells.chunks:
+        values[done : done + len(chunk)] = convert(chunk)
+        done += len(chunk)
+    return values
+
+
 def as_text(cells: Cells) -> Cells:
     """Every cell as text, without the spaces and quotes around it; a missing one is empty."""
     return pc.utf8_trim(cells.cast(pa.string()).fill_null(""), " \t\xa0\u202f\u200b\ufeff\"'=")
@@ -43,9 +60,11 @@ def distinct(cells: Cells) -> list[str]:
 
 def by_value(cells: Cells, convert: Callable[[list[str]], Iterable], dtype: DTypeLike) -> NDArray:
     """Convert a column that has few different values, by converting each of them once."""
-    coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
-    values = as_text(pa.chunked_array([coded.dictionary])).to_pylist()
-    return np.array(list(convert(values)), dtype)[coded.indices.to_numpy()]
+    coded = pc.dictionary_encode(cells, null_encoding="encode")
+    # All the chunks share one dictionary.
+    values = as_text(pa.chunked_array([chunk.dictionary for chunk in coded.chunks[-1:]], coded.type.value_type))
+    results = np.array(list(convert(values.to_pylist())), dtype)
+    return converted(coded, lambda chunk: results.take(chunk.indices.to_numpy()), dtype)
 
 
 def decimal_mark(*columns: list[str]) -> str | None:
@@ -84,11 +103,14 @@ def plain_numbers(cells: Cells, decimal: str | None) -> Cells:
 
 def numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Cells]:
     """The cells as floats, NaN where one is not a number, and the tidied cells that these were read from."""
+
+    def floats(chunk: pa.Array) -> Floats:
+        return chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
     if is_text(cells) and decimal == ",":
         cells = plain_numbers(cells, decimal)
     try:
-        values = cells.cast(pa.float64(), safe=False)
+        return converted(cells, floats, np.float64), cells
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         cells = plain_numbers(cells, decimal)
-        values = cells.cast(pa.float64())
-    return values.to_numpy(), cells
+        return converted(cells, floats, np.float64), cells

@@ -1,5 +1,7 @@
 """From stamps on a clock to distinct times: finding the tick, merging fills and spreading."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +13,7 @@ SECOND = 10**9
 DAY = 86400 * SECOND
 FINE_TICK = SECOND // 100
 """On a clock this fine, two orders rarely share a stamp, so equal stamps are taken as fills of one."""
+_PIECE = 2**15
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ class Trades:
         )
 
 
+def pieces(count: int, length: int = _PIECE) -> Iterator[slice]:
+    """Slices that cover `count` values. Working through these keeps the temporary arrays in the cache."""
+    return (slice(start, start + length) for start in range(0, count, length))
+
+
 def in_order(trades: Trades) -> Trades:
     """Sorted by stamp, side and size, so that nothing afterwards depends on the order of the rows."""
     if (trades.stamps[1:] < trades.stamps[:-1]).any():
@@ -39,12 +47,21 @@ def in_order(trades: Trades) -> Trades:
     new = _changes(trades.stamps)
     if new.all() or (trades.sides is None and trades.sizes is None):
         return trades
-    # Complex numbers sort by their real and then their imaginary part: on nearly sorted keys, one such sort
-    # is many times faster than lexsort.
-    key = np.zeros(len(trades), complex)
-    key.real = 3 * np.cumsum(new) + (0 if trades.sides is None else trades.sides)
-    key.imag = 0 if trades.sizes is None else trades.sizes
-    return trades[np.argsort(key, kind="stable")]
+    sides, sizes = (None if marks is None else np.empty_like(marks) for marks in (trades.sides, trades.sizes))
+    starts = np.unique(np.searchsorted(trades.stamps, trades.stamps[::_PIECE]))
+    for part in itertools.starmap(slice, itertools.pairwise([*starts, len(trades)])):
+        # Complex numbers sort by their real and then their imaginary part: on nearly sorted keys, one such sort
+        # is many times faster than lexsort.
+        piece, ranks = trades[part], 3 * np.cumsum(new[part])
+        key = np.empty(len(piece), complex)
+        key.real = ranks if piece.sides is None else ranks + piece.sides
+        key.imag = 0 if piece.sizes is None else piece.sizes
+        key.sort(kind="stable")
+        if sides is not None:
+            sides[part] = key.real - ranks
+        if sizes is not None:
+            sizes[part] = key.imag
+    return Trades(trades.stamps, sides, sizes)
 
 
 def find_tick(stamps: Ints) -> int:
@@ -52,12 +69,20 @@ def find_tick(stamps: Ints) -> int:
 
     A few stamps can be all even by chance, so with under 30 gaps only powers of ten up to a second count.
     """
-    gaps = np.diff(stamps)
-    tick = int(np.gcd.reduce(gaps[:1000], initial=DAY))
-    tick = int(np.gcd.reduce(gaps[gaps // tick * tick != gaps], initial=tick))  # // is vectorised, and % is not
-    if np.count_nonzero(gaps) >= 30:
+    tick, moves = int(np.gcd.reduce(np.diff(stamps[:1000]), initial=DAY)), 0
+    for part in pieces(len(stamps) - 1):
+        gaps = stamps[1:][part] - stamps[:-1][part]
+        tick = int(np.gcd.reduce(gaps[gaps // tick * tick != gaps], initial=tick))  # // is vectorised, and % is not
+        moves += int(np.count_nonzero(gaps))
+    if moves >= 30:
         return tick
     return next(10**k for k in range(9, -1, -1) if not (stamps % 10**k).any())
+
+
+def long_gaps(stamps: Ints, least: int) -> Ints:
+    """The rows of the sorted stamps after which a gap of at least this length follows."""
+    found = [np.flatnonzero(stamps[1:][p] - stamps[:-1][p] >= least) + p.start for p in pieces(len(stamps))]
+    return np.concatenate(found)
 
 
 def merge_fills(trades: Trades) -> Trades:
@@ -81,13 +106,13 @@ def count_tied(stamps: Ints) -> int:
     return len(stamps) - int(np.count_nonzero(new & np.r_[new[1:], True]))
 
 
-def spread(ticks: Ints, resolution: float, seed: int) -> tuple[Floats, NDArray | slice]:
-    """Strictly increasing times, each uniform within its tick, and the row of `ticks` of each."""
+def spread(stamps: Ints, origin: int, tick: int, seed: int) -> tuple[Floats, NDArray | slice]:
+    """Strictly increasing seconds from the origin, each uniform within its tick, and the row of `stamps` of each."""
     # Staying clear of the edges keeps floor(time / resolution) at the tick, whatever the rounding.
-    margin = min(0.5, 4 * float(np.spacing(ticks[-1] + 1.0)))
-    times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(ticks))
-    times += ticks
-    times *= resolution
+    margin = min(0.5, 4 * float(np.spacing((stamps[-1] - origin) // tick + 1.0)))
+    times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(stamps))
+    for part in pieces(len(stamps)):
+        times[part] = (times[part] + (stamps[part] - origin) // tick) * (tick / SECOND)
     order: NDArray | slice = slice(None)
     if (times[1:] < times[:-1]).any():
         order = np.argsort(times, kind="stable")
@@ -100,4 +125,6 @@ def spread(ticks: Ints, resolution: float, seed: int) -> tuple[Floats, NDArray |
 
 
 def _changes(values: NDArray) -> NDArray[np.bool_]:
-    return np.r_[True, values[1:] != values[:-1]]
+    new = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=new[1:])
+    return new

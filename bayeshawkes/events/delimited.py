@@ -1,5 +1,6 @@
 """Delimited text as people save it: finding the separator and the header, then parsing block by block."""
 
+import codecs
 import csv
 import io
 import re
@@ -10,8 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from ..arrays import Ints
+from .clock import pieces
 from .columns import names_time
 from .dates import DATE
 from .layout import Layout, option
@@ -69,7 +72,10 @@ def find_dialect(text: str, layout: Layout) -> Dialect:
 
 
 def parse_blocks(texts: Iterable[str], dialect: Dialect) -> Iterator[tuple[pa.Table, Ints]]:
-    """Each block of whole lines as a table of text, with the line number of each row."""
+    """Each block of whole lines as a table of text, with the line number of each row.
+
+    Columns may be dictionaries, which are `decoded` only if they are needed.
+    """
     line = 1 + dialect.above
     for index, text in enumerate(texts):
         if index == 0:
@@ -80,8 +86,11 @@ def parse_blocks(texts: Iterable[str], dialect: Dialect) -> Iterator[tuple[pa.Ta
         if sep == " ":
             text, sep = _tabbed(text), "\t"
         data = text.encode()
-        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (not text.endswith("\n"))
-        table = _parse_even(data, sep, len(dialect.names))
+        ends = _positions(data, "\n")
+        if not text.endswith("\n"):
+            ends = np.append(ends, np.int32(len(data)))
+        count = len(ends)
+        table = _parse_unquoted(data, ends, sep, len(dialect.names)) or _parse_even(data, sep, len(dialect.names))
         if table is not None and table.num_rows == count:
             yield table, np.arange(line, line + count)
         else:
@@ -142,6 +151,34 @@ def _fits(names: list[str], width: int) -> bool:
     if width == 1 or sum(map(bool, names)) >= max(2, width / 2):
         return True
     return len(names) == width and any(names_time(name) and len(name.split()) < 3 for name in names)
+
+
+def _positions(data: bytes, character: str) -> NDArray[np.int32]:
+    codes = np.frombuffer(data, np.uint8)
+    found = [np.flatnonzero(codes[part] == ord(character)) + part.start for part in pieces(len(codes), 2**18)]
+    return np.concatenate(found, dtype=np.int32)
+
+
+def _parse_unquoted(data: bytes, ends: NDArray[np.int32], sep: str, width: int) -> pa.Table | None:
+    """The fastest way, for even lines without quotes, which end at `ends`. No text is copied.
+
+    A column's dictionary is the whole block, cut into its cells and the stretches between them.
+    """
+    if b'"' in data or data.startswith(codecs.BOM_UTF8):
+        return None
+    seps = _positions(data, sep)
+    if len(seps) != len(ends) * (width - 1):
+        return None
+    edges = [np.r_[np.int32(-1), ends[:-1]], *seps.reshape(len(ends), width - 1).T, ends]
+    if (edges[1] <= edges[0]).any() or (edges[-1] <= edges[-2]).any():
+        return None
+    text, cells, columns = pa.py_buffer(data), pa.array(np.arange(0, 2 * len(ends), 2, dtype=np.int32)), {}
+    for i in range(width):
+        offsets = np.empty(2 * len(ends), np.int32)
+        offsets[::2], offsets[1::2] = edges[i] + 1, edges[i + 1]
+        cut = pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), text])
+        columns[str(i)] = pa.DictionaryArray.from_arrays(cells, cut, safe=False)
+    return pa.table(columns)
 
 
 def _parse_even(data: bytes, sep: str, width: int) -> pa.Table | None:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from .cells import Cells, as_text, by_value, decimal_mark, distinct, is_text, numbers, sample
+from .cells import Cells, as_text, by_value, decimal_mark, decoded, distinct, is_text, numbers, sample
 from .cleaning import plural
 from .clock import SECOND, Trades
 from .columns import Columns, find_columns
@@ -54,7 +54,7 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         return None
     if sheet.row_word == "line" and first[1][0] > 2:
         account.notes.append(f"The rows of {sheet.name} begin at line {first[1][0]}.")
-    head = first[0][:300]
+    head = decoded(first[0][:300], first[0].column_names)
     marks = (sample(cells) for cells in head.columns if is_text(cells))
     layout = replace(layout, date=layout.date or sheet.date, decimal=layout.decimal or decimal_mark(*marks))
     columns = find_columns(head, layout)
@@ -94,10 +94,12 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
     """The wanted columns of the rows that are data and pass the filters, and those rows' numbers."""
     filters = conditions(layout.where, head.column_names)
     wanted = list(dict.fromkeys(name for name in (*columns.time, columns.side, columns.size) if name))
+    needed = {*wanted, *columns.instruments, *(condition.column for condition in filters)}
     tables, numbering = [], []
     for table, rows in sheet.blocks:
         for name in set(head.column_names).difference(table.column_names):
             table = table.append_column(name, pa.nulls(len(rows), pa.string()))
+        table = decoded(table, needed)
         if sheet.row_word == "line" and len(furniture := _furniture(table, columns.time[-1])):
             account.skipped += len(furniture)
             account.first_skipped += [f"{sheet.name}:{line}" for line in rows[furniture[:6]]]
@@ -120,9 +122,11 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
 
 def _furniture(table: pa.Table, time: str) -> Ints:
     """The rows of a text file that are not data: blank, a comment, a note, a total, or the header again."""
-    cells, first = table[time], table[0]
-    undigited = _first_bytes(cells) - np.uint8(ord("0")) > 9
-    rows = np.flatnonzero(undigited | (_first_bytes(first) == ord("#")))
+    cells, first = table[time], decoded(table, table.column_names[:1])[0]
+    suspect = _first_bytes(cells) - np.uint8(ord("0")) > 9
+    if table.column_names[0] != time:
+        suspect |= _first_bytes(first) == ord("#")
+    rows = np.flatnonzero(suspect)
     found = rows[:0]
     if len(rows):
         part = [as_text(column) for column in table.take(rows).columns]

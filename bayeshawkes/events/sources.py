@@ -24,6 +24,7 @@ import pyarrow.parquet
 
 from ..arrays import Ints
 from . import limits, records
+from .cells import decoded
 from .dates import date_in
 from .delimited import find_dialect, parse_blocks
 from .layout import Layout, option
@@ -203,7 +204,7 @@ def _from_memory(source: Any) -> pa.Table:
 
 def _plain(table: pa.Table) -> pa.Table:
     """With distinct names, and categories as their values."""
-    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns]
+    columns = decoded(table, table.column_names).columns
     columns = [c.cast(pa.string()) if c.type in (pa.string_view(), pa.null()) else c for c in columns]
     return pa.table(columns, names=_unique(table.column_names))
 

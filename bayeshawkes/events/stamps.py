@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from .cells import Cells, as_text, is_text, numbers, sample
-from .clock import DAY, SECOND
+from .cells import Cells, as_text, converted, is_text, numbers, sample
+from .clock import DAY, SECOND, pieces
 from .dates import MISSING, billionths, read_text, split_stamps
 from .layout import Layout, option
 
@@ -195,9 +195,11 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
         valid &= (np.abs(whole) < ceiling) & (whole >= floor if dated else True)
     if dated and is_text(cells) and all(re.fullmatch(r"\d[.,]\d{1,8}[eE]\+?\d+", v) for v in sample(cells)):
         raise ValueError(f"the stamps were rounded, as a spreadsheet does ({sample(cells)[0]}): export them again")
-    values = whole * scale
+    values = np.multiply(whole, scale, out=whole)
     if fraction is not None:
-        values += fraction * (scale // SECOND) if scale >= SECOND else (fraction * scale + SECOND // 2) // SECOND
+        for part in pieces(len(values)):
+            rest = fraction[part]
+            values[part] += rest * (scale // SECOND) if scale >= SECOND else (rest * scale + SECOND // 2) // SECOND
     values[~valid] = MISSING
     how = "seconds" if unit == "s" else unit
     return Stamps(values, datetime.UTC, how=f"{how} since 1970") if dated else Stamps(values, None, False, how)
@@ -234,22 +236,18 @@ def _is_clock(digits: Ints) -> NDArray[np.bool_]:
 
 
 def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None, NDArray[np.bool_]]:
-    """Whole parts, billionths (None if all are 0) and which cells are numbers."""
+    """Whole parts, billionths (None if all are 0) and which cells are numbers. The caller may overwrite them."""
     if pa.types.is_integer(cells.type) or (is_text(cells) and all(map(str.isdigit, sample(cells)))):
         try:
-            integers = cells.cast(pa.int64())
-            return (
-                (integers.fill_null(0) if cells.null_count else integers).to_numpy(),
-                None,
-                integers.is_valid().to_numpy(),
-            )
+            integers = converted(cells, lambda chunk: chunk.cast(pa.int64()).fill_null(0).to_numpy(), np.int64)
+            return integers, None, cells.is_valid().to_numpy() if cells.null_count else np.ones(len(cells), bool)
         except pa.ArrowInvalid:
             pass
     floats, cells = numbers(cells, decimal)
-    valid = np.abs(floats) < 9e18
-    floats = np.where(valid, floats, 0.0)
+    valid = (floats > -9e18) & (floats < 9e18)
+    floats[~valid] = 0.0
     # Floats are rounded to the last decimal place that they resolve, which for epoch seconds is the sixth.
-    step = 10 ** max(0, int(np.ceil(np.log10(2 * SECOND * np.spacing(max(1.0, np.abs(floats).max()))))))
+    step = 10 ** max(0, int(np.ceil(np.log10(2 * SECOND * np.spacing(max(1.0, floats.max(), -floats.min()))))))
     whole, fraction = _split_floats(floats, step)
     if step > 1 and is_text(cells) and (length := pc.max(pc.binary_length(cells)).as_py()) > 15:
         text = pc.if_else(pa.array(valid), cells, "0")
@@ -262,13 +260,16 @@ def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None
             in_full = step < SECOND and np.array_equal(held, exact) and np.abs(held_digits - digits).max() <= 1
             shortest = step < SECOND and length <= 18 and not (fraction % (10 * step)).any()
             if not (in_full or shortest):
-                whole, fraction = exact, digits
+                whole, fraction = exact.copy(), digits
     return whole, (fraction if fraction.any() else None), valid
 
 
 def _split_floats(floats: Floats, step: int) -> tuple[Ints, Ints]:
-    whole = np.floor(floats)
     if step > SECOND:
         size = step // SECOND
-        return (whole.astype(np.int64) + size // 2) // size * size, np.zeros(len(floats), np.int64)
-    return whole.astype(np.int64), np.rint((floats - whole) * (SECOND // step)).astype(np.int64) * step
+        return (np.floor(floats).astype(np.int64) + size // 2) // size * size, np.zeros(len(floats), np.int64)
+    whole, fraction = np.empty(len(floats), np.int64), np.empty(len(floats), np.int64)
+    for part in pieces(len(floats)):
+        whole[part] = floor = np.floor(floats[part])
+        fraction[part] = np.rint((floats[part] - floor) * (SECOND // step)) * step
+    return whole, fraction
