@@ -1,6 +1,6 @@
 """Reading and cleaning a large file of trades, against `pandas.read_csv` and `to_datetime` alone.
 
-    python benchmarks/reading.py [--rows 10000000] [--stamps iso epoch]
+    python benchmarks/reading.py [--rows 10000000] [--stamps iso epoch float] [--columns timestamp price]
 
 Each reader runs in a fresh process, timed after its imports. Peak memory is that whole process's.
 """
@@ -24,14 +24,19 @@ import pyarrow.csv
 
 from bayeshawkes.events import read_events
 
+COLUMNS = ["timestamp", "side", "price", "size"]
+TO_DATETIME: dict[str, dict[str, Any]] = {"iso": {"format": "ISO8601"}, "epoch": {"unit": "ms"}, "float": {"unit": "s"}}
 
-def write_trades(path: Path, rows: int, stamps: str) -> None:
+
+def write_trades(path: Path, rows: int, stamps: str, columns: list[str]) -> None:
     """Simulated trades on a millisecond clock, of which about 40% repeat the stamp before."""
     rng = np.random.default_rng(0)
     gaps = rng.geometric(0.02, rows) * (rng.random(rows) < 0.6)
     times = pa.array(1_700_000_000_000 + np.cumsum(gaps))
     if stamps == "iso":
         times = pc.replace_substring(times.cast(pa.timestamp("ms")).cast(pa.string()), " ", "T")
+    elif stamps == "float":
+        times = pa.array(times.to_numpy() / 1000)
     table = pa.table(
         {
             "timestamp": times,
@@ -40,12 +45,12 @@ def write_trades(path: Path, rows: int, stamps: str) -> None:
             "size": np.round(rng.lognormal(-3, 1, rows), 5),
         }
     )
-    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+    pyarrow.csv.write_csv(table.select(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
 def with_pandas(path: Path, stamps: str) -> None:
     column = pd.read_csv(path)["timestamp"]
-    pd.to_datetime(column, **({"format": "ISO8601"} if stamps == "iso" else {"unit": "ms"}))
+    pd.to_datetime(column, **TO_DATETIME[stamps])
 
 
 def with_bayeshawkes(path: Path, stamps: str) -> None:
@@ -68,13 +73,14 @@ def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--stamps", nargs="+", choices=("iso", "epoch"), default=["iso", "epoch"])
+    parser.add_argument("--stamps", nargs="+", choices=list(TO_DATETIME), default=["iso", "epoch"])
+    parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS)
     args = parser.parse_args()
     print(f"{args.rows:,} rows\n\n| Stamps | Reader | Wall (s) | CPU (s) | Peak (GB) |\n|---|---|---|---|---|")
     for stamps in args.stamps:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "trades.csv"
-            in_fresh_process(write_trades, path, args.rows, stamps)
+            in_fresh_process(write_trades, path, args.rows, stamps, args.columns)
             theirs, ours = (in_fresh_process(measure, r, path, stamps) for r in (with_pandas, with_bayeshawkes))
         for name, figures in (("pandas", theirs), ("read_events", ours), ("ratio", np.divide(ours, theirs))):
             print(f"| {stamps} | {name} | " + " | ".join(f"{figure:.2f}" for figure in figures) + " |")

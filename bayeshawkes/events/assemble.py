@@ -101,7 +101,7 @@ def assemble(
     else:
         segments = find_segments(trades.stamps, tick, windows, treatment.max_gap)
     origin, resolution = int(segments[0, 0]), tick / SECOND
-    times, order = spread(trades.stamps, origin, tick, treatment.seed)
+    times = spread(trades, origin, tick, treatment.seed)
     spans = (segments - origin) // tick * resolution
     # Late in a long record a float is coarser than a nanosecond, and a segment's last tick can round away.
     reached = times[np.maximum(np.searchsorted(trades.stamps, segments[:, 1]) - 1, 0)]
@@ -121,15 +121,14 @@ def assemble(
         dropped=tuple((+dropped).items()),
         notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
-    sides, sizes = (None if marks is None else marks[order] for marks in (trades.sides, trades.sizes))
-    for values in (times, sides, sizes):
+    for values in (times, trades.sides, trades.sizes):
         if values is not None:
             values.flags.writeable = False  # Nobody else holds them, so Events need not copy them.
     return Events(
         times,
         segments=spans,
-        sides=sides,
-        sizes=sizes,
+        sides=trades.sides,
+        sizes=trades.sizes,
         resolution=resolution,
         origin=calendar.timestamp(origin) if calendar.dated else None,
         cleaning=cleaning,

@@ -53,18 +53,17 @@ def sample(cells: Cells) -> list[str]:
     return [cell for cell in as_text(cells[:300]).to_pylist() if cell]
 
 
-def distinct(cells: Cells) -> list[str]:
-    """The different values, as text."""
-    return as_text(pa.chunked_array([pc.unique(cells)])).to_pylist()
-
-
 def by_value(cells: Cells, convert: Callable[[list[str]], Iterable], dtype: DTypeLike) -> NDArray:
     """Convert a column that has few different values, by converting each of them once."""
-    coded = pc.dictionary_encode(cells, null_encoding="encode")
-    # All the chunks share one dictionary.
-    values = as_text(pa.chunked_array([chunk.dictionary for chunk in coded.chunks[-1:]], coded.type.value_type))
-    results = np.array(list(convert(values.to_pylist())), dtype)
-    return converted(coded, lambda chunk: results.take(chunk.indices.to_numpy()), dtype)
+    if pa.types.is_dictionary(cells.type):
+        # Each chunk has a dictionary of its own: those are converted as one column.
+        entries = pa.chunked_array([chunk.dictionary for chunk in cells.chunks], cells.type.value_type)
+        ends = np.cumsum([len(chunk.dictionary) for chunk in cells.chunks])
+        each = iter(np.split(by_value(entries, convert, dtype), ends))
+        return converted(cells, lambda chunk: next(each).take(chunk.indices.to_numpy()), dtype)
+    coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+    values = as_text(pa.chunked_array([coded.dictionary])).to_pylist()
+    return np.array(list(convert(values)), dtype)[coded.indices.to_numpy()]
 
 
 def decimal_mark(*columns: list[str]) -> str | None:

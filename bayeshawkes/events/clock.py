@@ -18,7 +18,10 @@ _PIECE = 2**15
 
 @dataclass(frozen=True)
 class Trades:
-    """Rows on their way to becoming events, with stamps in whole nanoseconds."""
+    """Rows on their way to becoming events, with stamps in whole nanoseconds.
+
+    Sides and sizes are reordered in place, so they must never be the user's own arrays.
+    """
 
     stamps: Ints
     sides: NDArray[np.int8] | None = None
@@ -35,8 +38,9 @@ class Trades:
         )
 
 
-def pieces(count: int, length: int = _PIECE) -> Iterator[slice]:
+def pieces(count: int, length: int | None = None) -> Iterator[slice]:
     """Slices that cover `count` values. Working through these keeps the temporary arrays in the cache."""
+    length = length or _PIECE
     return (slice(start, start + length) for start in range(0, count, length))
 
 
@@ -44,24 +48,24 @@ def in_order(trades: Trades) -> Trades:
     """Sorted by stamp, side and size, so that nothing afterwards depends on the order of the rows."""
     if (trades.stamps[1:] < trades.stamps[:-1]).any():
         trades = trades[np.argsort(trades.stamps, kind="stable")]
-    new = _changes(trades.stamps)
-    if new.all() or (trades.sides is None and trades.sizes is None):
+    if trades.sides is None and trades.sizes is None:
         return trades
-    sides, sizes = (None if marks is None else np.empty_like(marks) for marks in (trades.sides, trades.sizes))
-    starts = np.unique(np.searchsorted(trades.stamps, trades.stamps[::_PIECE]))
-    for part in itertools.starmap(slice, itertools.pairwise([*starts, len(trades)])):
+    for part in _whole_ticks(trades.stamps):
+        piece = trades[part]
+        if (new := _changes(piece.stamps)).all():
+            continue
         # Complex numbers sort by their real and then their imaginary part: on nearly sorted keys, one such sort
         # is many times faster than lexsort.
-        piece, ranks = trades[part], 3 * np.cumsum(new[part])
+        ranks = 3 * np.cumsum(new, dtype=np.int64)
         key = np.empty(len(piece), complex)
         key.real = ranks if piece.sides is None else ranks + piece.sides
         key.imag = 0 if piece.sizes is None else piece.sizes
         key.sort(kind="stable")
-        if sides is not None:
-            sides[part] = key.real - ranks
-        if sizes is not None:
-            sizes[part] = key.imag
-    return Trades(trades.stamps, sides, sizes)
+        if piece.sides is not None:
+            piece.sides[:] = key.real - ranks
+        if piece.sizes is not None:
+            piece.sizes[:] = key.imag
+    return trades
 
 
 def find_tick(stamps: Ints) -> int:
@@ -106,22 +110,31 @@ def count_tied(stamps: Ints) -> int:
     return len(stamps) - int(np.count_nonzero(new & np.r_[new[1:], True]))
 
 
-def spread(stamps: Ints, origin: int, tick: int, seed: int) -> tuple[Floats, NDArray | slice]:
-    """Strictly increasing seconds from the origin, each uniform within its tick, and the row of `stamps` of each."""
+def spread(trades: Trades, origin: int, tick: int, seed: int) -> Floats:
+    """Strictly increasing seconds from the origin, each uniform within its tick. Sides and sizes move to match."""
     # Staying clear of the edges keeps floor(time / resolution) at the tick, whatever the rounding.
-    margin = min(0.5, 4 * float(np.spacing((stamps[-1] - origin) // tick + 1.0)))
-    times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(stamps))
-    for part in pieces(len(stamps)):
-        times[part] = (times[part] + (stamps[part] - origin) // tick) * (tick / SECOND)
-    order: NDArray | slice = slice(None)
-    if (times[1:] < times[:-1]).any():
-        order = np.argsort(times, kind="stable")
-        times = times[order]
+    margin = min(0.5, 4 * float(np.spacing((trades.stamps[-1] - origin) // tick + 1.0)))
+    times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(trades))
+    for part in _whole_ticks(trades.stamps):
+        piece, placed = trades[part], times[part]
+        placed += (piece.stamps - origin) // tick
+        placed *= tick / SECOND
+        if (placed[1:] < placed[:-1]).any():
+            order = np.argsort(placed, kind="stable")
+            for values in (placed, piece.sides, piece.sizes):
+                if values is not None:
+                    values[:] = values.take(order)
     if (times[1:] == times[:-1]).any():
         # Positive floats are ordered as their bits are, so this moves each repeat on to the next float.
         steps = np.arange(len(times))
         times = (np.maximum.accumulate(times.view(np.int64) - steps) + steps).view(np.float64)
-    return times, order
+    return times
+
+
+def _whole_ticks(stamps: Ints) -> Iterator[slice]:
+    """Like `pieces`, for sorted stamps, and never parting equal ones."""
+    starts = dict.fromkeys(np.searchsorted(stamps, stamps[::_PIECE]).tolist())
+    return itertools.starmap(slice, itertools.pairwise([*starts, len(stamps)]))
 
 
 def _changes(values: NDArray) -> NDArray[np.bool_]:

@@ -155,8 +155,8 @@ def _fits(names: list[str], width: int) -> bool:
 
 def _positions(data: bytes, character: str) -> NDArray[np.int32]:
     codes = np.frombuffer(data, np.uint8)
-    found = [np.flatnonzero(codes[part] == ord(character)) + part.start for part in pieces(len(codes), 2**18)]
-    return np.concatenate(found, dtype=np.int32)
+    parts = pieces(len(codes), 2**17)
+    return np.concatenate([np.flatnonzero(codes[p] == ord(character)).astype(np.int32) + p.start for p in parts])
 
 
 def _parse_unquoted(data: bytes, ends: NDArray[np.int32], sep: str, width: int) -> pa.Table | None:
@@ -173,9 +173,9 @@ def _parse_unquoted(data: bytes, ends: NDArray[np.int32], sep: str, width: int) 
     if (edges[1] <= edges[0]).any() or (edges[-1] <= edges[-2]).any():
         return None
     text, cells, columns = pa.py_buffer(data), pa.array(np.arange(0, 2 * len(ends), 2, dtype=np.int32)), {}
-    for i in range(width):
-        offsets = np.empty(2 * len(ends), np.int32)
-        offsets[::2], offsets[1::2] = edges[i] + 1, edges[i + 1]
+    for i, offsets in enumerate(np.empty((width, 2 * len(ends)), np.int32)):
+        np.add(edges[i], 1, out=offsets[::2])
+        offsets[1::2] = edges[i + 1]
         cut = pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), text])
         columns[str(i)] = pa.DictionaryArray.from_arrays(cells, cut, safe=False)
     return pa.table(columns)

@@ -137,8 +137,7 @@ def read_events(
     if not pool:
         _refuse_pooling(parts, account)
     calendar = _calendar(parts, zone)
-    trades = _join(parts, only, account)
-    return assemble(trades, calendar, treatment, account.rows, account.dropped, account.notes)
+    return assemble(_join(parts, only, account), calendar, treatment, account.rows, account.dropped, account.notes)
 
 
 def time_zone(zone: str | datetime.tzinfo | None, name: str) -> datetime.tzinfo | None:

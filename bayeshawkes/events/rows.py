@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from .cells import Cells, as_text, by_value, decimal_mark, decoded, distinct, is_text, numbers, sample
+from .cells import Cells, as_text, by_value, decimal_mark, decoded, is_text, numbers, sample
 from .cleaning import plural
 from .clock import SECOND, Trades
 from .columns import Columns, find_columns
@@ -90,12 +90,19 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     return Part(sheet.name, trades, stamps.zone, stamps.dated)
 
 
-def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account) -> tuple[pa.Table, Ints]:
+def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account) -> tuple[pa.Table, Cells]:
     """The wanted columns of the rows that are data and pass the filters, and those rows' numbers."""
     filters = conditions(layout.where, head.column_names)
     wanted = list(dict.fromkeys(name for name in (*columns.time, columns.side, columns.size) if name))
     needed = {*wanted, *columns.instruments, *(condition.column for condition in filters)}
-    tables, numbering = [], []
+    # Fresh memory costs as much as parsing does, so text is packed as it comes, where that loses nothing.
+    roles = [*columns.time, columns.side, columns.size]
+    packers = {columns.side: _as_categories} if columns.side else {}
+    if len(columns.time) == 1 and is_text(times := head[columns.time[0]]) and all(map(str.isdigit, sample(times))):
+        packers[columns.time[0]] = _as_integers
+    packers = {name: pack for name, pack in packers.items() if roles.count(name) == 1}
+    tables: list[pa.Table] = []
+    numbering = []
     for table, rows in sheet.blocks:
         for name in set(head.column_names).difference(table.column_names):
             table = table.append_column(name, pa.nulls(len(rows), pa.string()))
@@ -115,9 +122,33 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
             seen = account.instruments.setdefault(name.lower(), Counter())
             for value, count in zip(as_text(pa.chunked_array([values])).to_pylist(), counts.to_pylist(), strict=True):
                 seen[normal(value).upper()] += count
-        tables.append(table.select(wanted))
-        numbering.append(rows.astype(np.uint32))
-    return pa.concat_tables(tables), np.concatenate(numbering)
+        table = table.select(wanted)
+        for name, pack in list(packers.items()):
+            cells = table[name]
+            if cells.type == pa.string() and not cells.null_count and (packed := pack(cells)) is not None:
+                table = table.set_column(wanted.index(name), name, packed)
+            else:
+                del packers[name]
+                tables = [t.set_column(wanted.index(name), name, t[name].cast(pa.string())) for t in tables]
+        tables.append(table)
+        numbering.append(pa.array(rows.astype(np.uint32)))
+    return pa.concat_tables(tables), pa.chunked_array(numbering)
+
+
+def _as_integers(cells: Cells) -> Cells | None:
+    """The text as integers, if they would be written out as the same text."""
+    try:
+        return cells.cast(pa.int64()) if (_first_bytes(cells) > ord("0")).all() else None
+    except pa.ArrowInvalid:
+        return None
+
+
+def _as_categories(cells: Cells) -> Cells | None:
+    """The text as a dictionary, if a byte can tell its values apart."""
+    try:
+        return pc.dictionary_encode(cells).cast(pa.dictionary(pa.int8(), pa.string()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _furniture(table: pa.Table, time: str) -> Ints:
@@ -152,8 +183,8 @@ def _furniture(table: pa.Table, time: str) -> Ints:
 
 def _first_bytes(cells: Cells) -> NDArray[np.uint8]:
     """The first byte of each cell of text, or 0 for an empty one."""
-    found = []
-    for chunk in cells.chunks:
+    found = [np.empty(0, np.uint8)]
+    for chunk in filter(len, cells.chunks):
         _, offsets, data = chunk.buffers()
         edges = np.frombuffer(offsets, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
         text = np.frombuffer(data if data and data.size else b"\0", np.uint8)
@@ -162,7 +193,7 @@ def _first_bytes(cells: Cells) -> NDArray[np.uint8]:
 
 
 def _read_marks(
-    table: pa.Table, rows: Ints, sheet: Sheet, columns: Columns, layout: Layout, account: Account
+    table: pa.Table, rows: Cells, sheet: Sheet, columns: Columns, layout: Layout, account: Account
 ) -> tuple[NDArray[np.int8] | None, Floats | None]:
     """Sides and sizes. A column that the user named must be readable; one that was only found is let go."""
     sides = sizes = None
@@ -195,7 +226,7 @@ def _read_sides(cells: Cells, name: str, layout: Layout) -> NDArray[np.int8]:
     def convert(values: list[str]) -> list[int]:
         if (codes := side_codes(values, name, layout.buy)) is None:
             raise ValueError(
-                f"column {name} holds {listing(sorted(distinct(cells)))}; "
+                f"column {name} holds {listing(sorted(values))}; "
                 f"keep two values with {option('where')} and say which is a buy with {option('buy')}"
             )
         return codes
@@ -203,6 +234,6 @@ def _read_sides(cells: Cells, name: str, layout: Layout) -> NDArray[np.int8]:
     return by_value(cells, convert, np.int8)
 
 
-def _point_to(bad: Ints, rows: Ints, cells: Cells, sheet: Sheet) -> str:
+def _point_to(bad: Ints, rows: Cells, cells: Cells, sheet: Sheet) -> str:
     shown = as_text(cells.take(bad[:6])).to_pylist()
-    return listing((f"{sheet.row_word} {rows[i]}: {cell[:40]!r}" for i, cell in zip(bad, shown, strict=False)), 5)
+    return listing((f"{sheet.row_word} {rows[int(i)]}: {cell[:40]!r}" for i, cell in zip(bad, shown, strict=False)), 5)

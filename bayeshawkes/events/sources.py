@@ -120,10 +120,11 @@ def _texts(stream: IO[bytes], tell: Callable[[], int], size: int, layout: Layout
     """Blocks of text that end with a row. `tell() / size` is the share of the file that has been read."""
     so_far = np.zeros(2)
     with io.TextIOWrapper(stream, layout.encoding, errors="replace") as reader:
-        while text := reader.read(_BLOCK):
-            if "\0" in text[:4096]:
+        # Small reads decode within the cache, and do not have the allocator map fresh memory for each block.
+        while (parts := [reader.read(min(2**16, _BLOCK - start)) for start in range(0, _BLOCK, 2**16)])[0]:
+            if "\0" in parts[0][:4096]:
                 raise ValueError(f"this is not a table in UTF-8 text: if it is UTF-16, give {option('encoding')}")
-            text += reader.readline(limits.MAX_LINE)
+            text = "".join([*parts, reader.readline(limits.MAX_LINE)])
             if '"' in text and text.count('"') % 2:  # A quoted cell may go on in the next lines.
                 for line in itertools.islice(iter(lambda: reader.readline(limits.MAX_LINE), ""), 100):
                     text += line
