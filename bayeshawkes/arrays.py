@@ -1,4 +1,6 @@
-"""Array types that every layer shares."""
+"""Array types and read-only containers that every layer shares."""
+
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -14,3 +16,15 @@ def frozen(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray:
         array = array.copy()
         array.flags.writeable = False
     return array
+
+
+class FrozenDict(dict[str, Any]):
+    """A dict that refuses changes. Its copies are ordinary dicts."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("These values are read-only: change a copy, such as values | {'mu': 0.1}.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return dict, (dict(self),)

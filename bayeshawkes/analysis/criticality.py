@@ -65,7 +65,7 @@ def criticality(post: Posterior) -> Criticality:
             f"of the stamps shapes the fit; {with_interval(derived['n_resolved'])} lies beyond."
         )
     sentences.append(f"The probability that n is 1 or more is {percent(after)}; the prior gave it {percent(before)}.")
-    return Criticality(n, within, after, before, tuple(sentences))
+    return Criticality(n, within, after, before, (*sentences, *process.caveats))
 
 
 def knot_sensitivity(

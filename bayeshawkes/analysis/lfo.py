@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DRAWS, CHECKS = 1000, 40
 
 
-@one_thread
+@one_thread()
 def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELPDData":
     """The log predictive density of each event after the first share `train` of them, one step ahead.
 

@@ -59,7 +59,8 @@ def residual_pvalues(
 ) -> pd.DataFrame:
     """The p-values of `ks`, `ed` and `lb`, one row per draw. At any one draw they are uniform under the model."""
     chosen = _lags(first_lag, lags)
-    return pd.DataFrame([[p for _, p in _tests(x, chosen)] for x in _series(source, draws)], columns=list(TESTS))
+    values = [[p for _, p in _tests(series, chosen)] for series in _series(source, draws)]
+    return _flagged(pd.DataFrame(values, columns=list(TESTS)), source)
 
 
 def residual_tests(
@@ -78,7 +79,7 @@ def residual_tests(
         point = source.mle if isinstance(source, Posterior) else source
         table[["statistic", "p_value"]] = _tests(next(_series(point, 1)), _lags(first_lag, lags))
     if many:
-        values = residual_pvalues(source, lags=lags, first_lag=first_lag, draws=draws)
+        values = residual_pvalues(source, lags=lags, first_lag=first_lag, draws=draws)[list(TESTS)]
         table = table.assign(**interval(values.to_numpy(), 0.9, "p_"), rejected=(values < level).mean())
     return _flagged(table, source)
 

@@ -89,7 +89,7 @@ def _sentences(directions: pd.DataFrame, timescales: pd.Series, contraction: pd.
         best, most = int(timescales.idxmax()), len(timescales) - 1
         sentences.append(
             f"The most probable number of distinct timescales is {best}, with probability {percent(timescales[best])}"
-            + (f": the model's {most} exponentials are more than the data needs." if best < most else ".")
+            + (f": the model, with {most}, has more than the data needs." if best < most else ".")
             + (" The model allows no more." if best == most else "")
         )
     if len(directions) > 1:
@@ -127,7 +127,8 @@ def sloppiness(post: Posterior) -> Sloppiness:
     if not process.kernel.power_law:
         counts = effective_timescales(*process.terms(draws), len(post.events), post.events.duration)
         shares = np.bincount(counts, minlength=process.kernel.exponentials + 1) / len(counts)
-        timescales = pd.Series(shares, name="probability").rename_axis("timescales")
+        label = "probability" if post.converged else "probability (NOT CONVERGED)"
+        timescales = pd.Series(shares, name=label).rename_axis("timescales")
     directions = _directions(logs.cov())
     kernel, mass = _kernel_tables(process, *process.terms(post.draws(BAND_DRAWS)))
     sentences = (*post.warnings, *_sentences(directions, timescales, contraction))

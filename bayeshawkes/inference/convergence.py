@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -10,6 +11,22 @@ from ..arrays import Floats
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
 MOST_DIVERGENT = 0.002
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much sampling may be spent on passing the checks."""
+
+    draws: int = 1000
+    chains: int = 4
+    retries: int = 4
+    cores: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in {"draws": 10, "chains": 1, "retries": 0, "cores": 1}.items():
+            value = getattr(self, name)
+            if (value is not None or name != "cores") and not (isinstance(value, Integral) and int(value) >= least):
+                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,8 @@ def diagnose(named: Mapping[str, Floats], diverging: Floats, runs: int = 1) -> C
 
     # A fixed parameter may wobble by rounding.
     varying = {name: x for name, x in named.items() if not np.ptp(x) <= 1e-12 * np.abs(x).max()}
-    r_hat = {name: float(np.nan_to_num(array_stats.rhat(x), nan=np.inf)) for name, x in varying.items()}
+    # ArviZ needs two chains, so a single one is compared with itself, half against half.
+    apart = {name: x if len(x) > 1 else x[0, x.size % 2 :].reshape(2, -1) for name, x in varying.items()}
+    r_hat = {name: float(np.nan_to_num(array_stats.rhat(x), nan=np.inf)) for name, x in apart.items()}
     ess = {name: float(np.nan_to_num(array_stats.ess(x))) for name, x in varying.items()}
     return Convergence(r_hat, ess, int(diverging.sum()), diverging.size, runs)

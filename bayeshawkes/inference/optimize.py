@@ -1,6 +1,7 @@
 """Point estimates: multi-start L-BFGS-B on the likelihood, or on the PyMC model's posterior."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,14 @@ SEEDS, SEED_MARGIN = 3, 10.0
 FLAT = 1e-7
 
 
-# The matrices here are tiny, and idle BLAS threads would spin on the cores that the chains need.
-one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+_THREADS = ThreadpoolController()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The matrices here are tiny, and idle BLAS threads would spin on the cores that the chains need."""
+    with _THREADS.limit(limits=1, user_api="blas"):
+        yield
 
 
 class Optimum(NamedTuple):
@@ -120,14 +127,13 @@ def polish(model: Model, process: Process, density: Density, point: Floats, meth
     space = process.space
     objective = in_space(space, density)
     point = climb(objective, point, space.bounds, 1e-6).point
-    inside = (point > space.bounds[0]) & (point < space.bounds[1])
     information = curvature(objective, point, 1e-3)
-    errors = _uncertainty(lambda at: process.report(space.values(at)), point, information, inside)
+    errors = _uncertainty(lambda at: process.report(space.values(at)), point, information, space.inside(point))
     values = space.values(point)
     return Fit(model, process, method, process.report(values), *errors, process.loglik(values))
 
 
-@one_thread
+@one_thread()
 def fit_mle(model: Model, events: Events) -> Fit:
     """Maximum likelihood by L-BFGS-B from several starts, with standard errors from the curvature."""
     process = bind(model, events)
@@ -150,7 +156,7 @@ def posterior_modes(process: Process, density: Density, search: Search, optima: 
     return modes
 
 
-@one_thread
+@one_thread()
 def fit_map(model: Model, events: Events, *, flat: bool = False) -> Fit:
     """The mode of the PyMC model's posterior, in the unconstrained coordinates that NUTS moves in.
 

@@ -17,7 +17,7 @@ from ..processes.hawkes_process import HawkesProcess
 from ..processes.scales import CLOCK_TICKS
 from ..recursion.gibbs import alternate
 from ..recursion.pieces import END
-from .convergence import diagnose
+from .convergence import Budget, diagnose
 from .graphs import posterior_density
 from .idata import build_idata, dataset
 from .mixture import WIDEST
@@ -69,7 +69,8 @@ class _Chain:
         self.ticks = np.concatenate([np.zeros((history, 2)), _ticks(process.events)[0]])
         self.rows = np.append(np.full(history, -1), np.searchsorted(process.pieces[:, END], process.events.times))
         self.most_rounds = max(1, WORK_PER_CALL // (len(self.times) * (sizes[1] + 4)))
-        self.step = 0.5
+        law = process.kernel.power_law
+        self.cut, self.step = law.M + 1 if law and law.cutoff else 0, 0.5
         self.set_metric(curvature(self.density, start, 1e-4))
 
     def set_metric(self, precision: Floats) -> None:
@@ -78,7 +79,10 @@ class _Chain:
         self.root = np.linalg.cholesky(np.linalg.inv(self.precision)).ravel()
 
     def run(self, count: int) -> Floats:
-        graph, state = ((self.density.function, self.density.table), (self.times, self.ticks, self.rows, self.pieces))
+        graph, state = (
+            (self.density.function, self.density.table),
+            (self.times, self.ticks, self.rows, self.pieces, self.cut),
+        )
         chain = alternate(self.rng, *graph, self.inputs, *state, self.root, self.step, self.point, count)
         self.point = chain[-1, : len(self.point)].copy()
         return chain
@@ -98,22 +102,21 @@ def _advance(pool: ThreadPoolExecutor, chains: list[_Chain], count: int) -> Floa
     return np.concatenate([list(pool.map(_Chain.run, chains, [part] * len(chains))) for part in counts], axis=1)
 
 
-@one_thread
+@one_thread()
 def sample_positions(
     post: Posterior,
     *,
-    draws: int = 1000,
-    retries: int = 4,
+    draws: int = Budget.draws,
+    retries: int = Budget.retries,
     cores: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Posterior:
     """The posterior with the events' positions in their ticks unknown, started from one on a single spreading."""
+    Budget(draws, retries=retries, cores=cores)
     post = post.spread or post
     process, events = post.process, post.events
     if not isinstance(process, HawkesProcess) or not events.resolution:
         raise ValueError("Positions can be sampled only for a Hawkes model, on events with a clock's resolution.")
-    if process.kernel.exponentials and process.kernel.power_law and process.kernel.power_law.cutoff:
-        raise ValueError("Positions cannot be sampled for a power law with both a cutoff and free exponentials.")
     coordinates, count = process.coordinates, post.idata.posterior.sizes["chain"]
     starts, rngs = post.draws(count), np.random.default_rng([post.seed, 1]).spawn(count)
     chains = [
@@ -141,7 +144,12 @@ def sample_positions(
             convergence = diagnose(named, run.stats["diverging"], number)
             if convergence.passed:
                 break
-    idata = build_idata(process, run)
+    # The priors' densities are left out, since no likelihood goes with these draws. LOO takes the spreading's.
+    idata = build_idata(process, run).drop_nodes("log_prior")
+    if "log_likelihood" in post.idata.children:
+        terms = post.idata["log_likelihood"].to_dataset()
+        chosen = np.linspace(0, terms.sizes["draw"], draws, endpoint=False).astype(int)
+        idata["log_likelihood"] = terms.isel(draw=chosen).assign_coords(draw=np.arange(draws))
     points, times = (np.array(column) for column in zip(*kept, strict=True))
     idata["positions"] = dataset(process.report(coordinates.values(points)) | {"times": times}, ("set",))
     return replace(post, idata=idata, convergence=convergence, spread=post)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ..arrays import Floats
+from ..arrays import Floats, FrozenDict, frozen
 from ..events import Events
 from ..processes.parameters import Params
 from ..processes.protocol import Model, Process, Trace
@@ -124,6 +124,10 @@ class Fit(Result):
     covariance: pd.DataFrame
     loglik: float
 
+    def __post_init__(self) -> None:
+        for name in ("params", "errors"):
+            vars(self)[name] = FrozenDict({key: frozen(x) if np.ndim(x) else x for key, x in vars(self)[name].items()})
+
     @property
     def aic(self) -> float:
         return 2 * self.n_parameters - 2 * self.loglik
@@ -143,7 +147,7 @@ class Fit(Result):
         table = pd.DataFrame({"estimate": estimate, "se": error, "lower": lower, "upper": upper})
         held = self.process.notes(self.draws())
         table = self._noted(table, (error == 0).to_numpy() & ~estimate.index.isin(list(held)))
-        return table.replace({"note": {"fixed": "fixed, or on a bound"}})
+        return table.replace({"note": {"fixed": "no interval: fixed, or on a bound"}})
 
     def __repr__(self) -> str:
         return (
@@ -196,11 +200,11 @@ class Posterior(Result):
         medians = process.consistent({name: np.median(value, axis=0) for name, value in self._draws.items()})
         worst = min(trace.terms.sum() for trace in process.traces(self.draws(20)))
         if self.spread is not None or process.loglik(process.values(medians)) >= worst - 1:
-            return medians
+            return FrozenDict(medians)
         ranks = pd.DataFrame(rows(draws, draw_axes=1)).rank(pct=True) - 0.5
         # The first parameter that a reader quotes is n, so it weighs the most.
         nearest = ((ranks**2).mean(axis=1) + 10 * ranks.get("n", 0) ** 2).argmin()
-        return process.consistent({name: value[nearest] for name, value in draws.items()})
+        return FrozenDict(process.consistent({name: value[nearest] for name, value in draws.items()}))
 
     def draws(self, count: int | None = None) -> Params:
         chosen = _spaced(len(next(iter(self._draws.values()))), count)

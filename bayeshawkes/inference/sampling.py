@@ -1,14 +1,13 @@
 """`sample`: NUTS that checks its own draws, and tries again, more carefully, until they pass."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from numbers import Integral
+from dataclasses import replace
 
 import numpy as np
 
 from ..events import Events
 from ..processes.protocol import Model, Process
-from .convergence import Convergence, diagnose
+from .convergence import Budget, Convergence, diagnose
 from .graphs import likelihood_density, posterior_density
 from .idata import build_idata, with_log_likelihood
 from .mixture import around_modes, improve, misfit
@@ -24,20 +23,6 @@ type Progress = Callable[[float], None]
 GAUSSIAN_RUN, PLAIN_RUN, SLOPPY_RUN = (1, 150, 0.8, 2), (1, 150, 0.8, 10), (1, 200, 0.93, 10)
 GAUSSIAN_MISFIT, PLAIN_MISFIT, SMALL = 0.5, 0.75, 8
 RETRIES = ((1, 300, 0.95, 10), (2, 400, 0.98, 10), (4, 500, 0.99, 10), (8, 600, 0.995, 10))
-
-
-@dataclass(frozen=True)
-class Budget:
-    draws: int = 1000
-    chains: int = 4
-    retries: int = len(RETRIES)
-    cores: int | None = None
-
-    def __post_init__(self) -> None:
-        for name, least in {"draws": 10, "chains": 2, "retries": 0, "cores": 1}.items():
-            value = getattr(self, name)
-            if (value is not None or name != "cores") and not (isinstance(value, Integral) and int(value) >= least):
-                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
 def converge(
@@ -79,12 +64,12 @@ def converge(
     return run, convergence
 
 
-@one_thread
+@one_thread()
 def sample(
     model: Model,
     events: Events,
     *,
-    seed: int | None = None,
+    seed: int | np.random.Generator | None = None,
     draws: int = Budget.draws,
     chains: int = Budget.chains,
     retries: int = Budget.retries,
@@ -96,7 +81,7 @@ def sample(
     """Draw from the posterior by NUTS.
 
     Until R-hat, bulk ESS and the divergences pass, it runs again with smaller steps and then more draws, up
-    to `retries` times; `post.converged` says whether they did. `positions` also samples each event's place
+    to `retries` times (at most 4); `post.converged` says whether they did. `positions` also samples each event's place
     in its tick: by default, where tied stamps were spread and a timescale is within five ticks.
     `log_likelihood` adds that group, draws by events, for `az.loo`; `bh.loo` does not need it.
     `progress` is called with the finished share of the current run.
@@ -106,7 +91,7 @@ def sample(
         raise ValueError("Every parameter is fixed, so there is nothing to sample.")
     if positions and not events.resolution:
         raise ValueError("These events have exact times, so there are no positions to sample.")
-    seed = int(np.random.default_rng().integers(2**63)) if seed is None else int(seed)
+    seed = int(seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**63))
     density = likelihood_density(process)
     optima = search.optima(process, density)
     mle = polish(model, process, density, optima[0].point, "mle")

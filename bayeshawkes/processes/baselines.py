@@ -9,32 +9,37 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion.likelihood import loglik_gradient
-from ..recursion.pieces import LEFT, RIGHT, cut_pieces, exposures
+from ..recursion.pieces import END, LEFT, RIGHT, START, cut_pieces, exposures
 from .days import DAY, HOUR, clock_times, traded_hours
 
 CONSTANT_UP_TO = 2 * HOUR
 DAILY_FROM = 26 * HOUR
 KNOT_SPACING = 1800.0
 EVENTS_PER_VALUE = 100
+STRAY_SHARE = 0.02
 MOST_KNOTS = 2000
 MOST_LEVELS = 400
-# Excitation slower than this share of the knots' spacing can mimic the baseline, and would be credited with
-# the daily cycle.
+# Excitation slower than this share of the knots' usual spacing, in open time, can mimic the baseline, and would
+# be credited with the daily cycle.
 REACH = 0.25
 PAPER_HOURS = (0.0, 5.0, 9.0, 12.0, 16.0)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A baseline laid over some events. Node `d * knots + j` has the rate `level[d] * mu[j]`.
-
-    `reach` is the slowest excitation, in seconds, that can be told apart from this baseline.
-    """
+    """A baseline laid over some events. Node `d * knots + j` has the rate `level[d] * mu[j]`."""
 
     pieces: Floats
     knots: int
     levels: int
-    reach: float
+
+    @property
+    def reach(self) -> float:
+        """The slowest excitation, in seconds, that can be told apart from this baseline."""
+        if self.knots == 1:
+            return np.inf
+        spacings = np.bincount(self.pieces[:, LEFT].astype(int), self.pieces[:, END] - self.pieces[:, START])
+        return REACH * float(np.quantile(spacings, 0.5, weights=spacings, method="inverted_cdf"))
 
     def tally(self, events: Events) -> tuple[Floats, Floats]:
         """The events that fall to each node's hat function, and its seconds of open market; (levels, knots)."""
@@ -54,13 +59,20 @@ def _increasing(name: str, values: Sequence[float], least: int = 2) -> tuple[flo
     return tuple(array.tolist())
 
 
-def _intervals(events: Events, span: float, spacing: float | None) -> int:
-    """How many intervals cover `span`: of the given spacing, or of half an hour where the events allow."""
-    if spacing is None:
-        return max(1, min(round(span / KNOT_SPACING), len(events) // EVENTS_PER_VALUE, MOST_KNOTS - 1))
-    if span / spacing >= MOST_KNOTS - 1:
-        raise ValueError(f"A spacing of {spacing:g} s gives more than {MOST_KNOTS} knots.")
-    return max(1, round(span / spacing))
+def _sessions(events: Events) -> Floats:
+    """The segments that get knots of their own: all but the strays, which have too few events to need any."""
+    counts = np.diff(np.searchsorted(events.times, events.segments[:, 1], "right"), prepend=0)
+    return events.segments[counts >= STRAY_SHARE * counts.max()]
+
+
+def _spread_knots(stretches: Floats, spacing: float | None, most: int) -> Floats:
+    """Knots at each open and close, and evenly between: `spacing` apart, or half an hour in `most` intervals."""
+    lengths = np.diff(stretches)[:, 0]
+    step = spacing or max(KNOT_SPACING, lengths.sum() / max(most, 1))
+    counts = np.maximum(np.round(lengths / step), 1)
+    if np.sum(counts + 1) > MOST_KNOTS:
+        raise ValueError(f"A spacing of {step:g} s over {len(lengths)} stretches gives more than {MOST_KNOTS} knots.")
+    return np.unique(np.concatenate([np.linspace(*x, int(n) + 1) for x, n in zip(stretches, counts, strict=True)]))
 
 
 def _check_spacing(spacing: float | None) -> None:
@@ -76,7 +88,7 @@ class ConstantBaseline:
         return self
 
     def layout(self, events: Events) -> Layout:
-        return Layout(cut_pieces(events.segments, np.empty(0)), 1, 1, np.inf)
+        return Layout(cut_pieces(events.segments, np.empty(0)), 1, 1)
 
     def __str__(self) -> str:
         return "constant baseline"
@@ -86,9 +98,9 @@ class ConstantBaseline:
 class PiecewiseLinearBaseline:
     """Linear between knots and flat beyond them, with one `mu` per knot. Give at most one of:
 
-    `knots`, in the events' own seconds; `spacing`, in seconds of open market; or `hours` of the local day,
-    for knots at those hours on every day and at both ends. With none, the knots are half an hour apart, or
-    further where that would leave under 100 events between two.
+    `knots`, in the events' own seconds; `spacing`, in seconds, with a knot at each open and close; or `hours` of
+    the local day, for knots at those hours on every day and at both ends. With none, the spacing is half an
+    hour, or more where that would leave under 100 events between two knots.
     """
 
     knots: Sequence[float] | None = None
@@ -103,6 +115,8 @@ class PiecewiseLinearBaseline:
             object.__setattr__(self, "knots", _increasing("knots", self.knots))
         if self.hours is not None:
             object.__setattr__(self, "hours", _increasing("hours", self.hours, least=1))
+            if self.hours[0] < 0 or self.hours[-1] > 24:
+                raise ValueError(f"Knots by the hour must lie between 0 and 24, not at {list(self.hours)}.")
 
     @classmethod
     def paper(cls) -> Self:
@@ -114,21 +128,21 @@ class PiecewiseLinearBaseline:
         if self.knots is not None:
             return self
         if self.hours is None:
-            closes = np.cumsum(np.diff(events.segments)[:, 0])
-            opened = np.linspace(0, closes[-1], _intervals(events, closes[-1], self.spacing) + 1)[1:-1]
-            segment = np.searchsorted(closes, opened)
-            inner = events.segments[segment, 1] - (closes[segment] - opened)
+            sessions, most = _sessions(events), min(len(events) // EVENTS_PER_VALUE, MOST_KNOTS // 2)
+            if self.spacing is None and len(sessions) > max(2, min(most, MOST_KNOTS // 4)):
+                sessions = np.array([[events.start, events.end]])  # Too many and too small for knots of their own.
+            knots = _spread_knots(sessions, self.spacing, most)
         else:
             inner = np.unique(clock_times(events, np.array(self.hours), zero=0.0))
             # The first event may come a moment before a knot's hour, which would give two knots in one place.
             margin = min(60.0, events.duration / 10)
             inner = inner[(inner > events.start + margin) & (inner < events.end - margin)]
-        knots = np.concatenate([[events.start], inner, [events.end]])
+            knots = np.concatenate([[events.start], inner, [events.end]])
         return PiecewiseLinearBaseline(knots[exposures(cut_pieces(events.segments, knots), len(knots)) > 0].tolist())
 
     def layout(self, events: Events) -> Layout:
         knots = np.array(self.resolve(events).knots)
-        return Layout(cut_pieces(events.segments, knots), len(knots), 1, REACH * float(np.diff(knots).max()))
+        return Layout(cut_pieces(events.segments, knots), len(knots), 1)
 
     def __str__(self) -> str:
         return "piecewise-linear baseline" + (f" with {len(self.knots)} knots" if self.knots else "")
@@ -160,12 +174,10 @@ class DailyBaseline:
         """The same baseline with its knots and levels spelled out."""
         hours = self.hours
         if hours is None:
-            first, last = traded_hours(events)
-            count = _intervals(events, (last - first) * HOUR, self.spacing)
-            if self.spacing is None:
-                # Each interval costs time on each day, so a few events a day get only a few knots.
-                count = min(count, max(6, round(len(events) * DAY / (events.end - events.start))))
-            hours = np.linspace(first, last, count + 1).tolist()
+            # Each interval costs time on each day, so a few events a day get only a few knots.
+            per_day = round(len(events) * DAY / (events.end - events.start))
+            most = min(len(events) // EVENTS_PER_VALUE, max(6, per_day))
+            hours = (_spread_knots(traded_hours(events, _sessions(events)) * HOUR, self.spacing, most) / HOUR).tolist()
             used = DailyBaseline(hours, days_per_level=10**9).layout(events)
             hours = np.array(hours)[exposures(used.pieces, used.knots) > 0].tolist()
         days_per_level = self.days_per_level
@@ -186,8 +198,7 @@ class DailyBaseline:
         pieces = cut_pieces(events.segments, knots, left, right)
         level = np.unique(pieces[:, LEFT] // count, return_inverse=True)[1] // self.days_per_level
         pieces[:, [LEFT, RIGHT]] = pieces[:, [LEFT, RIGHT]] % count + count * level[:, None]
-        reach = REACH * float(np.diff(hours).max() * HOUR * self.days_per_level)
-        return Layout(pieces, count, int(level[-1]) + 1, reach)
+        return Layout(pieces, count, int(level[-1]) + 1)
 
     def __str__(self) -> str:
         knots = f" with {len(self.hours)} knots" if self.hours else ""

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import pymc as pm
 
 
+LEAST_MASS = 1e-4
+
+
 @dataclass(frozen=True)
 class Block:
     """Independent variables with one prior family, cut off at `lower` and `upper`, behind `parameter`."""
@@ -35,9 +38,10 @@ class Block:
     def __post_init__(self) -> None:
         if any(value.shape not in ((), self.shape) for value in self.prior.arguments.values()):
             raise ValueError(f"The prior of {self.parameter} must have one value, or one per free {self.parameter}.")
-        if np.any(self.limits[0] >= self.limits[1]):
+        if self.cut and np.any(np.diff([self.prior.scipy("cdf", x) for x in self.limits], axis=0) < LEAST_MASS):
             raise ValueError(
-                f"The prior of {self.parameter} has no mass within its bounds, {self.lower:.3g} to {self.upper:.3g}."
+                f"The prior of {self.parameter} has almost no mass within its bounds, "
+                f"{self.lower:.3g} to {self.upper:.3g}."
             )
 
     @cached_property

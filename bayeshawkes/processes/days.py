@@ -8,6 +8,7 @@ from ..events import Events
 
 HOUR = 3600.0
 DAY = 24 * HOUR
+LEAST_CLOSURE = HOUR / 4
 MOST_DAYS = 40_000
 SECOND = pd.Timedelta(seconds=1)
 
@@ -34,16 +35,21 @@ def clock_times(events: Events, hours: Floats, zero: float) -> Floats:
     return np.maximum.accumulate(((stamps - events.origin) / SECOND).to_numpy())
 
 
-def traded_hours(events: Events) -> tuple[float, float]:
-    """The local hours from the daily open to the close, which may be past 24: all but the longest closure."""
-    opens, closes = _wall_seconds(events, events.segments.ravel(), events.start).reshape(-1, 2).T
+def traded_hours(events: Events, segments: Floats) -> Floats:
+    """The stretches of the local day that these segments ever cover, as (open, close) in hours.
+
+    They start after the longest daily closure, so a close may be past 24.
+    """
+    opens, closes = _wall_seconds(events, segments.ravel(), events.start).reshape(-1, 2).T
     order = np.argsort(opens % DAY)
     lengths, opens = (closes - opens)[order], opens[order] % DAY
     # Two laps of the day, so that the second sees the sessions that run over midnight.
     opens = np.concatenate([opens, opens + DAY])
     open_until = np.maximum.accumulate(opens + np.tile(lengths, 2))
     closures = (opens[1:] - open_until[:-1])[len(order) - 1 :]
-    if closures.max() < HOUR / 2:
-        return 0.0, 24.0
-    first = opens[closures.argmax()]
-    return first / HOUR, (first + DAY - closures.max()) / HOUR
+    if closures.max() < LEAST_CLOSURE:
+        return np.array([[0.0, 24.0]])
+    after = np.roll(np.arange(len(order)), -closures.argmax())
+    after = after[closures[after] >= LEAST_CLOSURE]
+    starts = opens[after] + DAY * (after < after[0])
+    return np.column_stack([starts, np.append(starts[1:], starts[0] + DAY) - np.roll(closures[after], -1)]) / HOUR

@@ -63,5 +63,5 @@ class Prior:
         return getattr(getattr(stats, name), method)(value, *arguments)
 
     def __repr__(self) -> str:
-        shown = (f"{name}={np.round(value, 4).tolist()}" for name, value in self.arguments.items())
+        shown = (f"{name}={value}" for name, value in self.items)
         return f"{self.family}({', '.join(shown)})"

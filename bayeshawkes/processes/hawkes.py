@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, FrozenDict
 from ..events import Events
 from ..recursion.pieces import edge_rates
 from ..recursion.simulation import thin
@@ -50,7 +50,7 @@ class Hawkes:
                 raise ValueError(f"{self.name} takes priors for {', '.join(allowed)}, not for {name!r}.")
             if not isinstance(prior, Prior):
                 raise TypeError(f"The prior of {name} must be a Prior, such as Prior('Gamma', alpha=2, beta=1).")
-        vars(self).update(priors=dict(self.priors), fixed=check_fixed(self.kernel, self.fixed))
+        vars(self).update(priors=FrozenDict(self.priors), fixed=FrozenDict(check_fixed(self.kernel, self.fixed)))
 
     @property
     def name(self) -> str:

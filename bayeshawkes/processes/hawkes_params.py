@@ -69,6 +69,9 @@ def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params
     """Check one set of the user's parameters. Fixed ones may be left out."""
     given = {"level": 1.0} | {k: v for k, v in fixed.items() if None not in np.atleast_1d(v)} | dict(params)
     values = {name: _checked(kernel, name, value, gaps=False) for name, value in given.items()}
+    for name, held in fixed.items():
+        if name in values and not all(np.isclose(values[name], x).any() for x in np.atleast_1d(held) if x is not None):
+            raise ValueError(f"The model fixes {name} at {held}, but the parameters give {given[name]}.")
     if kernel.power_law is None and kernel.exponentials == 1 and "n" in values:
         values.setdefault("branching", values["n"].reshape(1))
     if kernel.power_law is None and "branching" in values:
@@ -76,6 +79,8 @@ def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params
     if missing := [name for name in names_of(kernel) if name not in values and (name != "n" or kernel.power_law)]:
         raise ValueError(f"{kernel.name} needs a value for {' and '.join(missing)}.")
     exponentials = np.sum(values.get("branching", 0))
+    if "n" in fixed and not kernel.power_law and not np.isclose(exponentials, fixed["n"]):
+        raise ValueError(f"The model fixes n at {fixed['n']}, but branching sums to {exponentials:g}.")
     if values["n"] < exponentials - ROUNDING or (values["n"] > exponentials + ROUNDING and not kernel.power_law):
         raise ValueError(
             f"n is the whole branching ratio, but it is {values['n']:g} and branching sums to {exponentials:g}."

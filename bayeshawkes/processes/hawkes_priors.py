@@ -1,25 +1,17 @@
-"""The priors of a Hawkes model, in coordinates where its exponentials have no labels.
-
-With more exponentials than the data needs, the spare one can vanish or sit on any other, so the posterior of
-(branching, tau) is several thin sheets. Here the kernel is a measure with K atoms, given by its Jacobi
-matrix, and all those sheets are the one face where the last off-diagonal entry is small. The entries have
-the law of the tridiagonal Gaussian orthogonal ensemble: the shares are Dirichlet(1/2), and the eigenvalues
-`x` have a density proportional to `prod_{i<j} |x_i - x_j| * exp(-sum x**2 / 2)`.
-"""
+"""The priors of a Hawkes model, and the coordinates that NUTS samples them in."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.linalg import hessenberg
 
 from ..arrays import Floats
-from ..recursion.atoms import atoms
 from .coordinates import Block, Coordinates
 from .distributions import Prior
 from .kernels import Kernel
 from .parameters import Space, Values
 from .scales import Scales
+from .timescales import TimescaleMap, jacobi, log_ensemble, spectrum
 
 STANDARD = Prior("Normal", mu=0, sigma=1)
 DEFAULTS = {
@@ -32,28 +24,6 @@ DEFAULTS = {
 # 1 - n, bent smoothly to MU_FLOOR at n = 1. The data fixes mu / (1 - n) tightly, so this also makes a coordinate
 # of what would be a thin, curved ridge. From knot to knot, log mu is a random walk (see `Scales.steps`).
 MU_SIGMA, MU_FLOOR = 1.5, 0.05
-# log tau is linear in an eigenvalue, with this slope relative to the range from `fast` to `slow`, and bends
-# into its bounds over about BEND.
-TAU_WIDTH, BEND = 0.55, 0.5
-
-
-def _atoms(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
-    if xp is not np:
-        from ..ops import JacobiAtoms
-
-        return JacobiAtoms()(diagonal, offdiagonal)[:2]
-    values, shares = np.empty(diagonal.shape), np.empty(diagonal.shape)
-    for draw in np.ndindex(diagonal.shape[:-1]):
-        values[draw], shares[draw], _ = atoms(diagonal[draw].copy(), offdiagonal[draw].copy())
-    return values, shares
-
-
-def _jacobi(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    """The inverse of `_atoms`."""
-    bordered = np.diag(np.concatenate([[0], values]))
-    bordered[0, 1:] = bordered[1:, 0] = np.sqrt(shares / shares.sum())
-    matrix = hessenberg(bordered)[1:, 1:]
-    return np.diag(matrix), np.abs(np.diag(matrix, 1))
 
 
 class HawkesPriors(Coordinates):
@@ -87,29 +57,6 @@ class HawkesPriors(Coordinates):
         if self._count:
             self._add_atoms()
 
-    def _add_map(self, name: str, count: int, shortest: float, longest: float) -> None:
-        """Constants that send `count` eigenvalues smoothly onto log tau, within the bounds."""
-        low, high = np.log(shortest), np.log(longest)
-        fast, slow = np.log(self._scales.fast), np.log(self._scales.slow)
-        span = min(slow - fast, max(high - low, 4 * BEND))
-        centre = np.clip(
-            (fast + slow) / 2, min(low + span / 2, (low + high) / 2), max(high - span / 2, (low + high) / 2)
-        )
-        slope = TAU_WIDTH * span / np.sqrt(2 * count)
-        constants = {"low": low, "width": (high - low) / BEND, "shift": (centre - low) / BEND, "slope": slope / BEND}
-        self.constants |= {f"{name}_{key}": np.asarray(value) for key, value in constants.items()}
-
-    def _timescale(self, name: str, x: Any, data: Mapping[str, Any], xp: Any) -> Any:
-        above = data[f"{name}_shift"] + data[f"{name}_slope"] * x
-        softplus = (lambda y: np.logaddexp(0, y)) if xp is np else xp.softplus
-        return xp.exp(data[f"{name}_low"] + BEND * (softplus(above) - softplus(above - data[f"{name}_width"])))
-
-    def _eigenvalue(self, name: str, tau: Floats) -> Floats:
-        low, width, shift, slope = (self.constants[f"{name}_{key}"] for key in ("low", "width", "shift", "slope"))
-        margin = min(0.05, width / 20)
-        inside = np.clip((np.log(tau) - low) / BEND, margin, width - margin)
-        return (np.log(np.expm1(inside) / -np.expm1(inside - width)) - shift) / slope
-
     def _add_parameter(self, name: str) -> None:
         free, scales = self._free[name], self._scales
         shape = (int(free.sum()),) if free.ndim else ()
@@ -133,7 +80,7 @@ class HawkesPriors(Coordinates):
             spread = np.cumsum(np.square([0, *scales.steps]))[free]
             self.constants["mu_steps"] = np.sqrt(np.diff(spread, prepend=spread[0]))
         else:
-            self._add_map(name, 1, scales.shortest, scales.longest)
+            self.constants |= TimescaleMap.within(scales.shortest, scales.longest, scales, 1).data(name)
 
     def _add_masses(self, fixed_n: float | None) -> None:
         """`n`, and the stick-breaking that shares it among the power law, the labelled terms and the rest."""
@@ -158,7 +105,7 @@ class HawkesPriors(Coordinates):
             limits = float(self._tau.limits[0]), float(self._tau.limits[1])
             self.constants |= {f"tau_prior_{key}": value for key, value in self._tau.prior.arguments.items()}
             self.variant += self._tau.prior.family
-        self._add_map("atoms", count, *limits)
+        self.constants |= TimescaleMap.within(*limits, self._scales, count).data("atoms")
         squares = Prior("Gamma", alpha=np.arange(count - 1, 0, -1) / 2, beta=1)
         self.blocks.append(Block("jacobi_diagonal", "tau", STANDARD, (count,)))
         self.blocks.append(Block("jacobi_squares", "tau", squares, (count - 1,)))
@@ -174,7 +121,7 @@ class HawkesPriors(Coordinates):
             value = xp.exp(data["mu_centre"] + MU_SIGMA * z[..., 0][..., None] + walk - walk.mean(-1, keepdims=True))
             value = value * self._unexcited(variables, data, xp)[..., None]
         else:
-            value = self._timescale(name, variables[f"{name}_standard"], data, xp)
+            value = TimescaleMap.named(name, data).tau(variables[f"{name}_standard"], xp)
         if self._free[name].all():
             return value
         return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"] + data[f"{name}_fixed"]
@@ -186,7 +133,7 @@ class HawkesPriors(Coordinates):
         return (left + xp.sqrt(left**2 + 4 * MU_FLOOR**2)) / 2
 
     def _spectrum(self, variables: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
-        return _atoms(variables["jacobi_diagonal"], xp.sqrt(variables["jacobi_squares"]), xp)
+        return spectrum(variables["jacobi_diagonal"], xp.sqrt(variables["jacobi_squares"]), xp)
 
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         names: list[str] = [name for name in ("level", "epsilon", "tau0", "tau") if name in self._free]
@@ -209,7 +156,7 @@ class HawkesPriors(Coordinates):
         if self._count:
             x, shares = self._spectrum(variables, xp)
             branching.append(masses.pop(0)[..., None] * shares)
-            tau.append(self._timescale("atoms", x, data, xp))
+            tau.append(TimescaleMap.named("atoms", data).tau(x, xp))
         # With numpy, fixed values are repeated for every draw, and the terms go back to the user's order.
         first = self.blocks[0]
         draws = np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
@@ -241,7 +188,7 @@ class HawkesPriors(Coordinates):
                 steps = np.clip(np.diff(logs) / self.constants["mu_steps"][1:], -3, 3)
                 variables["mu_standard"] = np.append(logs.mean() / MU_SIGMA, steps)
             else:
-                variables[f"{name}_standard"] = self._eigenvalue(name, value)
+                variables[f"{name}_standard"] = TimescaleMap.named(name, self.constants).eigenvalue(value)
         # A term with no weight is infinitely far away in these coordinates.
         branching = np.maximum(values.get("branching", np.zeros(0)), 1e-3)
         masses = [max(float(values["n_power"]), 1e-3)] if self._power else []
@@ -249,8 +196,8 @@ class HawkesPriors(Coordinates):
         variables["n"] = self._committed + sum(masses)
         variables |= {f"stick_{i}": mass / sum(masses[i:]) for i, mass in enumerate(masses)}
         if self._count:
-            x = self._eigenvalue("atoms", values["tau"][self._unlabelled])
-            variables["jacobi_diagonal"], offdiagonal = _jacobi(x, branching[self._unlabelled])
+            x = TimescaleMap.named("atoms", self.constants).eigenvalue(values["tau"][self._unlabelled])
+            variables["jacobi_diagonal"], offdiagonal = jacobi(x, branching[self._unlabelled])
             variables["jacobi_squares"] = np.maximum(offdiagonal, 0.01) ** 2
         return variables
 
@@ -265,12 +212,9 @@ class HawkesPriors(Coordinates):
         import pymc as pm
         import pytensor.tensor as pt
 
-        x, prior = self._spectrum(variables, pt)[0], self._tau.prior
-        tau, place = self._timescale("atoms", x, data, pt), data["atoms_shift"] + data["atoms_slope"] * x
+        x, prior, mapped = self._spectrum(variables, pt)[0], self._tau.prior, TimescaleMap.named("atoms", data)
         wanted = getattr(pm, prior.family).dist(**{key: data[f"tau_prior_{key}"] for key in prior.arguments})
-        jacobian = pt.log(tau) - pt.softplus(place - data["atoms_width"]) - pt.softplus(-place)
-        repulsion = pt.log((x[:, None] - x) ** 2 + pt.eye(x.shape[0])).sum() / 4
-        return (pm.logp(wanted, tau) + jacobian + x**2 / 2).sum() - repulsion
+        return (pm.logp(wanted, mapped.tau(x, pt)) + mapped.log_slope(x)).sum() - log_ensemble(x)
 
     def draw(self, rng: np.random.Generator, count: int) -> Values:
         values = super().draw(rng, count)

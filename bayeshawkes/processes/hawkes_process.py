@@ -63,6 +63,8 @@ class HawkesProcess:
                 f"the events run from {self.events.start:g} to {self.events.end:g} s."
             )
         parameters = [Parameter("mu", mu.shape, 0, np.inf, "root", 2 * np.sqrt(seconds.sum(0)), mu)]
+        if layout.levels == 1 and "level" in fixed:
+            raise ValueError("level is fixed, but this baseline has no levels on these events.")
         if layout.levels > 1:
             level = per_node("level", fixed.get("level", np.nan), layout)
             if np.isnan(level).all() and np.isnan(mu).all():
@@ -139,12 +141,21 @@ class HawkesProcess:
     def derived(self, params: Params) -> Params:
         branching, tau = self.terms(params)
         window = self.scales.window
-        derived = {"n_window": -(branching * np.expm1(-window / tau)).sum(-1)}
+        derived = {"n_window": (branching * -np.expm1(-window / tau)).sum(-1)}
         if self.events.resolution:
             limited = np.maximum((branching * (tau <= CLOCK_TICKS * self.events.resolution)).sum(-1), 0)
             if np.any(limited > 0):
                 derived |= {"n_clock": limited, "n_resolved": np.maximum(params["n"] - limited, 0)}
         return derived
+
+    @property
+    def caveats(self) -> list[str]:
+        if self.scales.longest >= self.scales.window:
+            return []
+        return [
+            f"This baseline ends timescales at {self.scales.longest:.0f} s and takes the credit for part of any "
+            f"excitation slower than about {self.scales.longest / 5:.0f} s; fit again with wider knots to see how n moves."
+        ]
 
     def notes(self, draws: Params) -> dict[str, str]:
         notes = {
@@ -158,9 +169,10 @@ class HawkesProcess:
             if median <= CLOCK_TICKS * self.events.resolution:
                 notes[row] = notes[row.replace("tau[", "branching[")] = "clock-limited"
                 if lower < UNRESOLVED * self.scales.shortest and row.split("[")[0] not in self.model.fixed:
-                    notes[row] = f"clock-limited: shorter than {upper:.2g} s"
-            elif np.isclose(median, self.scales.longest, rtol=1e-6):
-                notes[row] = "at its upper bound"
+                    limit = f"shorter than {upper:.2g} s" if len(tau) > 1 else "near its lower bound"
+                    notes[row] = f"clock-limited: {limit}"
+            elif median > self.scales.longest / 2 and upper > self.scales.longest / UNRESOLVED:
+                notes[row] = f"near its upper bound of {self.scales.longest:.3g} s"
         return notes
 
     @cached_property

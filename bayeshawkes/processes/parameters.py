@@ -102,5 +102,9 @@ class Space:
             gradient[self._shared] -= gradient[self._shared] @ vector[self.free][self._shared] / self._rest
         return gradient * slopes
 
+    def inside(self, point: Floats) -> np.ndarray:
+        """Which coordinates are off their bounds. A weight that explains no event is on its bound of zero."""
+        return (point > self.bounds[0]) & (point < self.bounds[1]) & ~(self._root & (np.abs(point) < 0.05))
+
     def values(self, point: Floats) -> Values:
         return split(self.natural(point)[0], self.shapes)

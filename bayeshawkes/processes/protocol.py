@@ -88,6 +88,10 @@ class Process(Protocol):
     def derived(self, params: Params) -> Params:
         """Further quantities for a summary."""
 
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences on what this model cannot see in these events."""
+
     def notes(self, draws: Params) -> dict[str, str]:
         """Caveats on one or more draws, by row of the summary, such as `tau[0]`."""
 

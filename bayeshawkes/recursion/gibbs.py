@@ -23,6 +23,7 @@ def alternate(
     ticks: Floats,
     rows: Ints,
     pieces: Floats,
+    cut: int,
     root: Floats,
     step: float,
     start: Floats,
@@ -38,7 +39,7 @@ def alternate(
     call_graph(function, table, point, output)
     rates, branching, tau = inputs[0].copy(), inputs[1].copy(), inputs[2].copy()
     for turn in range(count):
-        move_events(rng, times, ticks, rows, pieces, rates, branching, tau)
+        move_events(rng, times, ticks, rows, pieces, rates, branching, tau, cut)
         call_graph(function, table, point, output)
         gradient, trial, momentum, gain = output[1:].copy(), point.copy(), np.empty(size), -output[0]
         for i in range(size):

@@ -45,13 +45,20 @@ def _ancestor(times: Floats, sums: Floats, k: int, rate: float, first: int, last
 
 @jit
 def _draw_causes(
-    rng: np.random.Generator, times: Floats, rows: Ints, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+    rng: np.random.Generator,
+    times: Floats,
+    rows: Ints,
+    pieces: Floats,
+    rates: Floats,
+    branching: Floats,
+    tau: Floats,
+    cut: int,
 ) -> tuple[Ints, Floats, Floats, Floats]:
     """Each event's parent (-1 for none), least delay after it, slope of the log-likelihood, and latest time."""
     count, terms = len(times), len(tau)
     parents, delays, slopes, latest = (np.full(count, -1), np.zeros(count), np.zeros(count), np.full(count, np.inf))
     sums, heights, decay_rates = np.zeros((count, terms)), np.maximum(branching, 0) / tau, -LOG2_E / tau
-    cutoff, first = branching[0] < 0, 0
+    first = 0
     for i in range(count):
         if i > 0 and rows[i - 1] < 0 <= rows[i] and pieces[1 : rows[i] + 1, OPENS].sum() > 0:
             first = i  # The history led into a segment with no events.
@@ -69,7 +76,7 @@ def _draw_causes(
             while k > 0 and rest > heights[k] * sums[i, k]:
                 rest, k = rest - heights[k] * sums[i, k], k - 1
             parent = _ancestor(times, sums, k, decay_rates[k], first, i - 1, rng.random())
-            delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if cutoff else 0.0
+            delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if k < cut else 0.0
             if 0 <= delay <= times[i] - times[parent]:
                 parents[i], delays[i] = parent, delay
                 slopes[i] -= 1 / tau[k]
@@ -89,7 +96,7 @@ def _draw_causes(
                 while unseen > 0:
                     unseen -= rng.standard_exponential()
                     parent = _ancestor(times, sums, k, decay_rates[k], first, i, rng.random())
-                    delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if cutoff else 0.0
+                    delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if k < cut else 0.0
                     limit = close + tau[k] * rng.standard_exponential() - delay
                     if limit > times[parent]:
                         slopes[parent] += 1 / tau[k]
@@ -118,12 +125,14 @@ def move_events(
     rates: Floats,
     branching: Floats,
     tau: Floats,
+    cut: int,
 ) -> None:
     """One sweep over `times`, in place, which leaves them in order.
 
     `ticks` (events, 2) bounds each event, and `rows` gives its row of `pieces`, or -1 for history, which stays.
+    The first `cut` terms, if any, are a power law with a cutoff, whose negative term comes first.
     """
-    parents, delays, slopes, latest = _draw_causes(rng, times, rows, pieces, rates, branching, tau)
+    parents, delays, slopes, latest = _draw_causes(rng, times, rows, pieces, rates, branching, tau, cut)
     shifts, stop = np.zeros(len(times)), len(times)
     while stop > 0 and rows[stop - 1] >= 0:
         start = stop - 1

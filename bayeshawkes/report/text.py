@@ -65,4 +65,6 @@ def comparison_text(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFr
                 "with each event's position in its tick, and its parameters and draws' tests come from that."
             )
         lines += dict.fromkeys([*criticality(best).sentences, *sloppiness(best).sentences])
+    else:
+        lines += best.process.caveats
     return "\n".join(lines)

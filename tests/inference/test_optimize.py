@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,6 +120,23 @@ def test_a_spare_term_has_no_finite_error_but_n_has():
     fit = bh.fit_mle(hawkes("exp5"), EVENTS)
     assert np.isinf(fit.errors["branching"]).any() or np.isinf(fit.errors["tau"]).any()
     assert fit.errors["n"] < 0.1
+
+
+def test_a_weight_of_zero_gets_no_interval():
+    row = bh.fit_mle(hawkes("exp1"), bh.Events(np.arange(1, 50), 0, 50)).summary().loc["n"]
+    assert row["estimate"] < 1e-6
+    assert np.isnan(row["upper"])
+    assert "on a bound" in row["note"]
+
+
+def test_fixed_values_cannot_be_contradicted_or_changed():
+    model = hawkes("exp2", fixed={"n": 0.5})
+    with pytest.raises(ValueError, match=r"fixes n at 0\.5"):
+        bh.loglik_terms(model, EVENTS, PAPER)
+    for values in (model.fixed, bh.fit_mle(model, EVENTS).params):
+        with pytest.raises(TypeError, match="read-only"):
+            values["n"] = 5
+        assert pickle.loads(pickle.dumps(values))["n"] == 0.5
 
 
 def test_timescales_near_the_clock_are_marked_and_cannot_collapse():

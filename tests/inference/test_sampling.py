@@ -3,6 +3,7 @@ import numpy as np
 import nutpie
 import pytest
 from support import EXP2, PAPER, differences, hawkes, poisson_day, sliced
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayeshawkes as bh
 from bayeshawkes.inference import graphs
@@ -45,6 +46,13 @@ def test_other_events_knots_and_terms_need_no_new_compilation(posterior):
     compiled = len(graphs._COMPILED)
     bh.sample(hawkes("exp1", bh.PiecewiseLinearBaseline([0, 500, 900])), EVENTS.window(0, 900), draws=10, retries=0)
     assert len(graphs._COMPILED) == compiled
+
+
+def test_one_chain_can_pass_and_the_users_blas_threads_come_back():
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        assert bh.sample(EXP2, sliced(EVENTS.window(0, 1500), 0.1), seed=1, chains=1).converged
+        assert all(library in threadpool_info() for library in before)
 
 
 def test_a_spare_exponential_converges_and_is_seen_to_be_spare():
@@ -148,6 +156,12 @@ def test_a_timescale_far_below_the_clock_is_reported_as_shorter_and_spares_the_r
     assert "shorter than" in table.loc["tau[0]", "note"]
     others = ["mu", "n", "branching[0]", "tau[1]"]
     assert np.all(np.abs(table["median"] - truth["estimate"])[others] < 1.5 * table["sd"][others])
+
+
+def test_arviz_loo_works_on_a_posterior_with_sampled_positions():
+    post = bh.sample(EXP2, sliced(EVENTS.window(0, 1000), 0.1), seed=1, draws=200, retries=0, log_likelihood=True)
+    assert post.spread is not None
+    assert az.loo(post.idata).elpd == pytest.approx(bh.loo(post).elpd, abs=0.1)
 
 
 def test_positions_are_left_alone_where_the_clock_is_fine():

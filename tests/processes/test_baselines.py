@@ -52,6 +52,20 @@ def test_several_days_share_a_shape_by_the_local_clock():
     np.testing.assert_allclose(bh.intensity(fit.model, events, params, eleven), 3.5 * np.arange(1, 5))
 
 
+@pytest.mark.parametrize("days", [1, 3])
+@pytest.mark.parametrize("kernel", ["exp1", "pl15"])
+def test_a_lunch_break_gets_knots_on_both_sides_and_a_stray_trade_gets_none(days, kernel):
+    opens = [86400 * day + 3600 * hour for day in range(days) for hour in (9, 12.6)]
+    times = np.concatenate([start + poisson_day(5000, i + 1).times * 9000 / 23400 for i, start in enumerate(opens)])
+    stray = opens[-1] + 20_000
+    segments = [*([start, start + 9000] for start in opens), [stray, stray + 1e-3]]
+    fit = bh.fit_mle(hawkes(kernel), bh.Events([*times, stray], segments=segments, origin=pd.Timestamp("2024-01-01")))
+    assert len(fit.params["mu"]) == 12
+    assert fit.params["mu"].max() < 2
+    assert fit.process.scales.longest == pytest.approx(450)
+    assert fit.params["n"] < 0.1
+
+
 def test_a_session_over_midnight_is_one_day():
     starts = 20 * 3600 + 86400 * np.arange(3)
     times = np.concatenate([poisson_day(2000, 0, start).times for start in starts])

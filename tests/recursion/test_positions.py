@@ -9,11 +9,15 @@ from bayeshawkes.recursion.positions import move_events
 
 
 @pytest.mark.parametrize(
-    ("branching", "tau"),
-    [([0.6, 0.3], [0.3, 2.0]), ([-0.45, 0.6, 0.6], [0.2, 0.4, 0.8])],
-    ids=["exponentials", "cutoff"],
+    ("branching", "tau", "cut"),
+    [
+        ([0.6, 0.3], [0.3, 2.0], 0),
+        ([-0.45, 0.6, 0.6], [0.2, 0.4, 0.8], 3),
+        ([-0.45, 0.6, 0.6, 0.2], [0.2, 0.4, 0.8, 0.15], 3),
+    ],
+    ids=["exponentials", "cutoff", "both"],
 )
-def test_positions_follow_the_likelihood(branching, tau):
+def test_positions_follow_the_likelihood(branching, tau, cut):
     rng, history = np.random.default_rng(0), [-0.3]
     starts = np.array([0.0, 1, 1, 1, 2, 2, 5, 6, 6])
     pieces = cut_pieces(np.array([[0.0, 3.0], [5.0, 7.0]]), np.array([0.0, 1.5, 7.0]))
@@ -29,7 +33,7 @@ def test_positions_follow_the_likelihood(branching, tau):
     times, ticks = np.append(history, uniform[0]), np.vstack([[0, 0], starts[:, None] + [0, 1]])
     rows, chain = np.append(-1, np.searchsorted(pieces[:, END], uniform[0])), []
     for _ in range(40_000):
-        move_events(rng, times, ticks, rows, *model)
+        move_events(rng, times, ticks, rows, *model, cut)
         chain.append(times[1:].copy())
     assert times[0] == history[0]
     assert np.all(np.diff(chain) > 0)
