@@ -12,7 +12,7 @@ import bayeshawkes as bh
 def test_u_shaped_poisson_days(count, kernel):
     n = np.array([bh.fit_mle(hawkes(kernel), poisson_day(count, seed)).params["n"] for seed in range(100, 130)])
     print(
-        f"\n{count} events, {kernel}: median n {np.median(n):.3f}, {np.sum(n < 0.05)} of 30 under 0.05, most {n.max():.2f}"
+        f"\n{count} events, {kernel}: median {np.median(n):.3f}, {np.sum(n < 0.05)} of 30 under 0.05, max {n.max():.2f}"
     )
     assert np.median(n) < 0.01
     assert np.mean(n < 0.05) >= 0.9

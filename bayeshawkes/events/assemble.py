@@ -14,7 +14,19 @@ import pandas as pd
 from ..arrays import Ints
 from .cells import NUMBER
 from .cleaning import Cleaning, plural, spell_seconds
-from .clock import DAY, FINE_TICK, SECOND, Trades, count_tied, find_tick, in_order, long_gaps, merge_fills, spread
+from .clock import (
+    DAY,
+    FINE_TICK,
+    SECOND,
+    Trades,
+    coarser_tick,
+    count_tied,
+    find_tick,
+    in_order,
+    long_gaps,
+    merge_fills,
+    spread,
+)
 from .events import Events, Moment, in_zone
 from .layout import option
 from .segments import HOUR, Hours, daily_windows, find_segments
@@ -80,6 +92,11 @@ def assemble(
     """Sort, cut to the times wanted, find the closures, merge fills and spread within the ticks."""
     trades = in_order(trades)
     tick = find_tick(trades.stamps)
+    if treatment.resolution is None and (coarse := coarser_tick(trades.stamps, tick)):
+        raise ValueError(
+            f"many stamps keep to a tick of {coarse / SECOND:g} s and others are finer, as if from two clocks: "
+            f"give {option('resolution')} as {coarse / SECOND:g} to round all down to it"
+        )
     if treatment.resolution is not None:
         found, tick = tick, round(treatment.resolution * SECOND)
         if found % tick:

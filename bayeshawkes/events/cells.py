@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -22,14 +22,6 @@ _OTHER = {".": ",", ",": "."}
 
 def is_text(cells: Cells) -> bool:
     return cells.type in (pa.string(), pa.large_string())
-
-
-def decoded(table: pa.Table, names: Container[str]) -> pa.Table:
-    """With the categories in these columns as their values."""
-    for i, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type) and field.name in names:
-            table = table.set_column(i, field.name, table[i].cast(field.type.value_type))
-    return table
 
 
 def converted(cells: Cells, convert: Callable[[pa.Array], NDArray], dtype: DTypeLike) -> NDArray:

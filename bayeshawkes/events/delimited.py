@@ -1,20 +1,19 @@
 """Delimited text as people save it: finding the separator and the header, then parsing block by block."""
 
-import codecs
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from numpy.typing import NDArray
 
 from ..arrays import Ints
-from .clock import pieces
 from .columns import names_time
 from .dates import DATE
 from .layout import Layout, option
@@ -72,30 +71,28 @@ def find_dialect(text: str, layout: Layout) -> Dialect:
 
 
 def parse_blocks(texts: Iterable[str], dialect: Dialect) -> Iterator[tuple[pa.Table, Ints]]:
-    """Each block of whole lines as a table of text, with the line number of each row.
+    """Each block of whole lines as a table of text, with the line number of each row."""
+    width, sep = len(dialect.names), "\t" if dialect.sep == " " else dialect.sep
 
-    Columns may be dictionaries, which are `decoded` only if they are needed.
-    """
-    line = 1 + dialect.above
-    for index, text in enumerate(texts):
-        if index == 0:
-            text = "".join(text.split("\n", dialect.above)[dialect.above :])
-        if not text:
-            continue
-        sep = dialect.sep
-        if sep == " ":
-            text, sep = _tabbed(text), "\t"
+    def parse(text: str) -> tuple[str, int, pa.Table | None]:
+        text = _tabbed(text) if dialect.sep == " " else text
         data = text.encode()
-        ends = _positions(data, "\n")
-        if not text.endswith("\n"):
-            ends = np.append(ends, np.int32(len(data)))
-        count = len(ends)
-        table = _parse_unquoted(data, ends, sep, len(dialect.names)) or _parse_even(data, sep, len(dialect.names))
-        if table is not None and table.num_rows == count:
-            yield table, np.arange(line, line + count)
-        else:
-            yield _parse_uneven(text, sep, len(dialect.names), line)
-        line += count
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (not text.endswith("\n"))
+        return text, count, _parse_even(data, sep, width)
+
+    texts, line = iter(texts), 1 + dialect.above
+    first = "".join(next(texts, "").split("\n", dialect.above)[dialect.above :])
+    with ThreadPoolExecutor(1) as pool:
+        # Arrow parses each block on another core while the one before it is used.
+        parsing = (pool.submit(parse, text) for text in itertools.chain([first], texts) if text)
+        for block, _ in itertools.pairwise(itertools.chain(parsing, [None])):
+            assert block is not None
+            text, count, table = block.result()
+            if table is not None and table.num_rows == count:
+                yield table, np.arange(line, line + count)
+            else:
+                yield _parse_uneven(text, sep, width, line)
+            line += count
 
 
 def _tabbed(text: str) -> str:
@@ -151,34 +148,6 @@ def _fits(names: list[str], width: int) -> bool:
     if width == 1 or sum(map(bool, names)) >= max(2, width / 2):
         return True
     return len(names) == width and any(names_time(name) and len(name.split()) < 3 for name in names)
-
-
-def _positions(data: bytes, character: str) -> NDArray[np.int32]:
-    codes = np.frombuffer(data, np.uint8)
-    parts = pieces(len(codes), 2**17)
-    return np.concatenate([np.flatnonzero(codes[p] == ord(character)).astype(np.int32) + p.start for p in parts])
-
-
-def _parse_unquoted(data: bytes, ends: NDArray[np.int32], sep: str, width: int) -> pa.Table | None:
-    """The fastest way, for even lines without quotes, which end at `ends`. No text is copied.
-
-    A column's dictionary is the whole block, cut into its cells and the stretches between them.
-    """
-    if b'"' in data or data.startswith(codecs.BOM_UTF8):
-        return None
-    seps = _positions(data, sep)
-    if len(seps) != len(ends) * (width - 1):
-        return None
-    edges = [np.r_[np.int32(-1), ends[:-1]], *seps.reshape(len(ends), width - 1).T, ends]
-    if (edges[1] <= edges[0]).any() or (edges[-1] <= edges[-2]).any():
-        return None
-    text, cells, columns = pa.py_buffer(data), pa.array(np.arange(0, 2 * len(ends), 2, dtype=np.int32)), {}
-    for i, offsets in enumerate(np.empty((width, 2 * len(ends)), np.int32)):
-        np.add(edges[i], 1, out=offsets[::2])
-        offsets[1::2] = edges[i + 1]
-        cut = pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), text])
-        columns[str(i)] = pa.DictionaryArray.from_arrays(cells, cut, safe=False)
-    return pa.table(columns)
 
 
 def _parse_even(data: bytes, sep: str, width: int) -> pa.Table | None:

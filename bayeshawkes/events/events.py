@@ -147,21 +147,6 @@ class Events:
             sizes=None if self.sizes is None else self.sizes[cut],
         )
 
-    def with_times(self, times: ArrayLike) -> "Events":
-        """The same record with its events moved within their ticks.
-
-        `times[i]` is the new time of event `i`. Events that change places take their sides and sizes along.
-        """
-        times = _per_event(np.asarray(times, dtype=float), self.times, "times")
-        if (np.abs(times - self.times) > self.resolution + 4 * np.spacing(np.abs(self.times))).any():
-            raise ValueError(f"times may move by one tick at most, which is {self.resolution:g} s")
-        order = np.argsort(times, kind="stable")
-        return self._replace(
-            times=times[order],
-            sides=None if self.sides is None else self.sides[order],
-            sizes=None if self.sizes is None else self.sizes[order],
-        )
-
     def same_as(self, other: "Events") -> bool:
         """Whether the times, segments and history are equal, so that likelihoods can be compared."""
         names = ("times", "segments", "history")

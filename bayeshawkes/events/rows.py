@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from .cells import Cells, as_text, by_value, decimal_mark, decoded, is_text, numbers, sample
+from .cells import Cells, as_text, by_value, decimal_mark, is_text, numbers, sample
 from .cleaning import plural
 from .clock import SECOND, Trades
 from .columns import Columns, find_columns
@@ -54,9 +54,11 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         return None
     if sheet.row_word == "line" and first[1][0] > 2:
         account.notes.append(f"The rows of {sheet.name} begin at line {first[1][0]}.")
-    head = decoded(first[0][:300], first[0].column_names)
+    head = first[0][:300]
     marks = (sample(cells) for cells in head.columns if is_text(cells))
     layout = replace(layout, date=layout.date or sheet.date, decimal=layout.decimal or decimal_mark(*marks))
+    if layout.time is None and {"open", "high", "low", "close"} <= {name.lower() for name in head.column_names}:
+        raise ValueError(f"these rows are price bars, not trades: if they are events, name {option('time')}")
     columns = find_columns(head, layout)
     table, rows = _gather(replace(sheet, blocks=itertools.chain([first], sheet.blocks)), head, columns, layout, account)
     if not len(rows):
@@ -77,8 +79,8 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         account.dropped["without a readable time"] += len(bad)
         account.notes.append(f"No readable time in {sheet.name or 'the table'}: {where}.")
         trades = trades[stamps.values != MISSING]
-    if not stamps.dated and stamps.how == "times of day" and (np.diff(trades.stamps) < -3600 * SECOND).any():
-        account.notes.append("The times of day are out of order and have no date: all are taken as one day's.")
+    if len(columns.time) == 1 and (stamps.how == "times of day" or stamps.how.endswith("midnight")):
+        _check_one_day(trades.stamps, account)
 
     used = [f"times from column {'+'.join(columns.time)} ({stamps.how})"]
     used += [f"sides from {columns.side or 'the sign of the size'}"] * (sides is not None)
@@ -90,11 +92,22 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     return Part(sheet.name, trades, stamps.zone, stamps.dated)
 
 
+def _check_one_day(stamps: Ints, account: Account) -> None:
+    """Times of day, in the table's order, that have no column of dates."""
+    steps = np.diff(stamps)
+    steps = steps if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -steps
+    if len(back := np.flatnonzero(steps < -3600 * SECOND)) == 1 and steps[back[0]] < -12 * 3600 * SECOND:
+        sides = np.split(stamps, back + 1)
+        if max(side.min() for side in sides) > min(side.max() for side in sides):
+            raise ValueError("the times of day pass midnight, and no column gives the date: add one, or split the file")
+    if len(back):
+        account.notes.append("The times of day are out of order, with no column of dates: all are taken as one day's.")
+
+
 def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account) -> tuple[pa.Table, Cells]:
     """The wanted columns of the rows that are data and pass the filters, and those rows' numbers."""
     filters = conditions(layout.where, head.column_names)
     wanted = list(dict.fromkeys(name for name in (*columns.time, columns.side, columns.size) if name))
-    needed = {*wanted, *columns.instruments, *(condition.column for condition in filters)}
     # Fresh memory costs as much as parsing does, so text is packed as it comes, where that loses nothing.
     roles = [*columns.time, columns.side, columns.size]
     packers = {columns.side: _as_categories} if columns.side else {}
@@ -106,7 +119,6 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
     for table, rows in sheet.blocks:
         for name in set(head.column_names).difference(table.column_names):
             table = table.append_column(name, pa.nulls(len(rows), pa.string()))
-        table = decoded(table, needed)
         if sheet.row_word == "line" and len(furniture := _furniture(table, columns.time[-1])):
             account.skipped += len(furniture)
             account.first_skipped += [f"{sheet.name}:{line}" for line in rows[furniture[:6]]]
@@ -153,7 +165,7 @@ def _as_categories(cells: Cells) -> Cells | None:
 
 def _furniture(table: pa.Table, time: str) -> Ints:
     """The rows of a text file that are not data: blank, a comment, a note, a total, or the header again."""
-    cells, first = table[time], decoded(table, table.column_names[:1])[0]
+    cells, first = table[time], table[0]
     suspect = _first_bytes(cells) - np.uint8(ord("0")) > 9
     if table.column_names[0] != time:
         suspect |= _first_bytes(first) == ord("#")

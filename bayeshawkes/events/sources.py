@@ -24,7 +24,6 @@ import pyarrow.parquet
 
 from ..arrays import Ints
 from . import limits, records
-from .cells import decoded
 from .dates import date_in
 from .delimited import find_dialect, parse_blocks
 from .layout import Layout, option
@@ -82,6 +81,10 @@ def _expand(given: str | os.PathLike) -> list[Path]:
     found = [path] if path.exists() else [Path(name) for name in glob.glob(str(path), recursive=True)]
     files = [file for one in found for file in (filter(_is_data, one.iterdir()) if one.is_dir() else [one])]
     if not (files := sorted(file for file in files if not file.is_dir())):
+        if path.is_dir():
+            raise ValueError(
+                f"{given} holds no data files of its own: for its subfolders, give a glob like '{given}/**/*'"
+            )
         raise FileNotFoundError(errno.ENOENT, "No such file", str(given))
     return files
 
@@ -205,7 +208,7 @@ def _from_memory(source: Any) -> pa.Table:
 
 def _plain(table: pa.Table) -> pa.Table:
     """With distinct names, and categories as their values."""
-    columns = decoded(table, table.column_names).columns
+    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns]
     columns = [c.cast(pa.string()) if c.type in (pa.string_view(), pa.null()) else c for c in columns]
     return pa.table(columns, names=_unique(table.column_names))
 

@@ -177,6 +177,8 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
 
     if unit == "excel":
         milliseconds = whole * 86_400_000 + (0 if fraction is None else np.rint(fraction * 0.0864).astype(int))
+        if in_day and high == 0:
+            return Stamps(np.where(valid, milliseconds * 10**6, MISSING), dated=False, how="times of day")
         values = milliseconds * 10**6 + _SPREADSHEET_ZERO
         return Stamps(np.where(valid & (whole > 0) & (whole < 1e5), values, MISSING), how="spreadsheet dates")
     if unit == "hhmmss":
@@ -211,6 +213,8 @@ def _guess_unit(whole: Ints, fractional: bool, in_day: bool, from_file: bool) ->
     ask = f"give {option('unit')}"
     if fractional and 25_000 < low < 60_000 and high - low < 100 and from_file and not in_day:
         raise ValueError(f"times such as {low} may be seconds or spreadsheet dates: {ask} as s or excel")
+    if fractional and high == 0 and in_day:
+        raise ValueError(f"times below 1 may be seconds or a spreadsheet's fractions of a day: {ask} as s or excel")
     if high >= 10**4 and (in_day or from_file):
         digits = whole // 10 ** _fraction_digits(high)
         # Counted time runs through 60 to 99 in its last two digits, which a clock's never do.

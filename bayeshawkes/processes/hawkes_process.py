@@ -154,7 +154,7 @@ class HawkesProcess:
             return []
         return [
             f"This baseline ends timescales at {self.scales.longest:.0f} s and takes the credit for part of any "
-            f"excitation slower than about {self.scales.longest / 5:.0f} s; fit again with wider knots to see how n moves."
+            f"excitation slower than about {self.scales.longest / 10:.0f} s; try wider knots to see how n moves."
         ]
 
     def notes(self, draws: Params) -> dict[str, str]:

@@ -75,13 +75,6 @@ def test_windows_take_local_timestamps():
         events.window(200, 300)
 
 
-def test_moved_events_take_their_marks_along():
-    events = Events([0.2, 0.4, 1.5], 0, 2, sides=[1, -1, 1], resolution=1)
-    assert_array_equal(events.with_times([0.9, 0.1, 1.2]).sides, [-1, 1, 1])
-    with pytest.raises(ValueError, match="one tick"):
-        events.with_times([0.2, 1.9, 1.5])
-
-
 @pytest.mark.parametrize("zone", [None, "UTC", "Europe/London", "+05:30"])
 def test_plain_form_is_lossless(zone):
     stamps = pd.to_datetime(["2024-03-30 09:00:00.000000001", "2024-03-30 09:00:01.5", None])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from bayeshawkes.events import clock, delimited, read_events, rows, sources
+from bayeshawkes.events import clock, read_events, rows, sources
 
 RNG = np.random.default_rng(0)
 TRADES = pd.DataFrame(
@@ -46,7 +46,6 @@ def test_an_odd_line_in_a_late_block(line, tmp_path, monkeypatch):
     path.write_text("\n".join([*lines[:350], line, *lines[350:]]), encoding="utf-8")
     monkeypatch.setattr(sources, "_BLOCK", 8000)
     fast = outcome(path)
-    monkeypatch.setattr(delimited, "_parse_unquoted", lambda *_: None)
     monkeypatch.setattr(rows, "_as_integers", lambda _: None)
     monkeypatch.setattr(rows, "_as_categories", lambda _: None)
     assert fast == outcome(path)
