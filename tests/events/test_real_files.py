@@ -61,7 +61,8 @@ def test_records(shared_data, name, rows, resolution, segments):
 def test_every_record_has_a_documented_command(shared_data):
     manual = (Path(__file__).parents[2] / "docs" / "reading.md").read_text()
     commands = {
-        name: shlex.split(rest.removesuffix("--method mle")) for name, rest in re.findall(r"bayeshawkes fit records/([^\s`]+)([^`]*)", manual)
+        name: shlex.split(rest.removesuffix("--method mle"))
+        for name, rest in re.findall(r"bayeshawkes fit records/([^\s`]+)([^`]*)", manual)
     }
     assert set(commands) == {path.name for path in (shared_data / "records").iterdir()}
     found = {name: run(shared_data / "records" / name, *rest) for name, rest in commands.items() if rest}
