@@ -72,7 +72,8 @@ def _spread_knots(stretches: Floats, spacing: float | None, most: int) -> Floats
     counts = np.maximum(np.round(lengths / step), 1)
     if np.sum(counts + 1) > MOST_KNOTS:
         raise ValueError(f"A spacing of {step:g} s over {len(lengths)} stretches gives more than {MOST_KNOTS} knots.")
-    return np.unique(np.concatenate([np.linspace(*x, int(n) + 1) for x, n in zip(stretches, counts, strict=True)]))
+    knots = [np.linspace(start, end, int(count) + 1) for (start, end), count in zip(stretches, counts, strict=True)]
+    return np.unique(np.concatenate(knots))
 
 
 def _check_spacing(spacing: float | None) -> None:
