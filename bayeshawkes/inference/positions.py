@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..events import Events
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.scales import CLOCK_TICKS
@@ -36,13 +36,17 @@ MOST_SETS, MOST_TIMES = 200, 5_000_000
 WORK_PER_CALL = 10_000_000
 
 
-def _ticks(events: Events) -> tuple[Floats, Ints]:
-    """Each event's tick, within its segment, as (start, end); and the tick's number."""
-    number = np.floor(events.times / events.resolution)
+def _tick_numbers(events: Events) -> Floats:
+    return np.floor(events.times / events.resolution)
+
+
+def _tick_edges(events: Events) -> Floats:
+    """Each event's tick, within its segment, as (start, end)."""
+    number = _tick_numbers(events)
     segments = events.segments[np.searchsorted(events.segments[:, 1], events.times)]
     edges = np.clip((number[:, None] + [0, 1]) * events.resolution, segments[:, :1], segments[:, 1:])
     # Just inside, so that no event lands on an edge that belongs to a neighbour.
-    return edges + np.diff(edges) * [1e-6, -1e-6], number.astype(np.int64)
+    return edges + np.diff(edges) * [1e-6, -1e-6]
 
 
 def needs_positions(post: Posterior) -> bool:
@@ -50,12 +54,12 @@ def needs_positions(post: Posterior) -> bool:
 
     Merging the fills of an order removes events, which no choice of positions accounts for.
     """
-    events, params = post.events, post.params
+    events = post.events
     if not isinstance(post.process, HawkesProcess) or not events.resolution or post.spread is not None:
         return False
-    if (events.cleaning and events.cleaning.merged) or np.all(np.diff(_ticks(events)[1])):
+    if (events.cleaning and events.cleaning.merged) or np.all(np.diff(_tick_numbers(events))):
         return False
-    shortest = min(np.min(params.get(name, np.inf)) for name in ("tau", "tau0"))
+    shortest = min(np.min(post.params.get(name, np.inf)) for name in ("tau", "tau0"))
     return bool(shortest <= CLOCK_TICKS * events.resolution)
 
 
@@ -66,7 +70,7 @@ class _Chain:
         self.point, self.rng, self.times, self.pieces = start, rng, process.times.copy(), process.pieces
         self.density = posterior_density(process, sum(sizes), times=self.times)
         self.inputs = tuple(np.split(self.density.extras, np.cumsum(sizes)[:-1]))
-        self.ticks = np.concatenate([np.zeros((history, 2)), _ticks(process.events)[0]])
+        self.ticks = np.concatenate([np.zeros((history, 2)), _tick_edges(process.events)])
         self.rows = np.append(np.full(history, -1), np.searchsorted(process.pieces[:, END], process.events.times))
         self.most_rounds = max(1, WORK_PER_CALL // (len(self.times) * (sizes[1] + 4)))
         law = process.kernel.power_law
