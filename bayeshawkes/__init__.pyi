@@ -26,7 +26,7 @@ from .inference.results import Posterior as Posterior
 from .inference.sampling import sample as sample
 from .inference.storage import load as load
 from .inference.storage import save as save
-from .ops import hawkes_loglik as hawkes_loglik
+from .ops.hawkes import hawkes_loglik as hawkes_loglik
 from .processes.baselines import ConstantBaseline as ConstantBaseline
 from .processes.baselines import DailyBaseline as DailyBaseline
 from .processes.baselines import PiecewiseLinearBaseline as PiecewiseLinearBaseline

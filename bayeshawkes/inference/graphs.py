@@ -5,12 +5,12 @@ number of knots and any number of terms. The graph is built only if no earlier r
 numba's cache: a second run needs neither PyTensor nor PyMC for it.
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from math import prod
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numba
@@ -98,14 +98,16 @@ def _adapter(graph: Graph, names: Sequence[str]) -> Callable:
 
 
 @cache
-def _code_version() -> str:
-    package = Path(__file__).parents[1]
-    ours = source_digest(package / "recursion", package / "processes", package / "ops.py", Path(__file__))
-    return f"{ours} {version('pytensor')} {version('pymc')}"
+def _code_version(kind: type) -> str:
+    return f"{source_digest(inspect.getfile(kind), __file__)} {version('pytensor')} {version('pymc')}"
+
+
+def _structure(process: Process) -> str:
+    return f"{process.structure} {_code_version(type(process))}"  # type: ignore[arg-type]
 
 
 def _compile(structure: str, names: Sequence[str], build: Callable[[], Graph]) -> int:
-    key = sha256(f"{structure} {names} {_code_version()}".encode()).hexdigest()[:20]
+    key = sha256(f"{structure} {names}".encode()).hexdigest()[:20]
     if key not in _COMPILED:
         _BUILDERS[key] = cache(lambda: _adapter(build(), names))
 
@@ -166,7 +168,7 @@ def likelihood_density(process: Process) -> Density:
         data = {name: pt.tensor(name, shape=(None,) * value.ndim) for name, value in process.data.items()}
         return Graph(process.loglik_graph(values, data), list(values.values()), data)
 
-    return Density(f"likelihood {process.structure}", process.space.shapes, process.data, build)
+    return Density(f"likelihood {_structure(process)}", process.space.shapes, process.data, build)
 
 
 def flat_density(process: Process) -> Density:
@@ -184,7 +186,7 @@ def flat_density(process: Process) -> Density:
             pm.Potential("loglik", process.loglik_graph(values, shared))
         return _pymc_graph(model)._replace(extras=())
 
-    return Density(f"flat {process.structure}", shapes, data, build)
+    return Density(f"flat {_structure(process)}", shapes, data, build)
 
 
 def posterior_density(process: Process, extras: int = 0, **changes: Floats) -> Density:
@@ -194,7 +196,7 @@ def posterior_density(process: Process, extras: int = 0, **changes: Floats) -> D
     """
     coordinates = process.coordinates
     return Density(
-        f"posterior {process.structure} {coordinates.structure}",
+        f"posterior {_structure(process)} {coordinates.structure}",
         coordinates.shapes,
         process.data | coordinates.data | changes,
         lambda: _pymc_graph(coordinates.to_pymc(process.data, process.loglik_graph, lambda _: {})),

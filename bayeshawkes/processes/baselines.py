@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Floats, frozen
 from ..events import Events
@@ -208,6 +209,17 @@ class DailyBaseline:
 
 
 type Baseline = ConstantBaseline | PiecewiseLinearBaseline | DailyBaseline
+
+
+def pieces_ahead(baseline: Baseline, events: Events, layout: Layout, origin: float, horizon: float) -> Floats:
+    """The pieces of a resolved baseline for `horizon` seconds of open market from `origin`, at the level there."""
+    if isinstance(baseline, DailyBaseline) and events.origin is None:
+        events = Events([], events.start, events.end, origin=pd.Timestamp(0) - pd.Timedelta(seconds=events.start))
+    pieces = baseline.layout(Events([], origin, origin + horizon, origin=events.origin)).pieces
+    row = max(np.searchsorted(layout.pieces[:, START], origin) - 1, 0)
+    pieces[:, [LEFT, RIGHT]] %= layout.knots
+    pieces[:, [LEFT, RIGHT]] += layout.pieces[row, LEFT] // layout.knots * layout.knots
+    return pieces
 
 
 def default_baseline(events: Events, spacing: float | None = None) -> Baseline:

@@ -105,7 +105,7 @@ class HawkesProcess:
     def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pytensor.tensor as pt
 
-        from ..ops import HawkesLoglik
+        from ..ops.hawkes import HawkesLoglik
 
         return HawkesLoglik()(data["times"], data["pieces"], *recursion_inputs(self.kernel, values, data, pt))[0]
 

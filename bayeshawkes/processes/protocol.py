@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..events import Events
 from .coordinates import Coordinates
 from .parameters import Params, Space, Values
@@ -27,6 +27,16 @@ class Trace(NamedTuple):
     def terms(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.intensity) - self.exposure
+
+
+class Future(NamedTuple):
+    """One simulated continuation of some events."""
+
+    waits: Floats
+    """Its events, in seconds after the origin."""
+    intensity: Floats
+    """Events per second at the lags that were asked for."""
+    types: Ints | None = None
 
 
 class Model(Protocol):
@@ -100,6 +110,15 @@ class Process(Protocol):
 
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         """The intensity and the compensator at increasing times."""
+
+    def futures(
+        self, params: Params, origins: Floats, lags: Floats, repeats: int, rng: np.random.Generator, most: int
+    ) -> Iterator[Future]:
+        """`repeats` paths from each of the increasing `origins` in turn, given the events up to that origin.
+
+        A path lasts until the last of the increasing `lags`, with the market open, past the events' end if need
+        be. It has one event more than `most` if there are too many.
+        """
 
     def until(self, time: float) -> "Process":
         """The same parameters and priors, with the likelihood stopped at `time`."""

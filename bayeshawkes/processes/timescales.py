@@ -27,7 +27,7 @@ WIDTH, BEND = 0.55, 0.5
 def spectrum(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
     """The eigenvalues and their shares, on the last axis. `xp` is numpy or `pytensor.tensor`."""
     if xp is not np:
-        from ..ops import JacobiAtoms
+        from ..ops.atoms import JacobiAtoms
 
         return JacobiAtoms()(diagonal, offdiagonal)[:2]
     values, shares = np.empty(diagonal.shape), np.empty(diagonal.shape)

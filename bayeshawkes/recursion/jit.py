@@ -1,20 +1,36 @@
 """Compilation settings for the loops, with a disk cache that cannot go stale."""
 
+import re
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numba
 
-
-def source_digest(*paths: Path) -> str:
-    """A short hash of Python files, and of those in folders."""
-    files = [file for path in paths for file in (sorted(path.glob("*.py")) if path.is_dir() else [path])]
-    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+PACKAGE = Path(__file__).parents[1]
+COMPILED = ("recursion", "ops", "processes")
+"""The folders whose code can end up in compiled functions."""
 
 
-VERSION = source_digest(Path(__file__).parent)
+@cache
+def _imported(file: Path) -> list[Path]:
+    """The modules of those folders that a file imports, at its top or inside a function."""
+    found = []
+    for dots, module, names in re.findall(r"^ *from (\.+)([\w.]*) import (.*)", file.read_text("utf-8"), re.MULTILINE):
+        place = file.parents[len(dots) - 1].joinpath(*module.split("."))
+        found += [place / f"{name}.py" for name in names.split(", ")] if place.is_dir() else [place.with_suffix(".py")]
+    return [path for path in found if path.relative_to(PACKAGE).parts[0] in COMPILED and path.is_file()]
+
+
+@cache
+def source_digest(*files: str) -> str:
+    """A short hash of Python files, and of all the compiled code that they import."""
+    reached = [Path(file) for file in files]
+    for file in reached:
+        reached += [path for path in dict.fromkeys(_imported(file)) if path not in reached]
+    return sha256(b"".join(file.read_bytes() for file in reached)).hexdigest()[:12]
 
 
 def jit(function: Any = None, *, reorder: bool = False) -> Callable:
@@ -22,7 +38,7 @@ def jit(function: Any = None, *, reorder: bool = False) -> Callable:
     if function is None:
         return lambda function: jit(function, reorder=reorder)
     # numba watches only a function's own file, so an edit to a function that it calls would go unnoticed.
-    # The cache is named after the function, so the name carries the version of the whole folder.
-    function.__qualname__ += f"_{VERSION}"
+    # The cache is named after the function, so the name carries the version of all that its file imports.
+    function.__qualname__ += f"_{source_digest(function.__code__.co_filename)}"
     flags = {"contract", "nsz", "reassoc"} if reorder else {"contract"}
     return numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=flags)

@@ -1,0 +1,49 @@
+"""What every Op here shares: one numba function runs it in every backend."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import pytensor.tensor as pt
+from pytensor.gradient import DisconnectedType
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+from pytensor.tensor import TensorVariable
+
+from ..recursion.jit import source_digest
+
+
+class NumbaOp(Op):
+    """An Op on float64 arrays, run by the same numba function in every backend."""
+
+    __props__ = ()
+    input_ndims: ClassVar[tuple[int, ...]]
+    output_ndims: ClassVar[tuple[int, ...]]
+
+    def function(self) -> Callable:
+        """A function that numba can compile, from the inputs to the outputs."""
+        raise NotImplementedError
+
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        return super().__call__(*inputs, **kwargs)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        tensors = [pt.as_tensor(value).astype("float64") for value in inputs]
+        if (ndims := tuple(tensor.ndim for tensor in tensors)) != self.input_ndims:
+            raise TypeError(f"{self} takes inputs with {self.input_ndims} dimensions, not {ndims}.")
+        return Apply(self, tensors, [pt.tensor(dtype="float64", shape=(None,) * n) for n in self.output_ndims])
+
+    def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
+        results = self.function()(*inputs)
+        for storage, result in zip(output_storage, results if len(node.outputs) > 1 else [results], strict=True):
+            storage[0] = result
+
+
+@register_funcify_default_op_cache_key(NumbaOp)
+def _funcify(op: NumbaOp, node: Apply | None = None, **kwargs: Any) -> tuple[Callable, int]:
+    # PyTensor's cache key ignores the code behind an Op, so the version is a hash of that code.
+    return numba_njit(op.function()), int(source_digest(inspect.getfile(type(op))), 16)
+
+
+def connected(cotangent: TensorVariable) -> bool:
+    return not isinstance(cotangent.type, DisconnectedType)
