@@ -5,8 +5,8 @@ import pytest
 from support import hawkes
 
 import bayeshawkes as bh
+from bayeshawkes.inference.climbing import Objective, climb
 from bayeshawkes.inference.graphs import likelihood_density
-from bayeshawkes.inference.optimize import climb, in_space
 
 STARTS = 30
 RECORDS = {
@@ -21,15 +21,15 @@ RECORDS = {
 }
 
 
-def best_random_start(process, rng):
+def best_random_start(process, rng, starts=STARTS):
     space, scales = process.space, process.scales
-    objective, best = in_space(space, likelihood_density(process)), -np.inf
-    for _ in range(STARTS):
+    objective, best = Objective(likelihood_density(process), space), -np.inf
+    for _ in range(starts):
         values = {name: rng.uniform(0.02, 0.4, shape) for name, shape in space.shapes.items()}
         values["mu"] *= scales.rate
         for name in {"tau", "tau0"} & set(values):
             values[name] = np.exp(rng.uniform(*np.log([scales.shortest, scales.longest]), space.shapes[name]))
-        best = max(best, climb(objective, space.locate(values), space.bounds, 1e-3).value)
+        best = max(best, climb(objective, space.locate(values), 1e-3).value)
     return best
 
 

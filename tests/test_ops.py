@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,9 @@ from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from support import EXP2, PAPER, Oracle, differences
 
 import bayeshawkes as bh
-from bayeshawkes import ops
+from bayeshawkes.ops.atoms import JacobiAtoms
+from bayeshawkes.ops.hawkes import HawkesLoglik
+from bayeshawkes.processes import hawkes_process
 from bayeshawkes.recursion import jit, likelihood
 
 EVENTS = bh.simulate(EXP2, PAPER, 400, seed=1).window(100, 400, history=True)
@@ -38,7 +39,7 @@ def test_gradient_in_the_times():
 @pytest.mark.parametrize("size", [1, 2, 5])
 def test_jacobi_atoms_and_their_gradient(size):
     x, rng = pt.vector(), np.random.default_rng(size)
-    values, shares, _ = ops.JacobiAtoms()(x[:size], x[size:])
+    values, shares, _ = JacobiAtoms()(x[:size], x[size:])
     cost = (pt.sin(values) * shares).sum() + values @ rng.normal(size=size)
     function = pytensor.function([x], [cost, pt.grad(cost, x), shares @ values**2], mode=PYTHON)
     point = rng.normal(size=2 * size - 1)
@@ -47,14 +48,18 @@ def test_jacobi_atoms_and_their_gradient(size):
     assert function(point)[2] == pytest.approx(point[0] ** 2 + (point[size] ** 2 if size > 1 else 0))
 
 
-def test_an_edit_to_the_recursion_changes_every_cache_key(tmp_path, monkeypatch):
-    copy = Path(shutil.copytree(Path(jit.__file__).parent, tmp_path / "recursion"))
-    assert jit.source_digest(copy) == jit.VERSION
-    assert jit.VERSION in likelihood.loglik_gradient.py_func.__qualname__
-    before = numba_funcify_and_cache_key(ops.HawkesLoglik())[1]
-    (copy / "blocks.py").write_text((copy / "blocks.py").read_text() + "\n")
-    monkeypatch.setattr(ops, "VERSION", jit.source_digest(copy))
-    assert before not in (None, numba_funcify_and_cache_key(ops.HawkesLoglik())[1])
+def test_an_edit_changes_the_cache_key_of_all_that_imports_it(monkeypatch):
+    def keys():
+        jit.source_digest.cache_clear()
+        ops = [numba_funcify_and_cache_key(op)[1] for op in (HawkesLoglik(), JacobiAtoms())]
+        return np.array([jit.source_digest(likelihood.__file__), jit.source_digest(hawkes_process.__file__), *ops])
+
+    before, read = keys(), Path.read_bytes
+    assert before[0] in likelihood.loglik_gradient.py_func.__qualname__
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == "blocks.py"))
+        assert (keys() != before).tolist() == [True, True, True, False]
+    assert (keys() == before).all()
 
 
 @pytest.mark.parametrize(

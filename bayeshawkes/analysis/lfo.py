@@ -37,8 +37,8 @@ def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELP
     while seen < count:
         # The last event of a segment takes the empty stretch up to the close.
         close = events.segments[np.searchsorted(events.segments[:, 1], events.times[seen - 1]), 1]
-        past, search = (process.until(close if events.times[seen] > close else events.times[seen - 1]), Search())
-        run, convergence = converge(past, search, search.optima(past), Budget(), rng)
+        past = process.until(close if events.times[seen] > close else events.times[seen - 1])
+        run, convergence = converge(past, Search(), Budget(), rng)
         points = run.points.reshape(-1, run.points.shape[-1])[:: max(1, convergence.draws // DRAWS)]
         ahead = slice(seen, min(seen + MOST_KEPT // len(points), count))
         traces = process.traces(process.report(process.coordinates.values(points)))

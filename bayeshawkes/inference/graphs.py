@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from ..arrays import Floats
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     import pymc as pm
 
 type Shapes = Mapping[str, tuple[int, ...]]
+
+MOST_AXES = 3
 
 
 class Graph(NamedTuple):
@@ -77,12 +80,12 @@ def _adapter(graph: Graph, names: Sequence[str]) -> Callable:
     arguments = []
     for i, variable in enumerate(inputs):
         start = f"row[{i}, 0]" if i >= len(graph.variables) else f"base + row[{i}, 0]"
-        shape = ["()", f"(row[{i}, 1],)", f"(row[{i}, 1], row[{i}, 2])"][variable.ndim]
+        shape = "(" + "".join(f"row[{i}, {1 + axis}], " for axis in range(variable.ndim)) + ")"
         arguments.append(f"carray(pointer({start}), {shape}, float64)")
     lines = [
         "def adapter(key, point, table, output):",
         "base = np.int64(carray(point, 1).ctypes.data)",
-        f"row = carray(pointer(table), ({len(inputs) + 1}, 3), int64)",
+        f"row = carray(pointer(table), ({len(inputs) + 1}, {1 + MOST_AXES}), int64)",
         f"results = function({', '.join(arguments)})",
         "at, target = 0, carray(output, row[-1, 2])",
     ]
@@ -90,7 +93,7 @@ def _adapter(graph: Graph, names: Sequence[str]) -> Callable:
         if i == len(outputs):
             lines.append("at, target = 0, carray(pointer(row[-1, 0]), row[-1, 1], float64)")
         scalar = f"target[at] = results[{i}].item(); at += 1"
-        lines.append(f"at = put(target, at, results[{i}])" if result.ndim else scalar)
+        lines.append(f"at = put(target, at, results[{i}]{'.ravel()' * (result.ndim > 1)})" if result.ndim else scalar)
     scope = {"np": np, "function": function.vm.jit_fn, "pointer": pointer, "put": _put}
     scope |= {name: getattr(numba, name) for name in ("carray", "float64", "int64")}
     exec("\n    ".join(lines), scope)
@@ -108,18 +111,19 @@ def _structure(process: Process) -> str:
 
 def _compile(structure: str, names: Sequence[str], build: Callable[[], Graph]) -> int:
     key = sha256(f"{structure} {names}".encode()).hexdigest()[:20]
-    if key not in _COMPILED:
-        _BUILDERS[key] = cache(lambda: _adapter(build(), names))
+    with global_compiler_lock:  # The threads of a worker may all ask at once.
+        if key not in _COMPILED:
+            _BUILDERS[key] = cache(lambda: _adapter(build(), names))
 
-        def graph(point: Any, table: int, output: Any) -> None:
-            output[0] = np.nan  # What is left if the graph raises, which a C function cannot pass on.
-            _run(key, point, table, output)
+            def graph(point: Any, table: int, output: Any) -> None:
+                output[0] = np.nan  # What is left if the graph raises, which a C function cannot pass on.
+                _run(key, point, table, output)
 
-        graph.__qualname__ = f"graph_{key}"
-        try:
-            _COMPILED[key] = numba.cfunc(GRAPH, cache=True)(graph)
-        finally:
-            del _BUILDERS[key]
+            graph.__qualname__ = f"graph_{key}"
+            try:
+                _COMPILED[key] = numba.cfunc(GRAPH, cache=True)(graph)
+            finally:
+                del _BUILDERS[key]
     return _COMPILED[key].address
 
 
@@ -137,9 +141,10 @@ class Density:
         self.extras = np.zeros(extras)
         starts = np.cumsum([0, *map(prod, shapes.values())])
         self.size = int(starts[-1])
-        rows = [(8 * start, *shape, 1, 1)[:3] for start, shape in zip(starts, shapes.values(), strict=False)]
-        rows += [(array.ctypes.data, *array.shape, 1, 1)[:3] for array in self.data.values()]
-        self._table = np.array([*rows, (self.extras.ctypes.data, extras, 1 + self.size)], dtype=np.int64)
+        rows = [(8 * start, *shape) for start, shape in zip(starts, shapes.values(), strict=False)]
+        rows += [(array.ctypes.data, *array.shape) for array in self.data.values()]
+        rows.append((self.extras.ctypes.data, extras, 1 + self.size))
+        self._table = np.array([row + (1,) * (1 + MOST_AXES - len(row)) for row in rows], dtype=np.int64)
         self.table: int = self._table.ctypes.data
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
@@ -174,15 +179,19 @@ def likelihood_density(process: Process) -> Density:
 def flat_density(process: Process) -> Density:
     """The log-posterior of a PyMC model with flat priors on the process's own values."""
     shapes = process.space.shapes
-    data = process.data | {f"{name}_size": np.asarray(shape[0], float) for name, shape in shapes.items() if shape}
+    data = process.data | {f"{name}_size": np.asarray(shape, float) for name, shape in shapes.items() if shape}
 
     def build() -> Graph:
         import pymc as pm
 
         with pm.Model() as model:
             shared = {name: pm.Data(name, value) for name, value in data.items()}
-            sizes = {name: (shared[f"{name}_size"].astype("int64"),) if shapes[name] else () for name in shapes}
-            values = {name: pm.HalfFlat(name, shape=size, default_transform=None) for name, size in sizes.items()}
+            sizes = {
+                name: [shared[f"{name}_size"][i].astype("int64") for i in range(len(shapes[name]))] for name in shapes
+            }
+            values = {
+                name: pm.HalfFlat(name, shape=tuple(size), default_transform=None) for name, size in sizes.items()
+            }
             pm.Potential("loglik", process.loglik_graph(values, shared))
         return _pymc_graph(model)._replace(extras=())
 

@@ -17,12 +17,13 @@ from ..processes.hawkes_process import HawkesProcess
 from ..processes.scales import CLOCK_TICKS
 from ..recursion.gibbs import alternate
 from ..recursion.pieces import END
+from .climbing import curvature
 from .convergence import Budget, diagnose
 from .graphs import posterior_density
 from .idata import build_idata, dataset
 from .mixture import WIDEST
 from .nuts import Run
-from .optimize import curvature, one_thread
+from .optimize import one_thread
 from .results import Posterior, rows
 
 # Rounds per kept draw in the first run. Each retry doubles the length of the chains, and there are two more

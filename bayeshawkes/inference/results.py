@@ -28,8 +28,9 @@ def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
     for name, value in params.items():
         if np.ndim(value) == draw_axes:
             named[name] = value
-        else:
-            named |= {f"{name}[{i}]": entry for i, entry in enumerate(np.moveaxis(value, -1, 0))}
+            continue
+        for index in np.ndindex(np.shape(value)[draw_axes:]):
+            named[f"{name}[{','.join(map(str, index))}]"] = value[(slice(None),) * draw_axes + index]
     return named
 
 

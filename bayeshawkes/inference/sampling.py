@@ -8,11 +8,11 @@ import numpy as np
 from ..events import Events
 from ..processes.protocol import Model, Process
 from .convergence import Budget, Convergence, diagnose
-from .graphs import likelihood_density, posterior_density
+from .graphs import posterior_density
 from .idata import build_idata, with_log_likelihood
 from .mixture import around_modes, improve, misfit
 from .nuts import Run, run_nuts
-from .optimize import Optimum, Search, bind, one_thread, polish, posterior_modes
+from .optimize import Search, bind, maximum, one_thread, posterior_modes
 from .positions import needs_positions, sample_positions
 from .results import Posterior, rows
 
@@ -26,19 +26,14 @@ RETRIES = ((1, 300, 0.95, 10), (2, 400, 0.98, 10), (4, 500, 0.99, 10), (8, 600, 
 
 
 def converge(
-    process: Process,
-    search: Search,
-    optima: list[Optimum],
-    budget: Budget,
-    rng: np.random.Generator,
-    progress: Progress | None = None,
+    process: Process, search: Search, budget: Budget, rng: np.random.Generator, progress: Progress | None = None
 ) -> tuple[Run, Convergence]:
     """Draws in the process's coordinates. Each retry is standardised by a mixture fitted to the run before it.
 
     Only the last run's draws are kept.
     """
     density, coordinates = posterior_density(process), process.coordinates
-    mixture = around_modes(density, posterior_modes(process, density, search, optima))
+    mixture = around_modes(density, posterior_modes(process, density, search))
     # Each coordinate adds a little to the misfit of even a tame posterior.
     distance = misfit(density, mixture, rng) / np.sqrt(max(density.size / SMALL, 1))
     first = PLAIN_RUN if distance < PLAIN_MISFIT and len(mixture) == 1 else SLOPPY_RUN
@@ -64,6 +59,16 @@ def converge(
     return run, convergence
 
 
+def posterior(
+    model: Model, process: Process, search: Search, budget: Budget, seed: int, progress: Progress | None = None
+) -> Posterior:
+    if not process.space.count:
+        raise ValueError("Every parameter is fixed, so there is nothing to sample.")
+    mle = maximum(model, process, search)
+    run, convergence = converge(process, search, budget, np.random.default_rng(seed), progress)
+    return Posterior(model, process, build_idata(process, run), mle, convergence, seed)
+
+
 @one_thread()
 def sample(
     model: Model,
@@ -86,17 +91,11 @@ def sample(
     `log_likelihood` adds that group, draws by events, for `az.loo`; `bh.loo` does not need it.
     `progress` is called with the finished share of the current run.
     """
-    budget, process, search = Budget(draws, chains, retries, cores), bind(model, events), Search()
-    if not process.space.count:
-        raise ValueError("Every parameter is fixed, so there is nothing to sample.")
+    budget, process = Budget(draws, chains, retries, cores), bind(model, events)
     if positions and not events.resolution:
         raise ValueError("These events have exact times, so there are no positions to sample.")
     seed = int(seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**63))
-    density = likelihood_density(process)
-    optima = search.optima(process, density)
-    mle = polish(model, process, density, optima[0].point, "mle")
-    run, convergence = converge(process, search, optima, budget, np.random.default_rng(seed), progress)
-    post = Posterior(model, process, build_idata(process, run), mle, convergence, seed)
+    post = posterior(model, process, Search(), budget, seed, progress)
     if log_likelihood:
         post = replace(post, idata=with_log_likelihood(post))
     if needs_positions(post) if positions is None else positions:

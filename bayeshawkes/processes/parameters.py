@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
+from ..recursion.links import LINKS, LOG, ROOT, natural
 
 type Values = dict[str, Floats]
 """A process's own parameters, as arrays. Leading axes, if any, count draws."""
@@ -17,23 +19,25 @@ type Params = dict[str, Any]
 
 
 def split(vector: Floats, shapes: Mapping[str, tuple[int, ...]]) -> Values:
-    """Cut the last axis into named scalars and vectors."""
+    """Cut the last axis into named scalars and arrays."""
     values, first = {}, 0
     for name, shape in shapes.items():
-        values[name] = vector[..., first : first + shape[0]] if shape else vector[..., first]
-        first += shape[0] if shape else 1
+        values[name] = vector[..., first : first + prod(shape)].reshape(vector.shape[:-1] + shape)
+        first += prod(shape)
     return values
 
 
-def join(values: Mapping[str, ArrayLike], shapes: Mapping[str, tuple[int, ...]]) -> Floats:
-    """One vector from named scalars and vectors; the inverse of `split`."""
-    parts = [np.broadcast_to(values[name], shape).ravel() for name, shape in shapes.items()]
-    return np.concatenate([np.empty(0), *parts])
+def join(values: Mapping[str, ArrayLike], shapes: Mapping[str, tuple[int, ...]], draws: tuple[int, ...] = ()) -> Floats:
+    """One last axis from named scalars and arrays; the inverse of `split`."""
+    vector = np.empty((*draws, sum(map(prod, shapes.values()))))
+    for name, part in split(vector, shapes).items():
+        part[...] = values[name]
+    return vector
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A scalar or a vector. The optimiser moves `scale` times its log, its square root, or itself.
+    """A scalar or an array. The optimiser moves `scale` times its log, its square root, or itself.
 
     `scale` makes one unit about one standard error. A weight goes by its root, in which its error does not
     depend on its size, and which passes through zero where a log would stall. `fixed` is NaN where free.
@@ -49,62 +53,46 @@ class Parameter:
 
 
 class Space:
-    """The free parameters as one vector. `total` fixes the sum of the named parameters."""
+    """The free parameters as one vector. `total` fixes the sum of the named parameters.
 
-    def __init__(self, parameters: Sequence[Parameter], total: tuple[Sequence[str], float] | None = None) -> None:
+    `redundant` is the number of directions in which the likelihood cannot change, which `count` leaves out.
+    """
+
+    def __init__(
+        self, parameters: Sequence[Parameter], total: tuple[Sequence[str], float] | None = None, redundant: int = 0
+    ) -> None:
         self.parameters = {parameter.name: parameter for parameter in parameters}
         self.shapes = {parameter.name: parameter.shape for parameter in parameters}
-
-        def column(values: Sequence[ArrayLike]) -> Floats:
-            return join(dict(zip(self.shapes, values, strict=True)), self.shapes)
-
-        self._fixed = column([p.fixed for p in parameters])
-        self.free = np.isnan(self._fixed)
-        self._scale = column([p.scale for p in parameters])[self.free]
-        self._log = column([p.link == "log" for p in parameters])[self.free] > 0
-        self._root = column([p.link == "root" for p in parameters])[self.free] > 0
-        self._limits = column([p.lower for p in parameters]), column([p.upper for p in parameters])
-        lower, upper = (self._forward(limit[self.free]) for limit in self._limits)
+        self.total, (summed, amount) = total, total or ((), 0.0)
+        table = np.empty((6, sum(map(prod, self.shapes.values()))))
+        for p, part in zip(parameters, split(table, self.shapes).values(), strict=True):
+            for row, entry in enumerate((p.fixed, p.lower, p.upper, LINKS.index(p.link), p.scale, p.name in summed)):
+                part[row] = entry
+        fixed, self.free = table[0], np.isnan(table[0])
+        self._lower, self._upper, link, self._scale, shared = table[1:, self.free]
+        self._log, self._root = link == LOG, link == ROOT
+        lower, upper = self._forward(self._lower), self._forward(self._upper)
         self.bounds = np.where(self._root, -upper, lower), upper
-        self.size = self.count = len(self._scale)
-        self._shared, self._rest = np.empty(0, dtype=int), 0.0
-        if total is not None:
-            summed = column([p.name in total[0] for p in parameters]) > 0
-            self._shared, self._rest = (np.flatnonzero(summed[self.free]), total[1] - np.nansum(self._fixed[summed]))
-            self.count -= len(self._shared) > 0
+        self.size = len(link)
+        self.count = self.size - bool(shared.any()) - redundant
+        links = np.empty((self.size, 4))
+        links.T[:] = np.flatnonzero(self.free), link, self._scale, shared
+        self.chart = links, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
+        """The space as `recursion/links.py` takes it."""
 
     def _forward(self, free: Floats) -> Floats:
-        return self._scale * np.where(self._root, np.sqrt(free), np.log(free, out=free.copy(), where=self._log))
+        moved = free.copy()
+        return self._scale * np.sqrt(free, out=np.log(free, out=moved, where=self._log), where=self._root)
 
     def locate(self, values: Values) -> Floats:
         """The optimiser's point nearest to these values."""
-        return self._forward(np.clip(join(values, self.shapes), *self._limits)[self.free])
-
-    def natural(self, point: Floats) -> tuple[Floats, Floats]:
-        """All parameters at this point, as one vector; and each free one's slope, for `pull`."""
-        free = point / self._scale
-        slopes = np.where(self._root, 2 * free, 1.0)
-        np.square(free, out=free, where=self._root)
-        np.exp(free, out=free, where=self._log)
-        np.copyto(slopes, free, where=self._log)
-        if len(self._shared):
-            stretch = self._rest / free[self._shared].sum()
-            free[self._shared] *= stretch
-            slopes[self._shared] *= stretch
-        vector = self._fixed.copy()
-        vector[self.free] = free
-        return vector, slopes / self._scale
-
-    def pull(self, gradient: Floats, vector: Floats, slopes: Floats) -> Floats:
-        """Turn a gradient in the parameters into one in the point that `natural` was given."""
-        gradient = gradient[self.free]
-        if len(self._shared) and self._rest > 0:
-            gradient[self._shared] -= gradient[self._shared] @ vector[self.free][self._shared] / self._rest
-        return gradient * slopes
+        return self._forward(np.minimum(np.maximum(join(values, self.shapes)[self.free], self._lower), self._upper))
 
     def inside(self, point: Floats) -> np.ndarray:
         """Which coordinates are off their bounds. A weight that explains no event is on its bound of zero."""
         return (point > self.bounds[0]) & (point < self.bounds[1]) & ~(self._root & (np.abs(point) < 0.05))
 
-    def values(self, point: Floats) -> Values:
-        return split(self.natural(point)[0], self.shapes)
+    def values(self, points: Floats) -> Values:
+        """The parameters at points whose last axis holds the coordinates."""
+        vectors = natural(self.chart, np.array(points, order="C").reshape(prod(points.shape[:-1]), self.size))
+        return split(vectors.reshape(*points.shape[:-1], len(self.free)), self.shapes)

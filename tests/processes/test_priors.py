@@ -4,8 +4,8 @@ from scipy import stats
 from support import EXP2, PAPER, differences, hawkes
 
 import bayeshawkes as bh
+from bayeshawkes.inference.climbing import Objective
 from bayeshawkes.inference.graphs import likelihood_density, posterior_density
-from bayeshawkes.inference.optimize import in_space
 
 EVENTS = bh.simulate(EXP2, PAPER, 1500, seed=4)
 KNOTS = bh.PiecewiseLinearBaseline([0, 400, 1500])
@@ -20,7 +20,7 @@ CUSTOM = hawkes(
 @pytest.mark.parametrize("name", ["exp1", "exp2", "exp5", "pl15", "hbb30", "plx15"])
 def test_gradients_of_every_compiled_graph(name, baseline):
     process, rng = hawkes(name, baseline).bind(EVENTS), np.random.default_rng(0)
-    posterior, likelihood = posterior_density(process), in_space(process.space, likelihood_density(process))
+    posterior, likelihood = posterior_density(process), Objective(likelihood_density(process), process.space)
     point = rng.normal(0, 0.5, posterior.size)
     values = process.coordinates.values(point)
     for density, at in [(posterior, point), (likelihood, process.space.locate(values))]:

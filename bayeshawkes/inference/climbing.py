@@ -1,0 +1,82 @@
+"""Going uphill on a compiled graph: quickly from many starts, and to the very top with SciPy's L-BFGS-B."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import fmin_l_bfgs_b
+
+from ..arrays import Floats
+from ..processes.parameters import Parameter, Space
+from ..recursion import ascent, links
+from .graphs import Density
+
+MOST_STEPS = 2000
+# Compiled code cannot be interrupted, so each call to it is kept to about this many events times steps.
+WORK_PER_CALL = 200_000
+# Slopes at which a climb has arrived: near enough to rank it, and at the top.
+NEAR_SLOPE, TOP_SLOPE = 2e-3, 1e-5
+
+
+class Optimum(NamedTuple):
+    value: float
+    point: Floats
+
+
+class Objective:
+    """A density in the coordinates of a space, or else in its own. Calling it gives the value and the gradient."""
+
+    def __init__(self, density: Density, space: Space | None = None) -> None:
+        self.density = density
+        self.space = space or Space([Parameter("all", (density.size,), -np.inf, np.inf, "plain", 1.0)])
+        self.arguments = density.function, density.table, self.space.chart
+
+    def __call__(self, point: Floats) -> tuple[float, Floats]:
+        gradient = np.empty(len(point))
+        return links.evaluate(*self.arguments, np.ascontiguousarray(point, dtype=float), gradient), gradient
+
+
+def scout(objective: Objective, starts: Iterable[Floats], events: int, near: float = 0.5) -> list[Optimum]:
+    """The maxima that these starts lead to, best first. A climb that comes `near` an earlier one's end is dropped."""
+    size, steps = objective.space.size, max(1, WORK_PER_CALL // max(events, 1))
+    known = np.empty((0, 1 + size))
+    for start in starts:
+        state = np.zeros((ascent.ROWS, size))
+        value, gradient = objective(start)
+        if value == -np.inf:
+            continue
+        state[: ascent.MOVES] = start, gradient, *objective.space.bounds
+        marks, slope, status = np.array([value, 0, 1 + np.sqrt(events) / 20]), NEAR_SLOPE, ascent.CLIMBING
+        for _ in range(2 + MOST_STEPS // steps):
+            status = ascent.ascend(*objective.arguments, state, marks, known, near, slope, min(steps, MOST_STEPS))
+            if status == ascent.ARRIVED and slope > TOP_SLOPE and np.all(marks[ascent.VALUE] > known[:, 0]):
+                slope = TOP_SLOPE  # The best so far goes on, while it still knows the curvature.
+            elif status != ascent.CLIMBING:
+                break
+        if status != ascent.JOINED:
+            known = np.vstack([known, [marks[ascent.VALUE], *state[ascent.POINT]]])
+    return [Optimum(row[0], row[1:]) for row in known[np.argsort(-known[:, 0], kind="stable")]]
+
+
+def climb(objective: Objective, start: Floats, slope: float = TOP_SLOPE) -> Optimum:
+    """L-BFGS-B, until no coordinate's slope is above `slope`."""
+    base = objective(start)[0]
+    if not len(start) or base == -np.inf:
+        return Optimum(base, start)
+
+    def cost(point: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(point)
+        # The line search backs off from a high cost, but gives up at an infinite one.
+        return (base - value, -gradient) if value > -np.inf else (1e4, np.zeros(len(point)))
+
+    # Gains below the rounding of the value itself would only be chased by the line search.
+    settings = {"m": 20, "factr": max(1e3, 100 * abs(base)), "pgtol": slope, "maxiter": MOST_STEPS, "maxls": 10}
+    point, lowest, _ = fmin_l_bfgs_b(cost, start, bounds=np.column_stack(objective.space.bounds), **settings)
+    return Optimum(base - lowest, point)
+
+
+def curvature(objective: Objective | Density, point: Floats, step: float) -> Floats:
+    """Minus the Hessian, from differences of the gradient."""
+    rows = [objective(point - move)[1] - objective(point + move)[1] for move in step * np.eye(len(point))]
+    matrix = np.nan_to_num(np.reshape(rows, (len(point), len(point)))) / (2 * step)
+    return (matrix + matrix.T) / 2
