@@ -42,3 +42,7 @@ from .processes.kernels import ExponentialSum as ExponentialSum
 from .processes.kernels import PowerLaw as PowerLaw
 from .processes.kernels import kernel_named as kernel_named
 from .processes.scales import Scales as Scales
+from .report.export import export_table as export_table
+from .studies.results import Study as Study
+from .studies.results import load_study as load_study
+from .studies.run import study as study

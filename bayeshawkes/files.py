@@ -1,10 +1,16 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def is_draft(path: Path) -> bool:
+    """Whether this is what a kill left of a call to `replacing`."""
+    return bool(re.match(r"\.[0-9a-f]{32}\.", path.name))
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def _autocorrelation(series: Floats, lags: np.ndarray) -> Floats:
     return np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / (centred @ centred)
 
 
-def _tests(residuals: Floats, lags: np.ndarray) -> list[tuple[float, float]]:
+def run_tests(residuals: Floats, lags: np.ndarray) -> list[tuple[float, float]]:
     """(statistic, p-value) for each of the three tests."""
     count, root = len(residuals), np.sqrt(len(residuals))
     excess = -np.expm1(-np.sort(residuals)) - np.arange(count) / count
@@ -59,7 +59,7 @@ def residual_pvalues(
 ) -> pd.DataFrame:
     """The p-values of `ks`, `ed` and `lb`, one row per draw. At any one draw they are uniform under the model."""
     chosen = _lags(first_lag, lags)
-    values = [[p for _, p in _tests(series, chosen)] for series in _series(source, draws)]
+    values = [[p for _, p in run_tests(series, chosen)] for series in _series(source, draws)]
     return _flagged(pd.DataFrame(values, columns=list(TESTS)), source)
 
 
@@ -77,7 +77,7 @@ def residual_tests(
     many = isinstance(source, Posterior) or (not isinstance(source, Result) and np.ndim(source) == 2)
     if isinstance(source, Result) or not many:
         point = source.mle if isinstance(source, Posterior) else source
-        table[["statistic", "p_value"]] = _tests(next(_series(point, 1)), _lags(first_lag, lags))
+        table[["statistic", "p_value"]] = run_tests(next(_series(point, 1)), _lags(first_lag, lags))
     if many:
         values = residual_pvalues(source, lags=lags, first_lag=first_lag, draws=draws)[list(TESTS)]
         table = table.assign(**interval(values.to_numpy(), 0.9, "p_"), rejected=(values < level).mean())

@@ -1,6 +1,7 @@
 """What the data determines about the kernel, and what it leaves open."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,8 +41,8 @@ class Sloppiness:
         return "\n".join(self.sentences)
 
 
-def effective_timescales(branching: Floats, tau: Floats, events: int, duration: float) -> Ints:
-    """For each draw of increasing `tau`, the number of distinct timescales that carry real weight.
+def group_timescales(branching: Floats, tau: Floats, events: Any, duration: Any) -> tuple[Floats, Floats, np.ndarray]:
+    """For each row of increasing `tau`: its distinct timescales' branching ratios and centres, and which count.
 
     Neighbours within `MERGE_FACTOR` form one group. A group counts if its branching ratio is above what chance
     gives a term so slow, `sqrt(2 / N + left**2 * 2 tau / T)`, where `left` is the share of the activity that
@@ -52,7 +53,12 @@ def effective_timescales(branching: Floats, tau: Floats, events: int, duration: 
     mass = np.einsum("dk,dkg->dg", branching, member)
     centre = np.exp(np.einsum("dk,dkg->dg", branching * np.log(tau), member) / np.maximum(mass, 1e-300))
     left = np.clip(1 - (np.cumsum(mass, axis=1) - mass), 0.2, 1)
-    return np.sum(mass**2 >= 2 / events + left**2 * 2 * centre / duration, axis=1)
+    return mass, centre, mass**2 >= 2 / events + left**2 * 2 * centre / duration
+
+
+def effective_timescales(branching: Floats, tau: Floats, events: int, duration: float) -> Ints:
+    """For each draw, the number of distinct timescales that carry real weight."""
+    return group_timescales(branching, tau, events, duration)[2].sum(axis=1)
 
 
 def _directions(covariance: pd.DataFrame) -> pd.DataFrame:

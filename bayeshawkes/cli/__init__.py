@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from . import fit, simulate
+from . import fit, simulate, study
 from .output import add_json_option, emit
 from .reading import add_reading_options, describe, read
 
@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         ("demo", fit.demo, [fit.add_options], "run the whole job on simulated trades"),
         ("events", _events, [add_reading_options], "say what was read and how it was cleaned"),
         ("fit", fit.fit, [fit.add_options, add_reading_options], "fit, test and compare kernels"),
+        ("study", study.study, [study.add_options, add_reading_options], "fit and compare over many windows"),
         ("simulate", simulate.simulate, [simulate.add_options], "write simulated trades as a CSV that fit reads"),
     ]:
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")

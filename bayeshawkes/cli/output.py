@@ -1,10 +1,9 @@
-"""What commands print: text or one JSON object on standard output, and progress on standard error."""
+"""What commands print: text or one JSON object on standard output."""
 
 import argparse
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -27,16 +26,3 @@ def _plain(value: Any) -> Any:
 
 def emit(args: argparse.Namespace, data: Mapping[str, Any], text: str) -> None:
     print(json.dumps(_plain(data), indent=2) if args.json else text, flush=True)
-
-
-@contextmanager
-def progress_bar(label: str, quiet: bool) -> Iterator[Callable[[float], None]]:
-    """A bar that shows in a terminal, and pulses until it is first told the finished share."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, transient=True, disable=quiet or not console.is_terminal) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda share: bar.update(task, total=1.001, completed=share)

@@ -25,6 +25,10 @@ ENGINE: Final = "h5netcdf"
 OURS, SPREAD = "bayeshawkes", "spread"
 
 
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in ("bayeshawkes", "pymc", "pytensor", "nutpie", "numba", "numpy")}
+
+
 def _arrays(arrays: Mapping[str, Any]) -> xr.Dataset:
     return xr.Dataset({name: ([f"{name}_{i}" for i in range(np.ndim(x))], x) for name, x in arrays.items()})
 
@@ -54,7 +58,7 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
         "resolved": result.resolved.describe(),
         "events": about_events,
         "fit": {"method": fit.method, "loglik": fit.loglik, "rows": list(fit.covariance.index)},
-        "versions": {name: version(name) for name in ("bayeshawkes", "pymc", "pytensor", "nutpie", "numba", "numpy")},
+        "versions": versions(),
     }
     groups = {"/": xr.Dataset()}
     if isinstance(result, Posterior):

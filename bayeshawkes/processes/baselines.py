@@ -224,7 +224,10 @@ def pieces_ahead(baseline: Baseline, events: Events, layout: Layout, origin: flo
 
 def default_baseline(events: Events, spacing: float | None = None) -> Baseline:
     """The baseline that suits the span of the events; with `spacing`, one whose knots are that far apart."""
-    span = events.end - events.start
+    return baseline_for_span(events.end - events.start, spacing)
+
+
+def baseline_for_span(span: float, spacing: float | None) -> Baseline:
     if span <= CONSTANT_UP_TO and spacing is None:
         return ConstantBaseline()
     return DailyBaseline(spacing=spacing) if span > DAILY_FROM else PiecewiseLinearBaseline(spacing=spacing)

@@ -13,7 +13,7 @@ MOST_DAYS = 40_000
 SECOND = pd.Timedelta(seconds=1)
 
 
-def _wall_seconds(events: Events, times: Floats, zero: float) -> Floats:
+def wall_seconds(events: Events, times: Floats, zero: float) -> Floats:
     """What the local clock shows at `times`, in seconds from a midnight. With no date, midnight is at `zero`."""
     if events.origin is None:
         return times - zero
@@ -21,18 +21,23 @@ def _wall_seconds(events: Events, times: Floats, zero: float) -> Floats:
     return ((wall - events.origin.tz_localize(None).normalize()) / SECOND).to_numpy()
 
 
-def clock_times(events: Events, hours: Floats, zero: float) -> Floats:
-    """The times at which the local clock shows `hours`, day by day, from before the events until after them."""
-    first, last = (_wall_seconds(events, np.array([events.start, events.end]), zero) - hours[0] * HOUR) // DAY
-    if last - first > MOST_DAYS:
-        raise ValueError(f"A baseline that follows the day takes at most {MOST_DAYS} days: use a constant one.")
-    wall = (np.arange(first - 1, last + 2)[:, None] * DAY + hours * HOUR).ravel()
+def from_wall(events: Events, wall: Floats, zero: float) -> Floats:
+    """The inverse of `wall_seconds`. A time that the clock shows twice is the first; one that it skips, the next."""
     if events.origin is None:
-        return np.maximum.accumulate(wall + zero)
+        return wall + zero
     stamps = events.origin.tz_localize(None).normalize() + pd.to_timedelta(wall, unit="s")
     summer = np.ones(len(stamps), dtype=bool)
     stamps = stamps.tz_localize(events.origin.tz, ambiguous=summer, nonexistent="shift_forward")
-    return np.maximum.accumulate(((stamps - events.origin) / SECOND).to_numpy())
+    return ((stamps - events.origin) / SECOND).to_numpy()
+
+
+def clock_times(events: Events, hours: Floats, zero: float) -> Floats:
+    """The times at which the local clock shows `hours`, day by day, from before the events until after them."""
+    first, last = (wall_seconds(events, np.array([events.start, events.end]), zero) - hours[0] * HOUR) // DAY
+    if last - first > MOST_DAYS:
+        raise ValueError(f"A baseline that follows the day takes at most {MOST_DAYS} days: use a constant one.")
+    wall = (np.arange(first - 1, last + 2)[:, None] * DAY + hours * HOUR).ravel()
+    return np.maximum.accumulate(from_wall(events, wall, zero))
 
 
 def traded_hours(events: Events, segments: Floats) -> Floats:
@@ -40,7 +45,7 @@ def traded_hours(events: Events, segments: Floats) -> Floats:
 
     They start after the longest daily closure, so a close may be past 24.
     """
-    opens, closes = _wall_seconds(events, segments.ravel(), events.start).reshape(-1, 2).T
+    opens, closes = wall_seconds(events, segments.ravel(), events.start).reshape(-1, 2).T
     order = np.argsort(opens % DAY)
     lengths, opens = (closes - opens)[order], opens[order] % DAY
     # Two laps of the day, so that the second sees the sessions that run over midnight.

@@ -56,6 +56,10 @@ class Hawkes:
     def name(self) -> str:
         return self.kernel.name
 
+    @property
+    def parameter_names(self) -> list[str]:
+        return names_of(self.kernel)
+
     def __str__(self) -> str:
         return f"Hawkes {self.name}" + (f", {self.baseline}" if self.baseline else "")
 

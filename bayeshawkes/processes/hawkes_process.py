@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
-from ..recursion.pieces import END, OPENS, pieces_until
+from ..recursion.pieces import END, OPENS, exposures, pieces_until
 from .hawkes import Hawkes
 from .hawkes_params import own_values, per_node, public_params, read_params, recursion_inputs
 from .hawkes_priors import HawkesPriors
@@ -137,6 +137,11 @@ class HawkesProcess:
     def terms(self, params: Params) -> tuple[Floats, Floats]:
         """(branching, tau) of every exponential in the kernel, on the last axis."""
         return self.kernel.terms(own_values(self.kernel, params), self.data)
+
+    def mean_baseline(self, params: Params) -> Floats:
+        """The baseline's mean over the open hours, in events per second."""
+        rates = self.inputs(own_values(self.kernel, params))[0]
+        return rates @ exposures(self.layout.pieces, rates.shape[-1]) / self.events.duration
 
     def derived(self, params: Params) -> Params:
         branching, tau = self.terms(params)

@@ -1,0 +1,68 @@
+"""The command-line options that say which models to fit, and how hard to sample them."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import bayeshawkes as bh
+
+if TYPE_CHECKING:
+    from ..processes.baselines import Baseline
+    from ..processes.protocol import Model
+
+NOT_CONVERGED = 3
+
+
+def _fixed(text: str) -> tuple[str, list[float | None]]:
+    name, _, values = text.partition("=")
+    try:
+        return name, [None if value == "free" else float(value) for value in values.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like epsilon=0 or tau=0.15,free") from None
+
+
+def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: str) -> None:
+    """`kernels` and `baseline` describe the command's defaults."""
+    group = parser.add_argument_group("models")
+    add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    names = "exp1 to exp5, pl15, pl30, hbb15, hbb30, plx15 or driven"
+    add("--kernel", action="append", help=f"{names}; repeat for several (default: {kernels})")
+    choose(
+        "--baseline",
+        choices=("auto", "constant", "paper"),
+        help=f"auto is constant up to two hours and piecewise linear beyond; paper has its knots (default: {baseline})",
+    )
+    choose("--knots", type=float, nargs="+", metavar="HOUR", help="knots at these hours of the local day")
+    choose("--spacing", type=float, metavar="SECONDS", help="knots this far apart")
+    add(
+        "--fix",
+        type=_fixed,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="hold a parameter, in the kernels that have it: epsilon=0, or tau=0.15,free",
+    )
+    add = parser.add_argument_group("sampling and testing").add_argument
+    add("--draws", type=int, default=1000, help="per chain, in the first run (default 1000)")
+    add("--chains", type=int, default=4, help="default 4")
+    add("--retries", type=int, default=4, help="further, more careful runs if the chains fail their checks (default 4)")
+    add("--lags", type=int, default=10, help="of the Ljung-Box test, from lag 2 (default 10)")
+    add("--seed", type=int, default=0, help="default 0")
+    parser.add_argument("--quiet", action="store_true", help="no progress bars")
+
+
+def chosen_models(
+    args: argparse.Namespace, span: float, kernels: Sequence[str], baseline: "Baseline | None" = None
+) -> dict[str, "Model"]:
+    """The models that the options ask for, on records of `span` seconds, given the command's defaults."""
+    from ..processes.baselines import baseline_for_span
+    from ..processes.names import models_named
+
+    if args.knots:
+        baseline = bh.PiecewiseLinearBaseline(hours=args.knots)
+    elif args.spacing is not None:
+        baseline = baseline_for_span(span, args.spacing)
+    elif args.baseline is not None:
+        named = {"auto": None, "constant": bh.ConstantBaseline(), "paper": bh.PiecewiseLinearBaseline.paper()}
+        baseline = named[args.baseline]
+    return models_named(args.kernel or kernels, baseline, dict(args.fix))

@@ -1,0 +1,1 @@
+"""The same fits over many windows: cutting, running, resuming, and the tables of the results."""

@@ -1,0 +1,172 @@
+"""A finished study, read from its folder."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..events.cleaning import plural, spell_seconds
+from . import tables
+from .folder import TABLE, read_about
+from .worker import RESIDUAL_EDGES
+
+
+class Study:
+    """`fits` has a row per window and kernel, and the methods make the paper's tables from it.
+
+    They take `instrument`, to use only that one's windows, and `estimate`: "mle", or "posterior" for medians.
+    """
+
+    def __init__(self, folder: Path, scratch: Any = None) -> None:
+        self.folder, self.about, self._scratch = folder, read_about(folder), scratch
+        if not (folder / TABLE).is_file():
+            raise ValueError(f"The study in {folder} is unfinished. The command or call that began it resumes it.")
+
+    @property
+    def kernels(self) -> list[str]:
+        return list(self.about["settings"]["models"])
+
+    @property
+    def instruments(self) -> list[str]:
+        return list(self.about["instruments"])
+
+    @cached_property
+    def _file(self) -> pq.ParquetFile:
+        try:
+            return pq.ParquetFile(pa.py_buffer((self.folder / TABLE).read_bytes()))
+        except pa.ArrowException:
+            raise ValueError(f"{self.folder / TABLE} is damaged. Remove it, and run the study again.") from None
+
+    @cached_property
+    def _scalars(self) -> pd.DataFrame:
+        names = [name for name in self._file.schema_arrow.names if name != "residual_counts"]
+        return self._file.read(names).to_pandas()
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        """All of `fits.parquet` but the counts of residuals. A failed fit has its reason in `error`."""
+        return self._scalars.copy(deep=False)
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        return self.fits.loc[self.fits["error"].notna(), ["instrument", "window_start", "kernel", "error"]]
+
+    def _chosen(self, kernel: str | None, instrument: str | None) -> np.ndarray:
+        chosen = np.ones(len(self.fits), bool)
+        for column, value, known in (("kernel", kernel, self.kernels), ("instrument", instrument, self.instruments)):
+            if value is not None and value not in known:
+                raise ValueError(f"The study has no {column} {value!r}: it has {', '.join(known[:20])}.")
+            chosen &= value is None or (self.fits[column] == value).to_numpy()
+        return chosen
+
+    def _rows(self, kernel: str | None, instrument: str | None, estimate: str | None) -> pd.DataFrame:
+        method, fits = self.about["settings"]["method"], self.fits[self._chosen(kernel, instrument)]
+        estimate = estimate or ("posterior" if method == "nuts" else "mle")
+        if estimate not in (("mle",) if method == "mle" else ("mle", "posterior")):
+            raise ValueError(f"estimate must be 'mle', or 'posterior' after sampling, not {estimate!r}.")
+        return tables.with_estimate(fits, estimate)
+
+    @cached_property
+    def best(self) -> str:
+        """The kernel with the highest mean weight: by LOO where the study sampled, else by AIC."""
+        table = self.table()
+        return str(table["w_loo" if "w_loo" in table else "w"].fillna(0).idxmax())
+
+    def table(self, *, instrument: str | None = None, estimate: str | None = None) -> pd.DataFrame:
+        """The comparison of kernels, as in the paper's Tables 1, 2 and 4."""
+        return tables.kernel_table(self._rows(None, instrument, estimate), self.kernels)
+
+    def timescales(
+        self, kernel: str | None = None, *, instrument: str | None = None, estimate: str | None = None
+    ) -> pd.DataFrame:
+        """The mean timescales of an exponential sum, by how many a window shows, as in Tables 3 and 5."""
+        sums = [name for name in self.kernels if tables.shows_timescales(self._rows(name, None, "mle"))]
+        if not sums or (kernel is not None and kernel in self.kernels and kernel not in sums):
+            raise ValueError(
+                f"Only a fitted sum of exponentials has a number of timescales: {', '.join(sums) or 'none here'}."
+            )
+        return tables.timescale_table(self._rows(kernel or sums[-1], instrument, estimate))
+
+    def profile(
+        self, kernel: str | None = None, *, instrument: str | None = None, estimate: str | None = None
+    ) -> pd.DataFrame:
+        """Means over the days, with their standard errors, by the local hour at which a window starts."""
+        return tables.profile(self._rows(kernel or self.best, instrument, estimate))
+
+    def series(
+        self, kernel: str | None = None, *, instrument: str | None = None, estimate: str | None = None
+    ) -> pd.DataFrame:
+        """One kernel's estimates and p-values, window by window."""
+        return tables.series(self._rows(kernel or self.best, instrument, estimate))
+
+    def knots(self, kernel: str | None = None, *, instrument: str | None = None) -> pd.DataFrame:
+        """The fitted baseline at each knot of each window."""
+        return tables.knot_values(self._rows(kernel or self.best, instrument, "mle"))
+
+    def qq(self, kernel: str | None = None, *, instrument: str | None = None) -> pd.DataFrame:
+        """Quantiles of all the windows' residuals together, indexed by the exponential's."""
+        chosen, counts, first = self._chosen(kernel or self.best, instrument), np.zeros(len(RESIDUAL_EDGES) + 1), 0
+        if "residual_counts" in self._file.schema_arrow.names:
+            for batch in self._file.iter_batches(4096, columns=["residual_counts"]):
+                kept = batch[0].filter(chosen[first : first + len(batch)]).flatten().to_numpy()
+                counts, first = counts + kept.reshape(-1, len(counts)).sum(0), first + len(batch)
+        return tables.merged_qq(counts, RESIDUAL_EDGES)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that applies, by a name for its file. The best kernel stands for those that take one."""
+        found = {"kernels": self.table()}
+        if self.about["settings"]["method"] == "both":
+            found["kernels-posterior"] = self.table(estimate="posterior")
+        if len(self.instruments) > 1:
+            each = {name: self.table(instrument=name) for name in self.fits["instrument"].unique()}
+            found["instruments"] = pd.concat(each, names=["instrument"])
+        sums = {k: rows for k in self.kernels if tables.shows_timescales(rows := self._rows(k, None, None))}
+        if sums:
+            found["timescales"] = pd.concat({k: tables.timescale_table(x) for k, x in sums.items()}, names=["kernel"])
+        if self.fits["hour"].nunique() > 1:
+            found["profile"] = self.profile()
+        if len(knots := self.knots()):
+            found["knots"] = tables.knot_table(knots)
+        return found | ({"failures": self.failures.set_index("kernel")} if len(self.failures) else {})
+
+    @property
+    def sentences(self) -> list[str]:
+        """What was fitted, what was left out, and which kernel won."""
+        settings, instruments, table = self.about["settings"], self.about["instruments"].values(), self.table()
+        windows, skipped = (sum(each[key] for each in instruments) for key in ("windows", "skipped"))
+        lines = [
+            f"{plural(windows, 'window')} of {spell_seconds(settings['length'])}"
+            + (f" from {len(instruments):,} instruments" if len(instruments) > 1 else "")
+            + f", {plural(len(self.kernels), 'kernel')}, by {'MLE' if settings['method'] == 'mle' else 'MLE and NUTS'}."
+        ]
+        if skipped:
+            lines.append(f"Skipped {plural(skipped, 'more window')} with under {settings['min_events']} events.")
+        if len(failures := self.failures):
+            lines.append(
+                f"{plural(len(failures), 'fit')} FAILED and the means leave them out; kernels are ranked on the "
+                f"{plural(table['compared'].max(), 'window')} where all have a fit. "
+                f"Most often: {failures['error'].mode()[0]}"
+            )
+        if unconverged := int(np.sum(table.get("not_converged", 0))):
+            lines.append(f"{plural(unconverged, 'posterior')} did NOT CONVERGE; the means include them.")
+        if table["compared"].max():
+            best, (rule, tail) = table.loc[self.best], ("LOO", "_loo") if "w_loo" in table else ("AIC", "")
+            lines.append(
+                f"{self.best} is best by {rule}, with a mean weight of {best['w' + tail]:.2f}. It wins "
+                f"{plural(int(best['N_max' + tail]), 'window')}, and its pass rate on all three tests "
+                f"together is {best['passed']:.0%}."
+            )
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.sentences, "", tables.as_text(self.table())])
+
+
+def load_study(folder: str | os.PathLike) -> Study:
+    """The study that `study` left in a folder."""
+    return Study(Path(folder).expanduser().absolute())

@@ -1,0 +1,143 @@
+"""The paper's tables and profiles, from rows of `fits.parquet`."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+
+from ..analysis.sloppiness import group_timescales
+from ..arrays import Floats
+from .worker import LEVEL
+
+P_VALUES = {"p_ks": "pKS", "p_ed": "pED", "p_lb": "pLB"}
+WINDOW = ["instrument", "window_start"]
+SUFFIXES = ("_se", "_lower", "_median", "_upper")
+BOOKKEEPING = ("hour", "duration", "parameters", "loglik", "aic", "elpd_loo", "se_loo", "high_k", "r_hat", "ess_bulk")
+
+
+def with_estimate(fits: pd.DataFrame, estimate: str) -> pd.DataFrame:
+    """These rows, with the chosen estimate under each plain name, and `passed` for the three tests."""
+    fits = fits.reindex(columns=list(dict.fromkeys([*fits, *P_VALUES])))
+    if estimate == "mle":
+        passed = (fits[list(P_VALUES)] >= LEVEL).all(axis=1).astype(float).where(fits["error"].isna())
+        return fits.assign(passed=passed)
+    medians = {name.removesuffix("_median"): fits[name] for name in fits if name.endswith("_median")}
+    return fits.assign(**medians, passed=fits.get("passing_draws", np.nan))
+
+
+def _estimates(fits: pd.DataFrame) -> list[str]:
+    numbers = fits.select_dtypes("number").dropna(axis=1, how="all")
+    skipped = (*BOOKKEEPING, "passing_draws", "window_start", "window_end")
+    return [name for name in numbers if name not in skipped and not name.endswith(SUFFIXES)]
+
+
+def _ranking(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
+    """Scores over the windows in which every kernel that ever succeeded has a fit."""
+    good = fits[fits["error"].isna()]
+    good = good[good.groupby(WINDOW)["kernel"].transform("size") == good["kernel"].nunique()]
+    by_kernel, size = good["kernel"], good["events"].mean()
+    table = pd.DataFrame({"compared": by_kernel.value_counts().reindex(kernels, fill_value=0)})
+    for column, name in {"loglik": "logL_p", "aic": "AIC_p", "elpd_loo": "elpd_p"}.items():
+        if column in good:
+            table[name] = (good[column] / good["events"]).groupby(by_kernel).mean() * size
+    for tail, score in {"": -good["aic"] / 2, "_loo": good.get("elpd_loo")}.items():
+        if score is not None:
+            windows = good.groupby(WINDOW).ngroup()
+            odds = np.exp(score - score.groupby(windows).transform("max"))
+            table[f"w{tail}"] = (odds / odds.groupby(windows).transform("sum")).groupby(by_kernel).mean()
+            winners = by_kernel[score.groupby(windows).idxmax()]
+            table[f"N_max{tail}"] = winners.value_counts().reindex(kernels, fill_value=0)
+    return table
+
+
+def kernel_table(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
+    groups, table = fits.groupby("kernel"), pd.DataFrame(index=pd.Index(kernels, name="kernel"))
+    failed = fits["error"].notna().groupby(fits["kernel"]).sum()
+    table["windows"], table["failed"] = groups.size() - failed, failed
+    for name in ("mu", "n", "epsilon"):
+        if name in fits and fits[name].notna().any():
+            table[name], table[f"{name}_median"] = groups[name].mean(), groups[name].median()
+            if name == "n":
+                table["n_sd"] = groups[name].std()
+                if "n_window" in fits:
+                    table["n_window"] = groups["n_window"].mean()
+    if {"epsilon", "tau[0]"} <= set(fits) and (mixed := fits["tau[0]"].where(fits["epsilon"].notna())).notna().any():
+        table["tau_free"] = mixed.groupby(fits["kernel"]).median()
+    for column, name in (P_VALUES | {"passed": "passed"}).items():
+        table[name] = groups[column].mean()
+    table = table.join(_ranking(fits, kernels))
+    if "converged" in fits:
+        table["not_converged"] = fits["converged"].eq(False).groupby(fits["kernel"]).sum()
+    return table
+
+
+def as_text(table: pd.DataFrame) -> str:
+    """A kernel table the way round that the paper has it."""
+
+    def cell(name: str, value: float) -> str:
+        whole = table[name].dtype.kind == "i"
+        return (
+            ""
+            if pd.isna(value)
+            else f"{value:,.0f}"
+            if whole
+            else f"{value:.1f}"
+            if name.endswith("_p")
+            else f"{value:.3g}"
+        )
+
+    cells = pd.DataFrame({name: [cell(name, value) for value in table[name]] for name in table}, table.index)
+    return cells.rename_axis(None).T.to_string()
+
+
+def shows_timescales(fits: pd.DataFrame) -> bool:
+    return "timescales" in fits and bool(fits["timescales"].notna().any())
+
+
+def timescale_table(fits: pd.DataFrame) -> pd.DataFrame:
+    """Terms that are one timescale are merged, and those with no real weight are left out."""
+    fits = fits[fits["error"].isna()]
+    count = sum(bool(re.fullmatch(r"tau\[\d+\]", name)) for name in _estimates(fits))
+    branching, tau = (fits[[f"{name}[{k}]" for k in range(count)]].to_numpy() for name in ("branching", "tau"))
+    _, centres, real = group_timescales(branching, tau, *(fits[[x]].to_numpy() for x in ("events", "duration")))
+    kept = pd.DataFrame(np.sort(np.where(real, centres, np.nan)), columns=[f"tau[{k}]" for k in range(count)])
+    groups = kept.groupby(pd.Index(real.sum(1), name="timescales"))
+    return pd.concat([groups.size().rename("windows"), groups.mean(), groups.median().add_suffix("_median")], axis=1)
+
+
+def profile(fits: pd.DataFrame) -> pd.DataFrame:
+    names, failed = _estimates(fits), fits["error"].notna().groupby(fits["hour"]).sum()
+    groups = fits[fits["error"].isna()].groupby("hour")[names]
+    table = pd.concat([groups.mean(), groups.sem().add_suffix("_se")], axis=1)
+    table = table[[name + tail for name in names for tail in ("", "_se")]]
+    return pd.concat([groups.size().rename("windows"), failed.rename("failed"), table], axis=1).sort_index()
+
+
+def series(fits: pd.DataFrame) -> pd.DataFrame:
+    names = [name + tail for name in _estimates(fits) for tail in ("", "_se", "_lower", "_upper")]
+    kept = [name for name in names if name in fits and fits[name].notna().any()]
+    return fits.set_index("window_start")[["instrument", "window_end", *kept, "error"]]
+
+
+def knot_values(fits: pd.DataFrame) -> pd.DataFrame:
+    """`knot` is "start", "end", or the hours since the window's first midnight."""
+    found = []
+    for row in fits[fits["knot_hours"].notna()].itertuples() if "knot_hours" in fits else ():
+        labels = ["start", *(f"{hour:.4g} h" for hour in row.knot_hours[1:-1]), "end"]
+        rates = np.atleast_2d(json.loads(row.params)["mu"]).sum(0)
+        found += [(row.instrument, row.window_start, *knot) for knot in zip(labels, row.knot_hours, rates, strict=True)]
+    return pd.DataFrame(found, columns=[*WINDOW, "knot", "hour", "mu"])
+
+
+def knot_table(knots: pd.DataFrame) -> pd.DataFrame:
+    groups = knots.groupby("knot")
+    table = groups["mu"].describe().rename(columns={"count": "windows"}).astype({"windows": int})
+    return table.loc[groups["hour"].median().sort_values().index]
+
+
+def merged_qq(counts: Floats, edges: Floats) -> pd.DataFrame:
+    """Each edge is an exact quantile of the residuals, at the share of them that lies below it."""
+    below, total = np.cumsum(counts)[:-1], counts.sum()
+    shown = (counts[:-1] > 0) & (below < total)
+    return pd.DataFrame({"observed": edges[shown]}, pd.Index(-np.log1p(-below[shown] / total), name="expected"))

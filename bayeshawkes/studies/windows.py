@@ -1,0 +1,85 @@
+"""Cutting a record into the windows of a study."""
+
+import re
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..events import Events
+from ..processes.days import DAY, HOUR, from_wall, wall_seconds
+
+type Length = str | float | pd.Timedelta
+"""Seconds, or a text such as "30min", "1h" or "day"."""
+
+PAIRS = "two-day"
+TUESDAY, WEDNESDAY = 1, 2
+MOST_WINDOWS = 10_000_000
+UNITS = {"s|secs?|seconds?|": 1.0, "m|mins?|minutes?": 60.0, "h|hrs?|hours?": HOUR, "d|days?": DAY, "w|weeks?": 7 * DAY}
+
+
+def seconds_in(length: Length, name: str) -> float:
+    seconds = np.nan
+    if isinstance(length, str):
+        for unit, size in UNITS.items():
+            if length.strip() and (match := re.fullmatch(rf"(\d+\.?\d*|\.\d+)? *(?:{unit})", length.strip().lower())):
+                seconds = float(match[1] or 1) * size
+    else:
+        seconds = float(length) if isinstance(length, Real) else pd.Timedelta(length).total_seconds()
+    if not 0 < seconds < np.inf:
+        raise ValueError(f"{name} must be a length such as 900s, 30min, 1h or day, not {length!r}.")
+    return seconds
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Windows of `length` seconds, one every `step`, counted from a local midnight, or from 0 with no date.
+
+    With `pairs`, only those that start on a Tuesday or a Wednesday and have events on both of their days.
+    """
+
+    length: float
+    step: float
+    pairs: bool
+    min_events: int
+
+    @classmethod
+    def named(cls, window: Length, step: Length | None, min_events: int) -> "Windows":
+        if not (isinstance(min_events, int | np.integer) and min_events >= 2):
+            raise ValueError(f"min_events must be a whole number, at least 2, not {min_events!r}.")
+        if str(window).lower() == PAIRS:
+            if step is not None:
+                raise ValueError(f"The {PAIRS} windows start on Tuesdays and Wednesdays, so they take no step.")
+            return cls(2 * DAY, DAY, True, int(min_events))
+        length = seconds_in(window, "The window")
+        return cls(length, length if step is None else seconds_in(step, "The step"), False, int(min_events))
+
+    def _edges(self, events: Events) -> Floats:
+        first, last = wall_seconds(events, np.array([events.start, events.end]), 0.0)
+        if (count := (last - first + DAY) / self.step) > MOST_WINDOWS:
+            raise ValueError(f"That is about {count:,.0f} windows, and a study takes at most {MOST_WINDOWS:,}.")
+        # A rolling window that began before the record would be a shorter copy of a later one.
+        starts = self.step * np.arange(first // self.step, (last + HOUR) // self.step + 1)
+        edges = np.column_stack([starts, starts + self.length])
+        if self.length > HOUR:
+            return from_wall(events, edges.ravel(), 0.0).reshape(-1, 2)
+        # Short windows keep their length on the night that the clocks change.
+        return edges + from_wall(events, np.zeros(1), 0.0)
+
+    def cut(self, events: Events) -> tuple[Floats, int]:
+        """The (start, end) of each window to fit; and how many more had some events, but too few."""
+        if self.pairs and events.origin is None:
+            raise ValueError(f"The {PAIRS} windows need the days of the week, and these events have no date.")
+        edges = self._edges(events)
+        before = np.searchsorted(events.times, np.where(edges < events.end, edges, np.inf))
+        counts = before[:, 1] - before[:, 0]
+        if self.pairs:
+            weekdays = np.array([events.timestamp(start + HOUR).weekday() for start in edges[:, 0]])
+            first_day = np.append(before[1:, 0], len(events)) - before[:, 0]
+            counts *= np.isin(weekdays, (TUESDAY, WEDNESDAY)) & (first_day > 0) & (first_day < counts)
+        if self.step < self.length and not self.pairs:
+            counts[1:] *= edges[:-1, 1] < events.end  # Likewise those after the first that reaches the end.
+        enough = counts >= self.min_events
+        return edges[enough], int(np.count_nonzero(counts[~enough]))

@@ -1,0 +1,123 @@
+"""One window's fits, as rows of plain values. This is all that runs on a worker."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from ..analysis.loo import loo
+from ..analysis.residuals import FIRST_LAG, TESTS, residual_pvalues, run_tests
+from ..analysis.sloppiness import effective_timescales
+from ..arrays import Floats
+from ..events import Events
+from ..inference.optimize import Search, bind, maximum, one_thread
+from ..inference.positions import needs_positions, sample_positions
+from ..inference.results import Fit, Posterior, Result, interval, rows
+from ..inference.sampling import posterior
+from ..processes.catalogue import model_from
+from ..processes.days import HOUR, wall_seconds
+from ..processes.hawkes_process import HawkesProcess
+from ..processes.parameters import Params
+from .plan import Plan
+
+type Row = dict[str, Any]
+
+VERSION = version("bayeshawkes")
+LEVEL = 0.05
+RESIDUAL_EDGES = np.concatenate([np.geomspace(1e-4, 0.1, 16)[:-1], np.arange(1, 50) / 10, 5 * 1.05 ** np.arange(48)])
+"""A row counts its residuals below, between and above these, so that those of many windows can be merged."""
+# Parameters with a value per knot or per day differ in length from row to row, so they stay in `params`.
+LONG = ("mu", "level", "factor", "season")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A window, with only its own events, in the form of `Events.to_plain`."""
+
+    plan: Plan
+    instrument: str
+    start: float
+    events: tuple[dict, dict]
+
+
+def installed_version() -> str:
+    return VERSION
+
+
+def _quantities(result: Result, draws: Params) -> dict[str, Floats]:
+    """The numbers that get a column, at each draw."""
+    process = result.process
+    short = {name: x for name, x in draws.items() if name not in LONG and not name.startswith("window_")}
+    named = rows(short | process.derived(draws), draw_axes=1)
+    if hasattr(process, "mean_baseline"):
+        named["mu"] = process.mean_baseline(draws)
+    if isinstance(process, HawkesProcess) and not process.kernel.power_law:
+        named["timescales"] = effective_timescales(*process.terms(draws), len(result.events), result.events.duration)
+    return named
+
+
+def _fit_columns(fit: Fit, lags: int) -> Row:
+    row: Row = {"parameters": fit.n_parameters, "loglik": fit.loglik, "aic": fit.aic}
+    row |= {name: value[0].item() for name, value in _quantities(fit, fit.draws()).items()}
+    row |= {f"{name}_se": float(error) for name, error in rows(fit.errors).items() if name in row}
+    residuals = next(fit.traces()).residuals
+    tests = run_tests(residuals, np.arange(FIRST_LAG, FIRST_LAG + lags))
+    row |= {f"p_{name}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
+    below = np.searchsorted(np.sort(residuals), RESIDUAL_EDGES)
+    row["residual_counts"] = np.diff(below, prepend=0, append=len(residuals)).tolist()
+    if (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:
+        wall = wall_seconds(fit.events, np.array(knots), 0.0) / HOUR
+        row["knot_hours"] = (wall - wall[0] // 24 * 24).round(6).tolist()
+    return row | {"params": json.dumps({name: np.asarray(value).tolist() for name, value in fit.params.items()})}
+
+
+def _posterior_columns(post: Posterior, lags: int) -> Row:
+    row: Row = {}
+    for name, draws in _quantities(post, post.draws()).items():
+        row |= {column: float(value) for column, value in interval(draws, 0.9, f"{name}_").items()}
+    score, p = loo(post), residual_pvalues(post, lags=lags)[list(TESTS)]
+    row |= {f"p_{name}_median": float(value) for name, value in p.median().items()}
+    return row | {
+        "passing_draws": float((p >= LEVEL).all(axis=1).mean()),
+        "elpd_loo": score.elpd,
+        "se_loo": score.se,
+        "high_k": int((score.pareto_k > score.good_k).sum()),
+        "converged": post.converged and (post.spread or post).converged,
+        "r_hat": max(post.convergence.r_hat.values(), default=np.nan),
+        "ess_bulk": min(post.convergence.ess.values(), default=np.nan),
+        "positions_sampled": post.spread is not None,
+    }
+
+
+def _row(job: Job, name: str, description: Mapping[str, Any], events: Events, search: Search) -> Row:
+    plan, model = job.plan, model_from(description)
+    process = bind(model, events)
+    if plan.method == "mle":
+        return _fit_columns(maximum(model, process, search), plan.lags)
+    seed = int(sha256(repr((int(plan.seed), job.instrument, job.start, name)).encode()).hexdigest()[:15], 16)
+    post = posterior(model, process, search, plan.budget, seed)
+    if plan.positions and needs_positions(post):
+        post = sample_positions(post, draws=plan.budget.draws, retries=plan.budget.retries, cores=1)
+    return _fit_columns(post.mle, plan.lags) | _posterior_columns(post, plan.lags)
+
+
+@one_thread()
+def fit_window(job: Job) -> list[Row]:
+    """A row per model. One that fails has only its `error`."""
+    events, search, found = Events.from_plain(*job.events), Search(), []
+    for name, description in job.plan.models.items():
+        try:
+            found.append(_row(job, name, description, events, search))
+        except (MemoryError, OSError):
+            raise  # The machine's fault, not the window's, so a later run tries again.
+        except Exception as error:
+            found.append({"error": reason(error)})
+    return found
+
+
+def reason(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split()).removeprefix("ValueError: ")

@@ -1,0 +1,155 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from support import EXP2, hawkes
+
+import bayeshawkes as bh
+from bayeshawkes.studies import worker
+
+
+def run(*arguments, **options):
+    with ThreadPoolExecutor(1) as executor:
+        return bh.study(*arguments, executor=executor, **options)
+
+
+@pytest.fixture(scope="module")
+def hourly(days):
+    return run(days, "1h", kernels="exp1,exp2,exp3,pl15,plx15", min_events=400)
+
+
+@pytest.fixture
+def morning(days):
+    return days.window("2012-01-02 08:00", "2012-01-02 11:00")
+
+
+def test_a_row_is_the_fit_of_its_window(days, hourly):
+    for row in hourly.fits.iloc[[1, 17, 33, -1]].itertuples():
+        events = days.window(row.window_start, row.window_end)
+        fit = bh.fit_mle(hawkes(row.kernel), events)
+        assert (row.events, row.hour) == (len(events), row.window_start.hour)
+        expected = [fit.loglik, fit.aic, fit.params["mu"], fit.params["n"], fit.errors["n"]]
+        assert [row.loglik, row.aic, row.mu, row.n, row.n_se] == pytest.approx(expected)
+        assert [row.p_ks, row.p_ed, row.p_lb] == pytest.approx(bh.residual_tests(fit)["p_value"].tolist())
+        assert bh.loglik(hawkes(row.kernel), events, json.loads(row.params)) == pytest.approx(row.loglik)
+
+
+def test_the_table_follows_the_papers_definitions(hourly):
+    table = hourly.table()
+    aic, loglik, events = (
+        hourly.fits.pivot(index="window_start", columns="kernel", values=name)[hourly.kernels]
+        for name in ("aic", "loglik", "events")
+    )
+    np.testing.assert_allclose(table["w"], softmax(-aic.to_numpy() / 2, axis=1).mean(0))
+    np.testing.assert_allclose(table["N_max"], np.bincount(aic.to_numpy().argmin(1), minlength=5))
+    np.testing.assert_allclose(table["logL_p"], (loglik / events).mean() * events.mean())
+    assert hourly.best == "exp2"
+    assert table.loc["exp1", "passed"] < 0.1 < 0.7 < table.loc["exp2", "passed"]
+    assert table["tau_free"].dropna().index.tolist() == ["plx15"]
+    assert "Skipped" in repr(hourly)
+
+
+def test_timescales_profiles_and_series(hourly):
+    timescales, profile = hourly.timescales(), hourly.profile()
+    assert timescales["windows"].idxmax() == 2
+    assert timescales.loc[2, ["tau[0]", "tau[1]"]].tolist() == pytest.approx([0.15, 21], rel=0.25)
+    assert profile.loc[15, "events"] > 1.5 * profile.loc[6, "events"]
+    assert profile.loc[9, "n"] == pytest.approx(hourly.fits.query("kernel == 'exp2' and hour == 9")["n"].mean())
+    assert {"mu", "branching[1]", "tau[0]_se", "p_ks"} <= set(profile)
+    assert len(hourly.series("plx15")["tau[0]"].dropna()) == hourly.table().loc["plx15", "windows"]
+
+
+def test_the_merged_quantiles_are_those_of_all_residuals(days, hourly):
+    rows = hourly.fits.query("kernel == 'exp1'").itertuples()
+    each = [bh.residuals(hawkes("exp1"), days.window(x.window_start, x.window_end), json.loads(x.params)) for x in rows]
+    merged, qq = np.concatenate(each), hourly.qq("exp1")
+    np.testing.assert_allclose(-np.expm1(-qq.index), [(merged < x).mean() for x in qq["observed"]])
+
+
+def test_days_and_pairs_get_the_papers_kernels_and_knots(days):
+    from bayeshawkes.studies.plan import choose_models
+
+    assert [len(choose_models(None, None, hours * 3600)) for hours in (1, 24, 48)] == [8, 11, 8]
+    daily = run(days, "day", kernels=["exp2", "exp2-constant"])
+    assert daily.fits["parameters"].tolist() == [10, 5] * 3
+    assert daily.tables()["knots"].index.tolist() == ["start", "5 h", "9 h", "12 h", "16 h", "end"]
+    pair = run(days, "two-day", kernels="exp2")
+    assert pair.knots()["hour"].tolist() == [0, 5, 9, 12, 16, 24, 29, 33, 36, 40, 48]
+
+
+def test_sampling_adds_intervals_and_loo_that_depend_on_the_seed_alone(morning):
+    options = {"kernels": "exp1,exp2", "method": "both", "draws": 400}
+    study = run({"A": morning, "B": morning.window(end="2012-01-02 09:00")}, **options)
+    fits = study.fits
+    assert fits["converged"].all()
+    assert (fits["n_lower"] < fits["n"]).all() & (fits["n"] < fits["n_upper"]).all()
+    assert study.table().loc["exp2", "N_max_loo"] == 4
+    assert study.table(instrument="B", estimate="posterior").loc["exp2", "n"] == fits["n_median"].iloc[-1]
+    alone = [run({"A": morning.window("2012-01-02 10:00")}, **options, seed=seed).fits["n_median"] for seed in (0, 1)]
+    assert alone[0].tolist() == fits["n_median"][4:6].tolist() != alone[1].tolist()
+
+
+def test_a_failed_fit_is_a_row_and_is_announced(morning, monkeypatch):
+    def fragile(model, process, search, maximum=worker.maximum):
+        if model.name == "exp2" and process.events.start == 9 * 3600:
+            raise ValueError("no luck")
+        return maximum(model, process, search)
+
+    monkeypatch.setattr(worker, "maximum", fragile)
+    study = run(morning, kernels={"one": hawkes("exp1"), "two": EXP2, "never": hawkes("exp1", fixed={"mu": 0})})
+    assert study.failures.query("kernel == 'two'")["error"].tolist() == ["no luck"]
+    counts = study.table()[["windows", "failed", "compared", "N_max"]]
+    assert counts.to_numpy().tolist() == [[3, 0, 2, 0], [2, 1, 2, 2], [0, 3, 0, 0]]
+    assert "4 fits FAILED" in repr(study)
+    assert "failures" in study.tables()
+
+
+def test_a_folder_with_anything_else_is_refused_and_left_as_it_was(morning, tmp_path):
+    run(morning, kernels="exp1", out=tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for events, options, cause in [
+        (morning, {"kernels": "exp2"}, r"other settings \(models\)"),
+        (morning, {"kernels": "exp1", "seed": 1}, r"other settings \(seed\)"),
+        (morning.window(end="2012-01-02 10:59"), {"kernels": "exp1"}, "other data"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            run(events, out=tmp_path, **options)
+    assert len(run(morning, kernels="exp1", out=tmp_path).fits) == 3
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    (tmp_path / "study.json").write_text(json.dumps(json.loads(before[tmp_path / "study.json"]) | {"format": 99}))
+    with pytest.raises(ValueError, match="upgrade"):
+        bh.load_study(tmp_path)
+    (tmp_path / "study.json").unlink()
+    with pytest.raises(ValueError, match="other files"):
+        run(morning, kernels="exp1", out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"min_events": 10**6}, "no window"),
+        ({"window": "two-day"}, "no Tuesday"),
+        ({"method": "map"}, "method"),
+        ({"positions": True}, "NUTS"),
+        ({"kernels": "exp9"}, "1 to 5"),
+        ({"workers": 0}, "workers"),
+    ],
+)
+def test_bad_settings_are_named_before_a_folder_is_made(morning, tmp_path, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        bh.study(morning, out=tmp_path / "new", **options)
+    assert not (tmp_path / "new").exists()
+
+
+def test_format_1_opens_whole(tmp_path):
+    study = bh.load_study(shutil.copytree(Path(__file__).parent / "saved/format1", tmp_path / "study"))
+    assert study.instruments == ["A"]
+    assert study.fits["window_start"].tolist() == [pd.Timestamp(f"2012-01-0{day}") for day in (2, 2, 3, 3)]
+    assert study.best == "exp2"
+    assert set(study.tables()) == {"kernels", "kernels-posterior", "timescales", "knots"}
+    assert np.abs(study.qq().query("observed < 3").eval("observed - expected")).max() < 0.2
