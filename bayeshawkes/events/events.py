@@ -1,7 +1,7 @@
 """The immutable record of event times that every model is fitted to."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, frozen
 from .cleaning import Cleaning, plural, spell_seconds
+from .kinds import Codes, code_types
+from .layout import listing, option
 
 type Moment = float | str | datetime.date | np.datetime64
 """Seconds, or a wall-clock time."""
@@ -22,6 +24,7 @@ class Events:
 
     The times are taken as they are; `read_events` is what sorts, merges and spreads raw stamps. They were
     watched for from `start` to `end` (by default the first and the last event), or else during `segments`.
+    `types` are labels, such as "buy" or 4, or else codes into `type_names`.
     """
 
     times: Floats
@@ -32,6 +35,12 @@ class Events:
     sides: NDArray[np.int8] | None
     """+1 for a buy, -1 for a sell, 0 where unknown."""
     sizes: Floats | None
+    types: Codes | None
+    """Each event's type, as an index into `type_names`."""
+    type_names: tuple[str, ...]
+    """Empty without types. A type may have no events."""
+    history_types: Codes | None
+    """The types of the `history`, where it has any events and their types are known."""
     resolution: float
     """The clock's tick in seconds, 0 for exact times. An event's tick is `floor(time / resolution)`."""
     origin: pd.Timestamp | None
@@ -48,6 +57,9 @@ class Events:
         history: ArrayLike = (),
         sides: ArrayLike | None = None,
         sizes: ArrayLike | None = None,
+        types: ArrayLike | None = None,
+        type_names: Sequence[str] = (),
+        history_types: ArrayLike | None = None,
         resolution: float = 0.0,
         origin: pd.Timestamp | None = None,
         cleaning: Cleaning | None = None,
@@ -64,6 +76,14 @@ class Events:
             sizes = _per_event(frozen(sizes), times, "sizes")
             if not (np.isfinite(sizes) & (sizes >= 0)).all():
                 raise ValueError("sizes must be finite and not negative")
+        if types is not None or len(type_names):
+            types, type_names = code_types([] if types is None else types, type_names)
+            types = _per_event(types, times, "types")
+        if history_types is not None:
+            if types is None:
+                raise ValueError("history_types needs types")
+            history_types = code_types(history_types, type_names, "history_types")[0]
+            history_types = _per_event(history_types, history, "history_types")
         if not 0 <= resolution < np.inf:
             raise ValueError(f"resolution must be a tick in seconds, or 0 for exact times, not {resolution}")
         vars(self).update(
@@ -72,6 +92,9 @@ class Events:
             history=history,
             sides=sides,
             sizes=sizes,
+            types=types,
+            type_names=tuple(type_names),
+            history_types=history_types if len(history) else None,
             resolution=float(resolution),
             origin=None if origin is None else pd.Timestamp(origin).as_unit("ns"),
             cleaning=cleaning,
@@ -87,6 +110,8 @@ class Events:
         parts.append(f"from {self.start:g} s" if self.origin is None else f"from {self.timestamp(self.start)}")
         parts.append(f"{spell_seconds(self.resolution)} clock" if self.resolution else "exact times")
         parts += [f"with {name}" for name in ("sides", "sizes") if getattr(self, name) is not None]
+        if self.type_names:
+            parts.append(f"{plural(len(self.type_names), 'type')} ({listing(self.type_names, 5)})")
         if len(self.history):
             parts.append(f"{len(self.history):,} in the history")
         return f"<Events: {', '.join(parts)}>"
@@ -138,14 +163,34 @@ class Events:
         opening, closing = bounds[kept[0]], bounds[kept[-1] + 1]
         first = max(opening, np.searchsorted(self.times, low))
         cut = slice(first, closing if high >= self.segments[kept[-1], 1] else np.searchsorted(self.times, high))
-        earlier = np.r_[self.history if kept[0] == 0 else [], self.times[opening:first]] if history else ()
-        return self._replace(
-            times=self.times[cut],
-            segments=clipped[kept],
-            history=earlier,
-            sides=None if self.sides is None else self.sides[cut],
-            sizes=None if self.sizes is None else self.sizes[cut],
-        )
+        before = slice(opening if history else first, first)
+        earlier, earlier_types = self.times[before], None if self.types is None else self.types[before]
+        if history and kept[0] == 0 and len(self.history):
+            earlier = np.r_[self.history, earlier]
+            earlier_types = None if self.history_types is None else np.r_[self.history_types, earlier_types]
+        return self._replace(**self._rows(cut), segments=clipped[kept], history=earlier, history_types=earlier_types)
+
+    def by_side(self) -> "Events":
+        """The same events, typed "buy" and "sell", and "unknown" if any side is.
+
+        A history has no sides, so it gets no types: call this before `window`.
+        """
+        if self.sides is None:
+            raise ValueError(f"these events have no sides to take types from: name their column with {option('side')}")
+        names = ("buy", "sell") if self.sides.all() else ("buy", "sell", "unknown")
+        types = np.array([2, 0, 1], np.int16)[self.sides]
+        return self._replace(types=types, type_names=names, history_types=None)
+
+    def of_type(self, name: str | int) -> "Events":
+        """One type's events, without types, on the same segments. Of the history, what is known to be of that type."""
+        if self.types is None:
+            raise ValueError(f"these events have no types: read them with {option('by')}, or call by_side()")
+        if str(name) not in self.type_names:
+            raise ValueError(f"there is no type {name!r}: the types are {listing(map(repr, self.type_names), 10)}")
+        code = self.type_names.index(str(name))
+        history = () if self.history_types is None else self.history[self.history_types == code]
+        rows = self._rows(self.types == code) | {"types": None}
+        return self._replace(**rows, type_names=(), history=history, history_types=None)
 
     def same_as(self, other: "Events") -> bool:
         """Whether the times, segments and history are equal, so that likelihoods can be compared."""
@@ -155,9 +200,9 @@ class Events:
     def to_plain(self) -> tuple[dict[str, NDArray], dict[str, Any]]:
         """Arrays and a JSON-able dict, from which `from_plain` makes the same events. Saved files hold these.
 
-        The arrays are `times`, `segments`, `history` and, where known, `sides` and `sizes`. The dict has
-        `resolution`; `origin`, in nanoseconds since 1970; `zone`, an IANA name, or seconds east of UTC, or
-        None for a naive origin; and `cleaning`.
+        The arrays are `times`, `segments`, `history` and, where known, `sides`, `sizes`, `types` and
+        `history_types`. The dict has `resolution`; `origin`, in nanoseconds since 1970; `zone`, an IANA name,
+        or seconds east of UTC, or None for a naive origin; `cleaning`; and, with types, `type_names`.
         """
         arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
         return arrays, {
@@ -165,6 +210,7 @@ class Events:
             "origin": None if self.origin is None else self.origin.value,
             "zone": None if self.origin is None else _plain_zone(self.origin),
             "cleaning": None if self.cleaning is None else asdict(self.cleaning),
+            **({"type_names": list(self.type_names)} if self.type_names else {}),
         }
 
     @classmethod
@@ -176,6 +222,7 @@ class Events:
         known: dict[str, Any] = {name: arrays[name] for name in _ARRAYS if name in arrays}
         return cls(
             **known,
+            type_names=meta.get("type_names", ()),
             resolution=meta["resolution"],
             origin=None if meta["origin"] is None else pd.Timestamp(meta["origin"], unit="ns", tz=zone),
             cleaning=None if meta["cleaning"] is None else Cleaning.from_plain(meta["cleaning"]),
@@ -184,8 +231,12 @@ class Events:
     def _replace(self, **changes: Any) -> "Events":
         return Events(**vars(self) | changes)
 
+    def _rows(self, rows: NDArray | slice) -> dict[str, Any]:
+        return {name: values[rows] for name in _PER_EVENT if (values := getattr(self, name)) is not None}
 
-_ARRAYS = ("times", "segments", "history", "sides", "sizes")
+
+_PER_EVENT = ("times", "sides", "sizes", "types")
+_ARRAYS = ("times", "segments", "history", "sides", "sizes", "types", "history_types")
 
 
 def in_zone(moment: Moment, zone: datetime.tzinfo | None) -> pd.Timestamp:
