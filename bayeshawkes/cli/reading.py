@@ -1,6 +1,8 @@
 """The command-line options that say how to read trades."""
 
 import argparse
+import sys
+import warnings
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +36,7 @@ _GROUPS = {
         "--start": _option("keep stamps from this local time on (seconds if there is no date)", "TIME"),
         "--end": _option("keep stamps before this time", "TIME"),
         "--pool": _option("take several instruments or overlapping files as one stream", action="store_true"),
-        "--skip-bad": _option("drop and report rows without a readable time", action="store_true"),
+        "--skip-bad": _option("drop and report rows without a readable time or label", action="store_true"),
         "--max-rows": _option("raise or lower the limit on rows", "N", type=int),
     },
     "closures (found from the gaps by default)": {
@@ -83,16 +85,53 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
             group.add_argument(flag, **common | settings)
 
 
+def add_type_option(parser: argparse.ArgumentParser) -> None:
+    """Add --by, which `read` and `read_each` then honour."""
+    purpose = "give the events up to 10 types: their side, their label in a column, or their FILE"
+    parser.add_argument("--by", dest=_PREFIX + "by", metavar="side|COLUMN|file", help=purpose)
+
+
+def add_instrument_option(parser: argparse.ArgumentParser) -> None:
+    """Add --instrument, for `read_each`."""
+    purpose = "take each value of this column, or each FILE, as an instrument of its own"
+    parser.add_argument("--instrument", metavar="COLUMN|file", help=purpose)
+
+
 def read(args: argparse.Namespace) -> "Events":
     """The events that the parsed options ask for."""
     from ..events import read_events
 
-    options = {
+    return read_events(args.files, **_options(args))
+
+
+def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str, Events]":
+    """The events of each instrument that the parsed options ask for. Any left out are named on standard error.
+
+    `default` stands in for --instrument, unless --pool or --by file makes one record of the files. With neither,
+    the one entry is what `read` gives, named after the first FILE.
+    """
+    from ..events import InstrumentsLeftOut, read_instruments
+    from ..events.naming import source_names
+
+    options, instrument = _options(args), getattr(args, "instrument", None)
+    if instrument is None and not options.get("pool") and not options.get("by") == default == "file":
+        instrument = default
+    if instrument is None:
+        return {source_names(args.files[:1])[0]: read(args)}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InstrumentsLeftOut)
+        records = read_instruments(args.files, instrument, **options)
+    for warning in caught:
+        print(f"bayeshawkes: {warning.message}", file=sys.stderr)
+    return records
+
+
+def _options(args: argparse.Namespace) -> dict[str, Any]:
+    return {
         name.removeprefix(_PREFIX): value
         for name, value in vars(args).items()
         if name.startswith(_PREFIX) and value is not None
     }
-    return read_events(args.files, **options)
 
 
 def describe(events: "Events") -> dict[str, Any]:
@@ -100,6 +139,8 @@ def describe(events: "Events") -> dict[str, Any]:
     summary: dict[str, Any] = {"rows": len(events), "first": events.start, "last": events.end}
     if events.cleaning is not None:
         summary = asdict(events.cleaning) | {"dropped": dict(events.cleaning.dropped)}
+    if events.types is not None:
+        summary["types"] = {name: int((events.types == code).sum()) for code, name in enumerate(events.type_names)}
     return summary | {
         "events": len(events),
         "resolution": events.resolution,

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
@@ -87,7 +87,13 @@ class Treatment:
 
 
 def assemble(
-    trades: Trades, calendar: Calendar, treatment: Treatment, rows: int, dropped: Counter[str], notes: list[str]
+    trades: Trades,
+    type_names: Sequence[str],
+    calendar: Calendar,
+    treatment: Treatment,
+    rows: int,
+    dropped: Counter[str],
+    notes: list[str],
 ) -> Events:
     """Sort, cut to the times wanted, find the closures, merge fills and spread within the ticks."""
     trades = in_order(trades)
@@ -100,7 +106,7 @@ def assemble(
     if treatment.resolution is not None:
         found, tick = tick, round(treatment.resolution * SECOND)
         if found % tick:
-            trades = in_order(Trades(trades.stamps // tick * tick, trades.sides, trades.sizes))
+            trades = in_order(replace(trades, stamps=trades.stamps // tick * tick))
     windows = _windows(trades.stamps, tick, calendar, treatment)
     if windows is not None:
         inside = np.searchsorted(windows.ravel(), trades.stamps, side="right") % 2 == 1
@@ -138,14 +144,15 @@ def assemble(
         dropped=tuple((+dropped).items()),
         notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
-    for values in (times, trades.sides, trades.sizes):
-        if values is not None:
-            values.flags.writeable = False  # Nobody else holds them, so Events need not copy them.
+    for values in (times, *trades.marks):
+        values.flags.writeable = False  # Nobody else holds them, so Events need not copy them.
     return Events(
         times,
         segments=spans,
         sides=trades.sides,
         sizes=trades.sizes,
+        types=trades.types,
+        type_names=type_names,
         resolution=resolution,
         origin=calendar.timestamp(origin) if calendar.dated else None,
         cleaning=cleaning,

@@ -20,12 +20,13 @@ _PIECE = 2**15
 class Trades:
     """Rows on their way to becoming events, with stamps in whole nanoseconds.
 
-    Sides and sizes are reordered in place, so they must never be the user's own arrays.
+    Sides, sizes and types are reordered in place, so they must never be the user's own arrays.
     """
 
     stamps: Ints
     sides: NDArray[np.int8] | None = None
     sizes: Floats | None = None
+    types: NDArray[np.int16] | None = None
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -35,7 +36,13 @@ class Trades:
             self.stamps[rows],
             None if self.sides is None else self.sides[rows],
             None if self.sizes is None else self.sizes[rows],
+            None if self.types is None else self.types[rows],
         )
+
+    @property
+    def marks(self) -> list[NDArray]:
+        """Those of the sides, sizes and types that are known."""
+        return [values for values in (self.sides, self.sizes, self.types) if values is not None]
 
 
 def pieces(count: int, length: int | None = None) -> Iterator[slice]:
@@ -45,11 +52,12 @@ def pieces(count: int, length: int | None = None) -> Iterator[slice]:
 
 
 def in_order(trades: Trades) -> Trades:
-    """Sorted by stamp, side and size, so that nothing afterwards depends on the order of the rows."""
+    """Sorted by stamp, side, type and size, so that nothing afterwards depends on the order of the rows."""
     if (trades.stamps[1:] < trades.stamps[:-1]).any():
         trades = trades[np.argsort(trades.stamps, kind="stable")]
-    if trades.sides is None and trades.sizes is None:
+    if not trades.marks:
         return trades
+    kinds = _types_by_their_stamps(trades)
     for part in _whole_ticks(trades.stamps):
         piece = trades[part]
         if (new := _changes(piece.stamps)).all():
@@ -59,8 +67,13 @@ def in_order(trades: Trades) -> Trades:
         ranks = 3 * np.cumsum(new, dtype=np.int64)
         key = np.empty(len(piece), complex)
         key.real = ranks if piece.sides is None else ranks + piece.sides
+        if piece.types is not None:
+            key.real = key.real * len(kinds) + np.argsort(kinds)[piece.types]
         key.imag = 0 if piece.sizes is None else piece.sizes
         key.sort(kind="stable")
+        if piece.types is not None:
+            key.real, places = np.divmod(key.real.astype(np.int64), len(kinds))
+            piece.types[:] = kinds[places]
         if piece.sides is not None:
             piece.sides[:] = key.real - ranks
         if piece.sizes is not None:
@@ -99,10 +112,11 @@ def long_gaps(stamps: Ints, least: int) -> Ints:
 
 
 def merge_fills(trades: Trades) -> Trades:
-    """One trade for each stamp and side of the sorted rows, with their sizes added."""
+    """One trade for each stamp, side and type of the sorted rows, with their sizes added."""
     new = _changes(trades.stamps)
-    if trades.sides is not None:
-        new |= _changes(trades.sides)
+    for values in (trades.sides, trades.types):
+        if values is not None:
+            new |= _changes(values)
     if new.all():
         return trades
     first = np.flatnonzero(new)
@@ -110,6 +124,7 @@ def merge_fills(trades: Trades) -> Trades:
         trades.stamps[first],
         None if trades.sides is None else trades.sides[first],
         None if trades.sizes is None else np.add.reduceat(trades.sizes, first),
+        None if trades.types is None else trades.types[first],
     )
 
 
@@ -120,24 +135,51 @@ def count_tied(stamps: Ints) -> int:
 
 
 def spread(trades: Trades, origin: int, tick: int, seed: int) -> Floats:
-    """Strictly increasing seconds from the origin, each uniform within its tick. Sides and sizes move to match."""
+    """Strictly increasing seconds from the origin, each uniform within its tick. The marks move to match."""
     # Staying clear of the edges keeps floor(time / resolution) at the tick, whatever the rounding.
     margin = min(0.5, 4 * float(np.spacing((trades.stamps[-1] - origin) // tick + 1.0)))
-    times = np.random.default_rng(seed).uniform(margin, 1 - margin, len(trades))
+    rng = np.random.default_rng(seed)
+    times = rng.uniform(margin, 1 - margin, len(trades))
     for part in _whole_ticks(trades.stamps):
         piece, placed = trades[part], times[part]
         placed += (piece.stamps - origin) // tick
         placed *= tick / SECOND
         if (placed[1:] < placed[:-1]).any():
             order = np.argsort(placed, kind="stable")
-            for values in (placed, piece.sides, piece.sizes):
-                if values is not None:
-                    values[:] = values.take(order)
-    if (times[1:] == times[:-1]).any():
-        # Positive floats are ordered as their bits are, so this moves each repeat on to the next float.
-        steps = np.arange(len(times))
-        times = (np.maximum.accumulate(times.view(np.int64) - steps) + steps).view(np.float64)
+            for values in (placed, *piece.marks):
+                values[:] = values.take(order)
+    if (equal := times[1:] == times[:-1]).any():
+        if trades.sides is not None or trades.types is not None:
+            _shuffle_runs(trades, equal & (trades.stamps[1:] == trades.stamps[:-1]), rng)
+        return separated(times)
     return times
+
+
+def separated(times: Floats) -> Floats:
+    """Times that are not negative, with each that fails to pass the one before it moved on to the next float."""
+    steps = np.arange(len(times))  # Such floats are ordered as their bits are.
+    return (np.maximum.accumulate(times.view(np.int64) - steps) + steps).view(np.float64)
+
+
+def _shuffle_runs(trades: Trades, joined: NDArray[np.bool_], rng: np.random.Generator) -> None:
+    """Put each run of rows that are `joined` to the next in a random order.
+
+    A tick of a nanosecond holds few floats, so its positions often coincide. Left as they were sorted, one side
+    or type would then always come first.
+    """
+    follows = np.r_[False, joined]
+    rows = np.flatnonzero(follows | np.r_[joined, False])
+    order = rows[np.lexsort((rng.random(len(rows)), np.cumsum(~follows[rows])))]
+    for values in trades.marks:
+        values[rows] = values[order]
+
+
+def _types_by_their_stamps(trades: Trades) -> Ints:
+    """The codes of the types, in an order that their names have no part in."""
+    if trades.types is None:
+        return np.empty(0, np.int64)
+    counts = np.bincount(trades.types)
+    return np.lexsort(([trades.stamps[trades.types == code].sum() for code in range(len(counts))], counts))
 
 
 def _whole_ticks(stamps: Ints) -> Iterator[slice]:

@@ -1,4 +1,4 @@
-"""Which columns hold the time, the side, the size and the instrument."""
+"""Which columns hold the time, the side, the size, the type and the instrument."""
 
 import re
 from collections.abc import Iterable
@@ -37,7 +37,11 @@ class Columns:
     time: list[str]
     side: str | None
     size: str | None
-    instruments: list[str]
+    kind: str | None
+    instrument: str | None
+    """The column by which the rows are split."""
+    symbols: list[str]
+    """The other columns that look like instruments, whose values must not be pooled unasked."""
     notes: list[str]
 
 
@@ -75,8 +79,23 @@ def find_columns(table: pa.Table, layout: Layout) -> Columns:
         chosen[what] = found[0] if len(found) == 1 else None
         if len(found) > 1:
             notes.append(f"No {what}s were read: they could be in {listing(found)}. Choose with {option(what)}.")
-    instruments = [n for n in rest.column_names if n != chosen["side"] and _is_instrument(n, sample(rest[n]))]
-    return Columns(time, chosen["side"], chosen["size"], instruments, notes)
+    kind = None if layout.kind is None else lookup(layout.kind, names, "by")
+    symbols = [n for n in rest.column_names if n not in (chosen["side"], kind) and _is_instrument(n, sample(rest[n]))]
+    instrument = _find_instrument(layout.instrument, names, symbols)
+    return Columns(
+        time, chosen["side"], chosen["size"], kind, instrument, [n for n in symbols if n != instrument], notes
+    )
+
+
+def _find_instrument(given: Column | bool, names: list[str], symbols: list[str]) -> str | None:
+    if not isinstance(given, bool):
+        return lookup(given, names, "instrument")
+    if given and not symbols:
+        raise ValueError(
+            f"no column is clearly the instrument, among {listing(names, 20)}: "
+            f"give {option('instrument')} as a column, or as file"
+        )
+    return symbols[0] if given else None
 
 
 def _has(name: str, pattern: str) -> bool:

@@ -17,6 +17,7 @@ from ..arrays import Ints
 from .columns import names_time
 from .dates import DATE
 from .layout import Layout, option
+from .limits import NoRows
 from .stamps import kind_of
 
 _VALUE = re.compile(
@@ -43,7 +44,7 @@ def find_dialect(text: str, layout: Layout) -> Dialect:
     lines = lines[: min(200, len(lines) - (len(text) > 2**18))] or lines
     filled = [line for line in lines if re.search(r"\w", line) and not line.lstrip().startswith("#")]
     if not filled:
-        raise ValueError("there are no rows")
+        raise NoRows("there are no rows")
     if layout.sep:
         return _find_header(lines, filled, layout.sep)
 

@@ -18,6 +18,10 @@ class Layout:
     side: Column | Literal[False] | None = None
     size: Column | Literal[False] | None = None
     buy: str | float | None = None
+    kind: Column | None = None
+    """The column of event types, if they are wanted."""
+    instrument: Column | bool = False
+    """The column by which the rows are to be split, or True to find it."""
     where: Where | None = None
     unit: str | None = None
     date: str | datetime.date | None = None

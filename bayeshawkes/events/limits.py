@@ -12,6 +12,10 @@ MAX_JSON_BYTES = 2**29
 MAX_LINE = 2**20
 
 
+class NoRows(ValueError):
+    """A source is empty, or the filters leave nothing of it."""
+
+
 @dataclass
 class Budget:
     """The rows and unpacked bytes read so far, against the limits."""

@@ -1,28 +1,17 @@
 """From files or tables of trades to `Events`."""
 
-import codecs
 import datetime
-import itertools
-import re
-import shlex
-import zoneinfo
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-
-from .assemble import Calendar, Ties, Treatment, assemble
-from .cleaning import plural
-from .clock import Trades
+from .account import Account
+from .assemble import Ties
 from .events import Events, Moment
-from .layout import Column, Layout, Where, listing, option
+from .layout import Column, Where
 from .limits import MAX_ROWS, Budget
-from .rows import Account, Part, read_sheet
+from .parts import events_from, read_parts, refuse_mixing, refuse_overlap
+from .plan import make_plan
 from .segments import Hours
-from .sources import blaming, open_sheets
-from .stamps import UNITS
 
 
 def read_events(
@@ -32,6 +21,7 @@ def read_events(
     side: Column | Literal[False] | None = None,
     size: Column | Literal[False] | None = None,
     buy: str | float | None = None,
+    by: Column | None = None,
     where: Where | None = None,
     only: Literal["buy", "sell"] | None = None,
     pool: bool = False,
@@ -57,8 +47,8 @@ def read_events(
 ) -> Events:
     """Read trades and turn their stamps into distinct times. `events.cleaning` says what was done.
 
-    Rows are sorted. On a clock of 10 ms or finer, rows with the same stamp and side merge as fills of one
-    order. Each event is then placed uniformly within its tick, and closures are left out. Time 0 is the start
+    Rows are sorted. On a clock of 10 ms or finer, rows with the same stamp, side and type merge as fills of
+    one order. Each event is then placed uniformly within its tick, and closures are left out. Time 0 is the start
     of the first segment. Whatever is ambiguous raises a ValueError that names the option that settles it.
 
     Args:
@@ -69,6 +59,8 @@ def read_events(
         side: The column that says who started the trade. False to read none.
         size: The column of sizes. False to read none.
         buy: The value of the side column that means a buy.
+        by: Gives the events up to 10 types: "side"; a column of labels, such as order-book events or symbols;
+            or "file", for one type per source (per file, if the only source is a folder or a glob).
         where: Row filters: `{"symbol": "IBM", "type": [4, 5]}`, or texts such as `"size>=100"`.
         only: Keep only buys, or only sells.
         pool: Take several instruments, or files that overlap in time, as one stream.
@@ -89,142 +81,13 @@ def read_events(
         sep: The separator of a text file.
         decimal: The decimal mark, where "1,234" leaves it open.
         encoding: Of a text file.
-        skip_bad: Drop and report rows without a readable time, instead of refusing the input.
+        skip_bad: Drop and report rows without a readable time or a label, instead of refusing the input.
         max_rows: The most rows to read.
     """
-    for name, value, allowed in (
-        ("unit", unit, (*UNITS, "hhmmss", "excel")),
-        ("only", only, ("buy", "sell")),
-        ("decimal", decimal, (".", ",")),
-    ):
-        if value is not None and value not in allowed:
-            raise ValueError(f"{option(name)} must be one of {listing(map(repr, allowed), 9)}, not {value!r}")
-    if sep is not None and not (len(sep) == 1 and sep.isascii() and sep not in '\r\n"'):
-        raise ValueError(f"{option('sep')} must be one character, not {sep!r}")
-    try:
-        codecs.lookup(encoding)
-    except LookupError:
-        raise ValueError(f"{option('encoding')} {encoding!r} is not known") from None
-    zone = time_zone(tz, "tz")
-    layout = Layout(
-        time=time,
-        side=side,
-        size=size,
-        buy=buy,
-        where=where,
-        unit=unit,
-        date=date,
-        dayfirst=dayfirst,
-        time_format=time_format,
-        stamp_zone=time_zone(stamp_tz, "stamp_tz") or zone,
-        sep=sep,
-        decimal=decimal,
-        encoding=encoding,
-        skip_bad=skip_bad,
-    )
-    treatment = Treatment(
-        start=start,
-        end=end,
-        hours=hours,
-        segments=segments,
-        max_gap=max_gap,
-        resolution=resolution,
-        ties=ties,
-        seed=seed,
-    )
-    account = Account()
-    parts = _read_parts(source, layout, Budget(max_rows), account)
-    if not pool:
-        _refuse_pooling(parts, account)
-    calendar = _calendar(parts, zone)
-    return assemble(_join(parts, only, account), calendar, treatment, account.rows, account.dropped, account.notes)
-
-
-def time_zone(zone: str | datetime.tzinfo | None, name: str) -> datetime.tzinfo | None:
-    """A zone from its IANA name in any letter case, or from an offset such as +05:30."""
-    if not isinstance(zone, str):
-        return zone
-    if re.fullmatch(r"[+-]\d\d:\d\d", zone):
-        return pd.Timestamp(0, tz=zone).tz
-    for known in zoneinfo.available_timezones():
-        if known.lower() == zone.lower():
-            return zoneinfo.ZoneInfo(known)
-    raise ValueError(f"{option(name)} must be a time zone such as America/New_York or +05:30, not {zone!r}")
-
-
-def _read_parts(source: Any, layout: Layout, budget: Budget, account: Account) -> list[Part]:
-    parts, names = [], []
-    for sheet in open_sheets(source, layout, budget):
-        names.append(sheet.name or "the table")
-        with blaming(sheet.name):
-            if part := read_sheet(sheet, layout, account):
-                parts.append(part)
-    pa.default_memory_pool().release_unused()
-    if not parts:
-        causes = [f"{plural(count, 'row')} {reason}" for reason, count in (+account.dropped).items()]
-        raise ValueError(
-            f"no rows are left after dropping {listing(causes)}"
-            if causes
-            else f"there are no rows in {listing(names, 3)}"
-        )
-    if account.skipped:
-        account.notes.append(
-            f"Passed over {plural(account.skipped, 'line')} with nothing, or a note, total or header "
-            f"({listing(account.first_skipped, 5)})."
-        )
-    return parts
-
-
-def _refuse_pooling(parts: list[Part], account: Account) -> None:
-    for column, counts in account.instruments.items():
-        if len(found := [(value, count) for value, count in counts.most_common() if value]) > 1:
-            example = shlex.quote(f"{column}={found[0][0]}")
-            shown = listing((f"{value} ({plural(count, 'row')})" for value, count in found[:4]), 3)
-            raise ValueError(
-                f"column {column} holds {len(found):,} instruments, {shown}: choose one with where= "
-                f"(--where {example}), or take them together with {option('pool')}"
-            )
-    spans = sorted((part.trades.stamps.min(), part.trades.stamps.max(), part.name) for part in parts)
-    for (_, end, name), (start, _, following) in itertools.pairwise(spans):
-        if start < end:
-            raise ValueError(
-                f"{name} and {following} overlap in time, as different instruments, repeated rows or days "
-                f"without dates would: read one, or take them together with {option('pool')}"
-            )
-
-
-def _calendar(parts: list[Part], zone: datetime.tzinfo | None) -> Calendar:
-    for lacks, cure in (
-        (lambda part: not part.dated, "has no date, and other files have: put it in the file's name"),
-        (lambda part: part.zone is None, f"has no time zone, and other files have: give {option('tz')}"),
-    ):
-        if 0 < len(lacking := [part.name for part in parts if lacks(part)]) < len(parts):
-            raise ValueError(f"{lacking[0]} {cure}")
-    if not parts[0].dated:
-        if zone is not None:
-            raise ValueError(f"{option('tz')} needs dates, and the data has none: give {option('date')}")
-        return Calendar(False)
-    shared = all(part.zone == parts[0].zone for part in parts)
-    return Calendar(True, zone or (parts[0].zone if shared else datetime.UTC))
-
-
-def _join(parts: list[Part], only: str | None, account: Account) -> Trades:
-    """All the parts' trades as one. The list is emptied, so that their memory goes."""
-    every = [parts.pop().trades for _ in range(len(parts))][::-1]
-    joined: dict[str, Any] = {}
-    for name in ("stamps", "sides", "sizes"):
-        known = [values for trades in every if (values := getattr(trades, name)) is not None]
-        if len(known) == len(every):
-            joined[name] = known[0] if len(known) == 1 else np.concatenate(known)
-        elif known:
-            account.notes.append(f"No {name} were kept: only some of the files have them.")
-    trades = Trades(**joined)
-    if only is None:
-        return trades
-    if trades.sides is None:
-        raise ValueError(f"{option('only')} needs sides, and none were read: give {option('side')}")
-    kept = trades[trades.sides == (1 if only == "buy" else -1)]
-    if not len(kept):
-        raise ValueError(f"no row is a {only}")
-    account.dropped[f"that are not {only}s"] += len(trades) - len(kept)
-    return kept
+    options = dict(locals())
+    del options["source"]
+    plan, account = make_plan(**options), Account()
+    parts = read_parts(source, plan, Budget(max_rows), account)
+    refuse_mixing(plan, account)
+    refuse_overlap(parts, plan)
+    return events_from(parts, plan, account)

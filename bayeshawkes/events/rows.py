@@ -2,8 +2,7 @@
 
 import datetime
 import itertools
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,30 +10,23 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
+from .account import Account
 from .cells import Cells, as_text, by_value, decimal_mark, is_text, numbers, sample
 from .cleaning import plural
 from .clock import SECOND, Trades
 from .columns import Columns, find_columns
 from .dates import MISSING
 from .filters import conditions
+from .labels import EMPTY, MAX_TYPES, rows_by
 from .layout import Layout, listing, option
-from .sides import normal, side_codes
+from .sides import side_codes
 from .sources import Sheet
 from .stamps import localize, read_stamps
 
+type LabelCodes = dict[str, NDArray[np.int32]]
+"""Each row's code of "type" and of "instrument", for those that are wanted."""
+
 _TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|count|average|mean)\b"
-
-
-@dataclass
-class Account:
-    """What has been met so far, over all the tables of one reading."""
-
-    rows: int = 0
-    skipped: int = 0
-    first_skipped: list[str] = field(default_factory=list)
-    dropped: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
-    instruments: dict[str, Counter[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,6 +37,8 @@ class Part:
     trades: Trades
     zone: datetime.tzinfo | None
     dated: bool
+    instruments: NDArray[np.int32] | None = None
+    """Each trade's instrument, where the rows are to be split."""
 
 
 def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
@@ -60,7 +54,8 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     if layout.time is None and {"open", "high", "low", "close"} <= {name.lower() for name in head.column_names}:
         raise ValueError(f"these rows are price bars, not trades: if they are events, name {option('time')}")
     columns = find_columns(head, layout)
-    table, rows = _gather(replace(sheet, blocks=itertools.chain([first], sheet.blocks)), head, columns, layout, account)
+    sheet = replace(sheet, blocks=itertools.chain([first], sheet.blocks))
+    table, rows, labels = _gather(sheet, head, columns, layout, account)
     if not len(rows):
         return None
     if "message" in sheet.name and head.column_names == list("123456") and not layout.where:
@@ -69,7 +64,8 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
     times = [table[name] for name in columns.time]
     stamps = read_stamps(times, columns.time, layout, from_file=bool(sheet.name))
     sides, sizes = _read_marks(table, rows, sheet, columns, layout, account)
-    trades = Trades(stamps.values, sides, sizes)
+    trades = Trades(stamps.values, sides, sizes, labels["type"].astype(np.int16) if "type" in labels else None)
+    instruments = labels.get("instrument")
     if len(bad := np.flatnonzero(stamps.values == MISSING)):
         where = _point_to(bad, rows, times[-1], sheet)
         if not layout.skip_bad or len(bad) == len(rows):
@@ -79,17 +75,35 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         account.dropped["without a readable time"] += len(bad)
         account.notes.append(f"No readable time in {sheet.name or 'the table'}: {where}.")
         trades = trades[stamps.values != MISSING]
+        instruments = None if instruments is None else instruments[stamps.values != MISSING]
     if len(columns.time) == 1 and (stamps.how == "times of day" or stamps.how.endswith("midnight")):
-        _check_one_day(trades.stamps, account)
+        for run in _runs(trades, instruments):
+            _check_one_day(run, account)
 
     used = [f"times from column {'+'.join(columns.time)} ({stamps.how})"]
     used += [f"sides from {columns.side or 'the sign of the size'}"] * (sides is not None)
     used += [f"sizes from {columns.size}"] * (sizes is not None)
+    used += [f"types from {columns.kind}"] * (columns.kind is not None)
+    used += [f"instruments from {columns.instrument}"] * (columns.instrument is not None)
     account.notes += [f"Took {', '.join(used)}.", *columns.notes]
     if stamps.dated and stamps.zone is None and layout.stamp_zone:
         placed = replace(trades, stamps=localize(trades.stamps, layout.stamp_zone))
-        return Part(sheet.name, placed, layout.stamp_zone, True)
-    return Part(sheet.name, trades, stamps.zone, stamps.dated)
+        return Part(sheet.name, placed, layout.stamp_zone, True, instruments)
+    return Part(sheet.name, trades, stamps.zone, stamps.dated, instruments)
+
+
+def _runs(trades: Trades, instruments: NDArray | None) -> list[Ints]:
+    """The stamps of each instrument and type, in the table's order: a table may list one after another."""
+    if (groups := _groups(trades.types, instruments)) is None:
+        return [trades.stamps]
+    return [trades.stamps[rows] for rows in rows_by(groups)]
+
+
+def _groups(types: NDArray | None, instruments: NDArray | None) -> Ints | None:
+    """One number for each pair of an instrument and a type."""
+    if instruments is None:
+        return None if types is None else types.astype(np.int64)
+    return instruments.astype(np.int64) * MAX_TYPES + (0 if types is None else types)
 
 
 def _check_one_day(stamps: Ints, account: Account) -> None:
@@ -104,8 +118,10 @@ def _check_one_day(stamps: Ints, account: Account) -> None:
         account.notes.append("The times of day are out of order, with no column of dates: all are taken as one day's.")
 
 
-def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account) -> tuple[pa.Table, Cells]:
-    """The wanted columns of the rows that are data and pass the filters, and those rows' numbers."""
+def _gather(
+    sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account
+) -> tuple[pa.Table, Cells, LabelCodes]:
+    """The wanted columns of the rows that are data and pass the filters, and those rows' numbers and labels."""
     filters = conditions(layout.where, head.column_names)
     wanted = list(dict.fromkeys(name for name in (*columns.time, columns.side, columns.size) if name))
     # Fresh memory costs as much as parsing does, so text is packed as it comes, where that loses nothing.
@@ -115,7 +131,7 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
         packers[columns.time[0]] = _as_integers
     packers = {name: pack for name, pack in packers.items() if roles.count(name) == 1}
     tables: list[pa.Table] = []
-    numbering = []
+    numbering, labelling = [], []
     for table, rows in sheet.blocks:
         for name in set(head.column_names).difference(table.column_names):
             table = table.append_column(name, pa.nulls(len(rows), pa.string()))
@@ -129,11 +145,10 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
                 keep = condition.holds(table, layout.decimal)
                 account.dropped[f"that fail {condition}"] += int(np.count_nonzero(~keep))
                 table, rows = table.filter(keep), rows[keep]
-        for name in columns.instruments:
-            values, counts = pc.value_counts(table[name]).flatten()
-            seen = account.instruments.setdefault(name.lower(), Counter())
-            for value, count in zip(as_text(pa.chunked_array([values])).to_pylist(), counts.to_pylist(), strict=True):
-                seen[normal(value).upper()] += count
+        table, rows, labels = _read_labels(table, rows, sheet, columns, layout, account)
+        labelling.append(labels)
+        for name in columns.symbols:
+            account.count_symbols(name, table[name], _groups(labels.get("type"), labels.get("instrument")))
         table = table.select(wanted)
         for name, pack in list(packers.items()):
             cells = table[name]
@@ -144,7 +159,31 @@ def _gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, acco
                 tables = [t.set_column(wanted.index(name), name, t[name].cast(pa.string())) for t in tables]
         tables.append(table)
         numbering.append(pa.array(rows.astype(np.uint32)))
-    return pa.concat_tables(tables), pa.chunked_array(numbering)
+    labels = {noun: np.concatenate([block[noun] for block in labelling]) for noun in labelling[0]}
+    return pa.concat_tables(tables), pa.chunked_array(numbering), labels
+
+
+def _read_labels(
+    table: pa.Table, rows: Ints, sheet: Sheet, columns: Columns, layout: Layout, account: Account
+) -> tuple[pa.Table, Ints, LabelCodes]:
+    """The rows of a block that have the labels asked for, and the codes of those."""
+    found: LabelCodes = {}
+    if sheet.kind is not None:
+        found["type"] = np.full(len(rows), account.types.code(sheet.kind), np.int32)
+    for labels, name in ((account.instruments, columns.instrument), (account.types, columns.kind)):
+        if name is None:
+            continue
+        found[labels.noun] = codes = labels.read(table[name]) if len(rows) else np.empty(0, np.int32)
+        if len(bad := np.flatnonzero(codes == EMPTY)):
+            if not layout.skip_bad:
+                raise ValueError(
+                    f"column {name} gives no {labels.noun} at {sheet.row_word} {listing(rows[bad[:6]], 5)}: "
+                    f"fill it in, or drop such rows with {option('skip_bad')}"
+                )
+            account.dropped[f"with no {labels.noun} in {name}"] += len(bad)
+            keep = codes != EMPTY
+            table, rows, found = table.filter(keep), rows[keep], {noun: each[keep] for noun, each in found.items()}
+    return table, rows, found
 
 
 def _as_integers(cells: Cells) -> Cells | None:

@@ -27,8 +27,9 @@ from . import limits, records
 from .dates import date_in
 from .delimited import find_dialect, parse_blocks
 from .layout import Layout, option
-from .limits import Budget
+from .limits import Budget, NoRows
 
+type Location = str | os.PathLike
 type Block = tuple[pa.Table, Ints]
 """Some rows, and the number by which a message points to each."""
 
@@ -46,23 +47,29 @@ class Sheet:
     date: str | None = None
     """The date in the file's name."""
     row_word: str = "row"
+    kind: str | None = None
+    """The event type of all its rows, where the sources are the types."""
 
 
 def open_sheets(source: Any, layout: Layout, budget: Budget) -> Iterator[Sheet]:
     """The tables in a source. Each must be read before the next is asked for."""
-    paths = [source] if isinstance(source, str | os.PathLike) else source
-    if isinstance(source, Iterator):
-        source = paths = list(source)
-    if not (isinstance(paths, list | tuple) and paths and all(isinstance(p, str | os.PathLike) for p in paths)):
+    source = list(source) if isinstance(source, Iterator) else source
+    if not (paths := paths_in(source)):
         table = _from_memory(source)
         budget.spend(table.num_rows)
         yield Sheet(iter([(table, np.arange(table.num_rows))]), row_word="index")
         return
-    files = list({file.resolve(): file for path in paths for file in _expand(path)}.values())
+    files = list({file.resolve(): file for path in paths for file in expand(path)}.values())
     budget.expect(size=sum(file.stat().st_size for file in files))
     for file in files:
         with file.open("rb") as raw, blaming(file.name):
             yield from _open_file(file, raw, layout, budget)
+
+
+def paths_in(source: Any) -> list[Location]:
+    """The paths, folders and globs that a source consists of; none if it is data in memory."""
+    paths = list(source) if isinstance(source, list | tuple | Iterator) else [source]
+    return paths if all(isinstance(path, str | os.PathLike) for path in paths) else []
 
 
 @contextmanager
@@ -71,12 +78,14 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, pa.ArrowException, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
-        raise ValueError(" ".join(f"{name}{': ' if name else ''}{error}".split())) from None
+        kind = NoRows if isinstance(error, NoRows) else ValueError
+        raise kind(" ".join(f"{name}{': ' if name else ''}{error}".split())) from None
     except OSError as error:
         raise OSError(" ".join(f"{name}: {error}".split())) from None
 
 
-def _expand(given: str | os.PathLike) -> list[Path]:
+def expand(given: Location) -> list[Path]:
+    """The files that a path, folder or glob stands for."""
     path = Path(given).expanduser()
     found = [path] if path.exists() else [Path(name) for name in glob.glob(str(path), recursive=True)]
     files = [file for one in found for file in (filter(_is_data, one.iterdir()) if one.is_dir() else [one])]

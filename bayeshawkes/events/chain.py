@@ -1,0 +1,79 @@
+"""Several records laid end to end as one, for models that pool instruments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from .clock import separated
+from .events import Events
+from .layout import listing
+
+_DAY = 86400.0
+
+
+def chain_events(records: Mapping[str, Events]) -> Events:
+    """The records one after another as segments of one `Events`, each as a type with its name.
+
+    Each starts on a new calendar day and keeps its local time of day, so that one daily baseline suits all. The
+    origin is the naive midnight before the first record. Records without dates start at whole multiples of a day.
+    Sides and sizes are kept if all have them, the resolution is the coarsest, and earlier types are replaced.
+    """
+    if not isinstance(records, Mapping) or not records or not all(isinstance(r, Events) for r in records.values()):
+        raise ValueError("chain_events takes a dict of one or more names and their Events")
+    if with_history := [name for name, record in records.items() if len(record.history)]:
+        raise ValueError(f"a chain has no place for the history of {listing(with_history)}: cut windows without it")
+    if 0 < len(undated := [name for name, record in records.items() if record.origin is None]) < len(records):
+        raise ValueError(f"records with and without dates cannot be chained: there is no date for {listing(undated)}")
+
+    every = list(records.values())
+    moved, spans, midnight = [], [], 0.0
+    for record in every:
+        shifts = midnight + _shifts(record)
+        moved.append(record.times - record.start + shifts[np.searchsorted(record.segments[:, 1], record.times)])
+        spans.append(record.segments - record.start + shifts[:, None])
+        midnight = (spans[-1][-1, 1] // _DAY + 1) * _DAY
+    counts = [np.diff(np.searchsorted(r.times, r.segments[:, 1], side="right"), prepend=0) for r in every]
+    times = separated(np.concatenate(moved))
+    return Events(
+        times,
+        segments=_covering(np.concatenate(spans), times, np.cumsum(np.concatenate(counts))),
+        sides=_joined([record.sides for record in every]),
+        sizes=_joined([record.sizes for record in every]),
+        types=np.repeat(np.arange(len(every)), [len(record) for record in every]),
+        type_names=list(records),
+        resolution=max(record.resolution for record in every),
+        origin=None if undated else every[0].timestamp(every[0].start).tz_localize(None).normalize(),
+    )
+
+
+def _joined(marks: list[Any]) -> NDArray | None:
+    return None if any(values is None for values in marks) else np.concatenate(marks)
+
+
+def _shifts(record: Events) -> Floats:
+    """For each segment, what turns seconds from the record's start into local seconds from the midnight before."""
+    starts = record.segments[:, 0]
+    if record.origin is None:
+        return np.zeros(len(starts))
+    moments = record.origin + pd.to_timedelta(np.rint(starts * 1e9).astype(np.int64), unit="ns")
+    wall = moments.tz_localize(None)
+    changes = ((wall - wall[0]) - (moments - moments[0])).total_seconds().to_numpy()
+    # Where the clocks go back by more than a closure lasts, the next segment can only follow on directly.
+    closed = np.cumsum(np.r_[0, starts[1:] - record.segments[:-1, 1]])
+    least = np.maximum.accumulate(changes + closed)
+    changes = np.where(least > changes + closed, least - closed, changes)
+    return (wall[0] - wall[0].normalize()).value / 1e9 + changes
+
+
+def _covering(spans: Floats, times: Floats, counts: Ints) -> Floats:
+    """The spans, mended where coarser floats have closed one up or pushed its last event out.
+
+    `counts` is the number of events up to the end of each.
+    """
+    spans[:, 1] = np.maximum(spans[:, 1], np.nextafter(spans[:, 0], np.inf))
+    spans[:, 1] = np.maximum(spans[:, 1], np.r_[0, times][counts])
+    return np.maximum.accumulate(spans.ravel()).reshape(-1, 2)

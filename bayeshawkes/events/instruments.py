@@ -1,0 +1,105 @@
+"""One record of events for each instrument in the input."""
+
+import inspect
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from .account import Account
+from .cleaning import plural
+from .events import Events
+from .labels import rows_by
+from .layout import Column, listing
+from .limits import Budget, NoRows
+from .naming import named_sources
+from .parts import events_from, read_parts, refuse_mixing, refuse_overlap
+from .plan import Plan, make_plan
+from .read import read_events
+from .rows import Part
+
+type Outcomes = Iterator[tuple[str, Events | ValueError]]
+
+
+class InstrumentsLeftOut(UserWarning):
+    """Some instruments gave no events. `reasons` says why, for each by name."""
+
+    def __init__(self, reasons: dict[str, str]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
+
+    def __str__(self) -> str:
+        causes = listing((f"{name} ({reason})" for name, reason in self.reasons.items()), 3)
+        return f"left out {plural(len(self.reasons), 'instrument')}: {causes}"
+
+
+def read_instruments(source: Any, instrument: Column | None = None, **options: Any) -> dict[str, Events]:
+    """Read the input once, and clean each instrument's trades on their own, as `read_events` would.
+
+    An instrument that cannot be cleaned, as when none of its rows is within the hours, is left out with an
+    `InstrumentsLeftOut` warning. If that leaves none, it is an error.
+
+    Args:
+        source: As for `read_events`.
+        instrument: The column of instruments, by name or by position from 1; by default the one that holds
+            symbols or ISINs. Or "file": each path, folder or glob in `source` is an instrument, named after it.
+        options: Those of `read_events`, for every instrument alike.
+    """
+    inspect.signature(read_events).bind(source, **options)
+    plan = make_plan(**options)
+    outcomes = dict(_each_source(source, plan) if instrument == "file" else _each_value(source, instrument, plan))
+    found = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Events)}
+    reasons = {name: str(outcome) for name, outcome in outcomes.items() if name not in found}
+    if not found:
+        raise ValueError("no instrument can be read. {}: {}".format(*next(iter(reasons.items()))))
+    if reasons:
+        warnings.warn(InstrumentsLeftOut(reasons), stacklevel=2)
+    return found
+
+
+def _each_source(source: Any, plan: Plan) -> Outcomes:
+    budget = Budget(plan.max_rows)
+    for name, path in named_sources(source, "instrument").items():
+        account = Account()
+        try:
+            parts = read_parts(path, plan, budget, account)
+        except NoRows as error:
+            yield name, error
+            continue
+        refuse_mixing(plan, account)
+        yield name, _cleaned(parts, plan, account)
+
+
+def _each_value(source: Any, column: Column | None, plan: Plan) -> Outcomes:
+    plan, whole = replace(plan, layout=replace(plan.layout, instrument=True if column is None else column)), Account()
+    pieces: dict[int, list[Part]] = defaultdict(list)
+    parts = read_parts(source, plan, Budget(plan.max_rows), whole)
+    refuse_mixing(plan, whole)
+    while parts:
+        for code, piece in _split(parts.pop(0)):
+            pieces[code].append(piece)
+    notes = list(dict.fromkeys(whole.notes))
+    if +whole.dropped:
+        notes.append(f"Of the whole input's {plural(whole.rows, 'row')}, dropped {whole.losses()}.")
+    for code in whole.instruments.in_order(range(len(whole.instruments.spellings))):
+        name = whole.instruments.name(code)
+        if not (own := pieces.pop(code, [])):
+            yield name, NoRows("none of its rows can be read")
+            continue
+        rows, own_notes = sum(len(part.trades) for part in own), notes + whole.instruments.notes([code])
+        yield name, _cleaned(own, plan, replace(whole, rows=rows, dropped=Counter(), notes=own_notes))
+
+
+def _split(part: Part) -> Iterator[tuple[int, Part]]:
+    assert part.instruments is not None
+    for rows in rows_by(part.instruments):
+        yield int(part.instruments[rows[0]]), replace(part, trades=part.trades[rows], instruments=None)
+
+
+def _cleaned(parts: list[Part], plan: Plan, account: Account) -> Events | ValueError:
+    refuse_overlap(parts, plan)
+    try:
+        return events_from(parts, plan, account)
+    except ValueError as error:
+        return error.with_traceback(None)

@@ -1,0 +1,70 @@
+"""The options of a reading, checked and sorted by the step that uses them."""
+
+import codecs
+import datetime
+import re
+import zoneinfo
+from dataclasses import dataclass, fields
+from typing import Any
+
+import pandas as pd
+
+from .assemble import Treatment
+from .layout import Column, Layout, listing, option
+from .limits import MAX_ROWS
+from .stamps import UNITS
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout
+    treatment: Treatment
+    zone: datetime.tzinfo | None
+    by: Column | None
+    only: str | None
+    pool: bool
+    max_rows: int
+
+
+def make_plan(
+    *,
+    by: Column | None = None,
+    only: str | None = None,
+    pool: bool = False,
+    tz: str | datetime.tzinfo | None = None,
+    stamp_tz: str | datetime.tzinfo | None = None,
+    max_rows: int = MAX_ROWS,
+    **options: Any,
+) -> Plan:
+    """From the options of `read_events`."""
+    zone = time_zone(tz, "tz")
+    treatment = Treatment(**{f.name: options.pop(f.name) for f in fields(Treatment) if f.name in options})
+    kind = None if by in ("side", "file") else by
+    layout = Layout(**options, kind=kind, stamp_zone=time_zone(stamp_tz, "stamp_tz") or zone)
+    sep, encoding = layout.sep, layout.encoding
+    for name, value, allowed in (
+        ("unit", layout.unit, (*UNITS, "hhmmss", "excel")),
+        ("only", only, ("buy", "sell")),
+        ("decimal", layout.decimal, (".", ",")),
+    ):
+        if value is not None and value not in allowed:
+            raise ValueError(f"{option(name)} must be one of {listing(map(repr, allowed), 9)}, not {value!r}")
+    if sep is not None and not (len(sep) == 1 and sep.isascii() and sep not in '\r\n"'):
+        raise ValueError(f"{option('sep')} must be one character, not {sep!r}")
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise ValueError(f"{option('encoding')} {encoding!r} is not known") from None
+    return Plan(layout, treatment, zone, by, only, pool, max_rows)
+
+
+def time_zone(zone: str | datetime.tzinfo | None, name: str) -> datetime.tzinfo | None:
+    """A zone from its IANA name in any letter case, or from an offset such as +05:30."""
+    if not isinstance(zone, str):
+        return zone
+    if re.fullmatch(r"[+-]\d\d:\d\d", zone):
+        return pd.Timestamp(0, tz=zone).tz
+    for known in zoneinfo.available_timezones():
+        if known.lower() == zone.lower():
+            return zoneinfo.ZoneInfo(known)
+    raise ValueError(f"{option(name)} must be a time zone such as America/New_York or +05:30, not {zone!r}")
