@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats, Ints
-from .jit import VERSION, jit
+from .jit import jit, source_digest
 from .pointers import DOUBLES, call_graph, pointer
 
 # Heavy tails keep the handover from one chart to the next gentle.
@@ -113,7 +113,7 @@ def draw_labels(function: int, table: int, charts: Floats, draws: Floats, noise:
 
 def _for_nutpie(*arguments: types.Type) -> Any:
     def compile_callback(function: Any) -> Any:
-        function.__qualname__ += f"_{VERSION}"
+        function.__qualname__ += f"_{source_digest(__file__)}"
         return numba.cfunc(types.int64(*arguments), cache=True)(function)
 
     return compile_callback
