@@ -10,7 +10,7 @@ from typing import Any
 from .account import Account
 from .cleaning import plural
 from .events import Events
-from .labels import rows_by
+from .groups import rows_by
 from .layout import Column, listing
 from .limits import Budget, NoRows
 from .naming import named_sources

@@ -1,13 +1,14 @@
 """Columns that sort rows into types or instruments, with their labels as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Ints
 from .cells import Cells, by_value
 from .layout import listing, option
 from .sides import normal
@@ -16,20 +17,19 @@ MAX_TYPES = 10
 EMPTY = -1
 """The code of a cell that has no label."""
 _DECIMAL = re.compile(r"\+?(-?)0*(\d+)(?:[.,](\d*?)0*)?")
+_SCIENTIFIC = re.compile(r"(?i)[+-]?\d+(\.\d*)?e[+-]\d\d?")
+"""With a signed exponent, as spreadsheets write it: 12345E10 may be a security's code."""
+_NO_VALUE = re.compile(r"nan|NaN|(?i:null|#?n/a)|#[A-Z/0]+[!?]")
 
 
 def label_key(label: str) -> str:
     """What all spellings of a label share: they may differ in case, in spaces, and as 4, 04 and 4.0 do."""
     text = " ".join(normal(label).split())
+    if _SCIENTIFIC.fullmatch(text):
+        text = f"{Decimal(text):f}"
     if (number := _DECIMAL.fullmatch(text)) and not re.search(r",\d{3}$", text):  # 4,000 may be thousands.
         return f"{number[1]}{number[2]}.{number[3] or ''}".rstrip(".")
     return text
-
-
-def rows_by(codes: NDArray) -> list[Ints]:
-    """The rows that have each of the codes, in their own order."""
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Labels:
         return by_value(cells, lambda values: map(self.code, values), np.int32)
 
     def code(self, label: str) -> int:
-        if not (key := label_key(label)) or label in ("nan", "NaN"):
+        if not (key := label_key(label)) or _NO_VALUE.fullmatch(label):
             return EMPTY
         if key not in self.codes:
             if len(self.codes) == self.most:
@@ -55,15 +55,14 @@ class Labels:
                 )
             self.codes[key] = len(self.codes)
             self.spellings.append(set())
-        self.spellings[self.codes[key]].add(" ".join(label.split()))
+        self.spellings[self.codes[key]].add(" ".join(unicodedata.normalize("NFC", label).split()))
         return self.codes[key]
 
     def name(self, code: int) -> str:
         """A label's one name, which does not depend on the order of the rows."""
         first = min(self.spellings[code], key=lambda spelling: (len(spelling), spelling))
-        if not _DECIMAL.fullmatch(first) or first.isdigit():
-            return first
-        return normal(first) if normal(first).isdigit() else label_key(first)
+        is_number = _DECIMAL.fullmatch(first) or _SCIENTIFIC.fullmatch(first)
+        return label_key(first) if is_number and not first.isdigit() else first
 
     def in_order(self, codes: Iterable[int]) -> list[int]:
         """The codes as their labels sort: whole numbers by value, then the rest by the alphabet."""

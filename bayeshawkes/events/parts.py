@@ -108,7 +108,7 @@ def _spans(trades: Trades) -> Iterator[tuple[int, int, int]]:
     """Each type's code, and its first and last stamp."""
     for code in [0] if trades.types is None else np.flatnonzero(np.bincount(trades.types)).tolist():
         stamps = trades.stamps if trades.types is None else trades.stamps[trades.types == code]
-        yield code, stamps.min(), stamps.max()
+        yield code, int(stamps.min()), int(stamps.max())
 
 
 def _calendar(parts: list[Part], zone: datetime.tzinfo | None) -> Calendar:

@@ -17,14 +17,11 @@ from .clock import SECOND, Trades
 from .columns import Columns, find_columns
 from .dates import MISSING
 from .filters import conditions
-from .labels import EMPTY, MAX_TYPES, rows_by
+from .groups import LabelCodes, group_numbers, read_labels, stamps_by_group
 from .layout import Layout, listing, option
 from .sides import side_codes
 from .sources import Sheet
 from .stamps import localize, read_stamps
-
-type LabelCodes = dict[str, NDArray[np.int32]]
-"""Each row's code of "type" and of "instrument", for those that are wanted."""
 
 _TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|count|average|mean)\b"
 
@@ -77,7 +74,7 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         trades = trades[stamps.values != MISSING]
         instruments = None if instruments is None else instruments[stamps.values != MISSING]
     if len(columns.time) == 1 and (stamps.how == "times of day" or stamps.how.endswith("midnight")):
-        for run in _runs(trades, instruments):
+        for run in stamps_by_group(trades, instruments):
             _check_one_day(run, account)
 
     used = [f"times from column {'+'.join(columns.time)} ({stamps.how})"]
@@ -90,20 +87,6 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         placed = replace(trades, stamps=localize(trades.stamps, layout.stamp_zone))
         return Part(sheet.name, placed, layout.stamp_zone, True, instruments)
     return Part(sheet.name, trades, stamps.zone, stamps.dated, instruments)
-
-
-def _runs(trades: Trades, instruments: NDArray | None) -> list[Ints]:
-    """The stamps of each instrument and type, in the table's order: a table may list one after another."""
-    if (groups := _groups(trades.types, instruments)) is None:
-        return [trades.stamps]
-    return [trades.stamps[rows] for rows in rows_by(groups)]
-
-
-def _groups(types: NDArray | None, instruments: NDArray | None) -> Ints | None:
-    """One number for each pair of an instrument and a type."""
-    if instruments is None:
-        return None if types is None else types.astype(np.int64)
-    return instruments.astype(np.int64) * MAX_TYPES + (0 if types is None else types)
 
 
 def _check_one_day(stamps: Ints, account: Account) -> None:
@@ -145,10 +128,10 @@ def _gather(
                 keep = condition.holds(table, layout.decimal)
                 account.dropped[f"that fail {condition}"] += int(np.count_nonzero(~keep))
                 table, rows = table.filter(keep), rows[keep]
-        table, rows, labels = _read_labels(table, rows, sheet, columns, layout, account)
+        table, rows, labels = read_labels(table, rows, sheet, columns, layout, account)
         labelling.append(labels)
         for name in columns.symbols:
-            account.count_symbols(name, table[name], _groups(labels.get("type"), labels.get("instrument")))
+            account.count_symbols(name, table[name], group_numbers(labels.get("type"), labels.get("instrument")))
         table = table.select(wanted)
         for name, pack in list(packers.items()):
             cells = table[name]
@@ -161,29 +144,6 @@ def _gather(
         numbering.append(pa.array(rows.astype(np.uint32)))
     labels = {noun: np.concatenate([block[noun] for block in labelling]) for noun in labelling[0]}
     return pa.concat_tables(tables), pa.chunked_array(numbering), labels
-
-
-def _read_labels(
-    table: pa.Table, rows: Ints, sheet: Sheet, columns: Columns, layout: Layout, account: Account
-) -> tuple[pa.Table, Ints, LabelCodes]:
-    """The rows of a block that have the labels asked for, and the codes of those."""
-    found: LabelCodes = {}
-    if sheet.kind is not None:
-        found["type"] = np.full(len(rows), account.types.code(sheet.kind), np.int32)
-    for labels, name in ((account.instruments, columns.instrument), (account.types, columns.kind)):
-        if name is None:
-            continue
-        found[labels.noun] = codes = labels.read(table[name]) if len(rows) else np.empty(0, np.int32)
-        if len(bad := np.flatnonzero(codes == EMPTY)):
-            if not layout.skip_bad:
-                raise ValueError(
-                    f"column {name} gives no {labels.noun} at {sheet.row_word} {listing(rows[bad[:6]], 5)}: "
-                    f"fill it in, or drop such rows with {option('skip_bad')}"
-                )
-            account.dropped[f"with no {labels.noun} in {name}"] += len(bad)
-            keep = codes != EMPTY
-            table, rows, found = table.filter(keep), rows[keep], {noun: each[keep] for noun, each in found.items()}
-    return table, rows, found
 
 
 def _as_integers(cells: Cells) -> Cells | None:

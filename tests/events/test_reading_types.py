@@ -90,6 +90,8 @@ def test_closures_come_from_all_types():
     [
         (["Add ", " add", "ADD", "new  order", "New\xa0Order"], ["ADD"] * 3 + ["New Order"] * 2),
         (["4", "4.0", "04", "+4", "4,0", "10", "2.50", "2.5"], ["4"] * 5 + ["10", "2.5", "2.5"]),
+        (["4E+00", "1.0E+01", "4", "12345E10"], ["4", "10", "4", "12345E10"]),
+        (["e\u0301", "\xe9", "NA", "NAN"], ["\xe9", "\xe9", "NA", "NAN"]),
         ([4.0, 10.0, 4.0], ["4", "10", "4"]),
         (["4.0", "0700", "-1.0", "4,000"], ["4", "0700", "-1", "4,000"]),
         (pd.Categorical(["b", "a"], ["a", "b", "c"]), ["b", "a"]),
@@ -107,7 +109,7 @@ def test_spellings_are_reported_and_numbers_sort_by_value():
     assert "Took 'X', 'x' as one type, X." in events.cleaning.notes
 
 
-@pytest.mark.parametrize("kinds", [["a", " ", "b"], ["a", None, "b"], [1, np.nan, 2]])
+@pytest.mark.parametrize("kinds", [["a", " ", "b"], ["a", None, "b"], ["a", "#N/A", "b"], [1, np.nan, 2]])
 def test_empty_labels(kinds):
     with pytest.raises(ValueError, match=r"column kind gives no type at index 1.*--skip-bad"):
         read_events(labelled(kinds), by="kind")
