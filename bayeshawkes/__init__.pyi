@@ -14,8 +14,11 @@ from .analysis.residuals import residual_tests as residual_tests
 from .analysis.sloppiness import sloppiness as sloppiness
 from .events import SLICE_SCHEMES as SLICE_SCHEMES
 from .events import Events as Events
+from .events import InstrumentsLeftOut as InstrumentsLeftOut
+from .events import chain_events as chain_events
 from .events import events_from_slices as events_from_slices
 from .events import read_events as read_events
+from .events import read_instruments as read_instruments
 from .events import slices_from_events as slices_from_events
 from .inference.idata import with_log_likelihood as with_log_likelihood
 from .inference.optimize import fit_map as fit_map
