@@ -39,7 +39,7 @@ def test_gradient_in_the_times():
 @pytest.mark.parametrize("size", [1, 2, 5])
 def test_jacobi_atoms_and_their_gradient(size):
     x, rng = pt.vector(), np.random.default_rng(size)
-    values, shares, _ = JacobiAtoms()(x[:size], x[size:])
+    values, shares, _ = (y[0] for y in JacobiAtoms()(x[None, :size], x[None, size:]))
     cost = (pt.sin(values) * shares).sum() + values @ rng.normal(size=size)
     function = pytensor.function([x], [cost, pt.grad(cost, x), shares @ values**2], mode=PYTHON)
     point = rng.normal(size=2 * size - 1)

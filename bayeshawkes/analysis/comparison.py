@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
+from ..inference.external import Draws
 from ..inference.results import Fit, Posterior
+from ..processes.typed_process import TypedProcess
 from .lfo import lfo as leave_future_out
 from .loo import loo
 
@@ -43,14 +44,14 @@ def _score_columns(scores: Mapping[str, "ELPDData"], kind: str) -> pd.DataFrame:
     return pd.DataFrame(columns).T
 
 
-def compare(results: Mapping[str, Fit | Posterior], *, lfo: bool = False) -> pd.DataFrame:
+def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False) -> pd.DataFrame:
     """AIC for every result and LOO for the posteriors, best first: by LOO if all have it, else by AIC.
 
     `d_aic` and `d_loo` say how far each is behind the best, and `dse_loo` is the standard error of that.
     `w_aic` is the Akaike weight and `w_loo` the stacking weight. `high_k` counts events whose LOO term is
     unreliable. `lfo` adds leave-future-out scores, which refits each model several times.
     """
-    if not isinstance(results, Mapping) or not all(isinstance(x, Fit | Posterior) for x in results.values()):
+    if not isinstance(results, Mapping) or not all(isinstance(x, Fit | Posterior | Draws) for x in results.values()):
         raise TypeError("compare takes a dict of fits or posteriors by name.")
     if not results:
         raise ValueError("There is nothing to compare.")
@@ -58,14 +59,17 @@ def compare(results: Mapping[str, Fit | Posterior], *, lfo: bool = False) -> pd.
     for name, result in results.items():
         if not result.events.same_as(events):
             raise ValueError(f"{first} and {name} were fitted to different events, so their scores cannot be compared.")
+    typed = [result.events.types for result in results.values() if isinstance(result.process, TypedProcess)]
+    if typed and not (len(typed) == len(results) and all(np.array_equal(types, typed[0]) for types in typed)):  # type: ignore[arg-type]
+        raise ValueError("A model with types also scores each event's type, so all must have the same types, or none.")
     table = pd.DataFrame(
         [(result.n_parameters, result.loglik, result.aic) for result in results.values()],
         index=pd.Index(list(results), name="model"),
         columns=["parameters", "loglik", "aic"],
     )
     table["d_aic"] = table["aic"] - table["aic"].min()
-    table["w_aic"] = softmax(-table["d_aic"].to_numpy() / 2)
-    posteriors = {name: result.spread or result for name, result in results.items() if isinstance(result, Posterior)}
+    table["w_aic"] = (odds := np.exp(-table["d_aic"] / 2)) / odds.sum()
+    posteriors = {name: result.spread or result for name, result in results.items() if not isinstance(result, Fit)}
     if not posteriors:
         return table.sort_values("aic", kind="stable")
     scores = {name: loo(post) for name, post in posteriors.items()}

@@ -20,10 +20,14 @@ from .priors import draw_prior
 SPACINGS = (14400.0, 7200.0, 3600.0, 1800.0, 900.0, 300.0)
 
 
-def hawkes_of(post: Posterior, purpose: str) -> HawkesProcess:
-    if not isinstance(process := posterior_of(post, purpose).process, HawkesProcess):
-        raise TypeError(f"{purpose} needs a Hawkes model.")
+def hawkes_process_of(result: object, purpose: str) -> HawkesProcess:
+    if not isinstance(process := getattr(result, "process", None), HawkesProcess):
+        raise TypeError(f"{purpose} needs a result of a Hawkes model.")
     return process
+
+
+def hawkes_of(post: Posterior, purpose: str) -> HawkesProcess:
+    return hawkes_process_of(posterior_of(post, purpose), purpose)
 
 
 def percent(share: float) -> str:

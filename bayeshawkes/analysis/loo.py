@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ..arrays import Floats, Ints
-from ..inference.results import Posterior
+from ..inference.results import Posterior, Sampled
 from ..recursion.importance import add_draw
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def good_k(draws: int) -> float:
     return min(1 - 1 / np.log10(draws), 0.7)
 
 
-def _stream(post: Posterior, draws: int, kept: Ints) -> tuple[Floats, Floats]:
+def _stream(post: Sampled, draws: int, kept: Ints) -> tuple[Floats, Floats]:
     """Running sums over the draws (see `add_draw`), and the terms of the `kept` events; (kept, draws)."""
     base = next(post.traces(1))
     sums = np.zeros((4, len(post.events)))
@@ -44,7 +44,7 @@ def _stream(post: Posterior, draws: int, kept: Ints) -> tuple[Floats, Floats]:
     return sums, terms
 
 
-def loo(post: Posterior) -> "ELPDData":
+def loo(post: Sampled) -> "ELPDData":
     """PSIS-LOO over events, in memory that does not grow with draws times events.
 
     It leaves an event's term out of the likelihood, while the event stays in later events' history; `lfo` has
@@ -55,7 +55,7 @@ def loo(post: Posterior) -> "ELPDData":
     from arviz_stats.base import array_stats
     from arviz_stats.utils import ELPDDataLOO
 
-    post = posterior_of(post, "LOO").spread or post
+    post = (post if isinstance(post, Sampled) else posterior_of(post, "LOO")).spread or post
     count, most = post.convergence.draws, max(1, MOST_KEPT // post.convergence.draws)
     pilot = _stream(post, PILOT_DRAWS, np.empty(0, int))[0]
     kept = np.flatnonzero(pilot[3] > np.exp(PILOT_WIDE) * pilot[2])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from ..events import Events
 from ..inference.optimize import bind
 from ..inference.results import Result, interval
 from ..processes.parameters import Params
-from ..processes.protocol import Model, Process
+from ..processes.protocol import Model, Path, Process
 from .priors import draw_prior
 
 # A simulation is abandoned as explosive once it has this many times the observed events.
@@ -20,13 +19,13 @@ EXPLOSIVE = 20
 LEAST_BINS = 10
 
 
-def _paths(process: Process, draws: Params, count: int, rng: np.random.Generator) -> Iterator[Floats | None]:
+def _paths(process: Process, draws: Params, count: int, rng: np.random.Generator) -> Iterator[Path | None]:
     """One simulation per draw, cycling through them; None where it exploded."""
     most = EXPLOSIVE * max(len(process.events), 100)
     for i in range(count):
         params = {name: np.asarray(value)[i % np.shape(value)[0]] for name, value in draws.items()}
-        times = process.model.simulate(params, process.events, rng, most)
-        yield times if len(times) <= most else None
+        path = process.model.simulate(params, process.events, rng, most)
+        yield path if len(path.times) <= most else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +44,7 @@ def prior_predictive(model: Model, events: Events, *, draws: int = 100, seed: in
     """Simulate from the prior that the model has on these events, over the same segments."""
     process, rng = bind(model, events), np.random.default_rng(seed)
     params = draw_prior(process, draws, rng)
-    frame: dict[str, Any] = {"segments": events.segments, "history": events.history, "origin": events.origin}
-    return PriorPredictive(
-        params, [None if x is None else Events(x, **frame) for x in _paths(process, params, draws, rng)]
-    )
+    return PriorPredictive(params, [path and path.on(events) for path in _paths(process, params, draws, rng)])
 
 
 def _bins(events: Events, width: float) -> tuple[Floats, Floats]:
@@ -82,6 +78,6 @@ def predictive_check(
         return [len(times), *(x.var(ddof=1) / x.mean() if x.any() else 1.0 for x in counts)]
 
     paths = _paths(result.process, result.draws(draws), draws, np.random.default_rng(seed))
-    observed, simulated = measures(events.times), np.array([measures(times) for times in paths])
+    observed, simulated = measures(events.times), np.array([measures(path and path.times) for path in paths])
     columns = {"observed": observed} | interval(simulated, prob) | {"p": (simulated >= observed).mean(axis=0)}
     return result.flagged(pd.DataFrame(columns, ["count", *(f"dispersion at {width:g} s" for width in widths)]))

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ..arrays import Floats
-from ..inference.results import Posterior, Result, interval, tail
+from ..inference.results import Posterior, Result, Sampled, interval, tail
+from ..processes.typed_process import TypedProcess
 
 TESTS = {"ks": "Kolmogorov-Smirnov", "ed": "excess dispersion", "lb": "Ljung-Box"}
 LAGS, FIRST_LAG, DRAWS = 10, 2, 200
@@ -18,7 +19,13 @@ type Source = Result | ArrayLike
 """A fit, a posterior, or residuals of your own: one series, or one row per draw."""
 
 
-def _series(source: Source, draws: int) -> Iterator[Floats]:
+def _series(source: Source, draws: int, of_type: str | None) -> Iterator[Floats]:
+    if of_type is not None:
+        process = getattr(source, "process", None)
+        if not isinstance(process, TypedProcess) or of_type not in process.model.types:
+            raise ValueError(f"of_type needs a model with types, of which {of_type!r} is one.")
+        assert isinstance(source, Result)
+        return process.type_residuals(source.draws(draws), process.model.types.index(of_type))
     if isinstance(source, Result):
         return (trace.residuals for trace in source.traces(draws))
     series = np.atleast_2d(np.asarray(source, dtype=float))
@@ -55,31 +62,38 @@ def run_tests(residuals: Floats, lags: np.ndarray) -> list[tuple[float, float]]:
 
 
 def residual_pvalues(
-    source: Source, *, lags: int = LAGS, first_lag: int = FIRST_LAG, draws: int = DRAWS
+    source: Source, *, lags: int = LAGS, first_lag: int = FIRST_LAG, draws: int = DRAWS, of_type: str | None = None
 ) -> pd.DataFrame:
     """The p-values of `ks`, `ed` and `lb`, one row per draw. At any one draw they are uniform under the model."""
     chosen = _lags(first_lag, lags)
-    values = [[p for _, p in run_tests(series, chosen)] for series in _series(source, draws)]
+    values = [[p for _, p in run_tests(series, chosen)] for series in _series(source, draws, of_type)]
     return _flagged(pd.DataFrame(values, columns=list(TESTS)), source)
 
 
 def residual_tests(
-    source: Source, *, lags: int = LAGS, first_lag: int = FIRST_LAG, draws: int = DRAWS, level: float = 0.05
+    source: Source,
+    *,
+    lags: int = LAGS,
+    first_lag: int = FIRST_LAG,
+    draws: int = DRAWS,
+    of_type: str | None = None,
+    level: float = 0.05,
 ) -> pd.DataFrame:
     """The Kolmogorov-Smirnov (`ks`), excess-dispersion (`ed`) and Ljung-Box (`lb`) tests, one row each.
 
     `statistic` and `p_value` are at the point estimate, as in the paper, and lean towards passing. With
     draws, `p_lower`, `p_median` and `p_upper` are the 5%, 50% and 95% points of the p-value over them, and
     `rejected` is the share that reject at `level`. Ljung-Box takes `lags` lags, starting from `first_lag`.
+    With types, the residuals are those of all events together, or of the one named by `of_type`.
     """
     tail(level)
     table = pd.DataFrame(index=pd.Index(list(TESTS), name="test"))
-    many = isinstance(source, Posterior) or (not isinstance(source, Result) and np.ndim(source) == 2)
-    if isinstance(source, Result) or not many:
+    many = isinstance(source, Sampled) or (not isinstance(source, Result) and np.ndim(source) == 2)
+    if isinstance(source, Posterior) or not many:
         point = source.mle if isinstance(source, Posterior) else source
-        table[["statistic", "p_value"]] = run_tests(next(_series(point, 1)), _lags(first_lag, lags))
+        table[["statistic", "p_value"]] = run_tests(next(_series(point, 1, of_type)), _lags(first_lag, lags))
     if many:
-        values = residual_pvalues(source, lags=lags, first_lag=first_lag, draws=draws)[list(TESTS)]
+        values = residual_pvalues(source, lags=lags, first_lag=first_lag, draws=draws, of_type=of_type)[list(TESTS)]
         table = table.assign(**interval(values.to_numpy(), 0.9, "p_"), rejected=(values < level).mean())
     return _flagged(table, source)
 
@@ -88,16 +102,18 @@ def _flagged(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     return source.flagged(table) if isinstance(source, Result) else table
 
 
-def residual_qq(source: Source, *, points: int = 200, prob: float = 0.9, draws: int = DRAWS) -> pd.DataFrame:
+def residual_qq(
+    source: Source, *, points: int = 200, prob: float = 0.9, draws: int = DRAWS, of_type: str | None = None
+) -> pd.DataFrame:
     """Residual quantiles against the exponential's, which are the index.
 
     `lower`, `median` and `upper` run over draws. A true model stays between `null_lower` and `null_upper`,
     at each point with probability `prob`.
     """
-    count = len(next(_series(source, 1)))
+    count = len(next(_series(source, 1, of_type)))
     # Evenly spaced on the plot's axis, so that the tail is shown event by event.
     ranks = np.unique(np.round((count + 1) * -np.expm1(-np.linspace(0, np.log(count + 1), points))).clip(1, count))
-    observed = np.array([np.sort(series)[ranks.astype(int) - 1] for series in _series(source, draws)])
+    observed = np.array([np.sort(series)[ranks.astype(int) - 1] for series in _series(source, draws, of_type)])
     null = {
         f"null_{name}": -np.log1p(-special.betaincinv(ranks, count + 1 - ranks, share))
         for name, share in {"lower": tail(prob), "upper": 1 - tail(prob)}.items()
@@ -106,14 +122,18 @@ def residual_qq(source: Source, *, points: int = 200, prob: float = 0.9, draws: 
     return _flagged(pd.DataFrame(interval(observed, prob) | null, index), source)
 
 
-def residual_autocorrelation(source: Source, *, lags: int = 30, prob: float = 0.9, draws: int = DRAWS) -> pd.DataFrame:
+def residual_autocorrelation(
+    source: Source, *, lags: int = 30, prob: float = 0.9, draws: int = DRAWS, of_type: str | None = None
+) -> pd.DataFrame:
     """The autocorrelation of the residuals and of their squares, by lag, with bands over draws.
 
     A true model stays within `null` of zero, at each lag with probability `prob`.
     """
-    count = len(next(_series(source, 1)))
+    count = len(next(_series(source, 1, of_type)))
     chosen = _lags(1, lags)[: count - 1]
-    both = np.array([[_autocorrelation(x, chosen), _autocorrelation(x**2, chosen)] for x in _series(source, draws)])
+    both = np.array(
+        [[_autocorrelation(x, chosen), _autocorrelation(x**2, chosen)] for x in _series(source, draws, of_type)]
+    )
     columns = interval(both[:, 0], prob) | interval(both[:, 1], prob, "squares_")
     table = pd.DataFrame(columns, pd.Index(chosen, name="lag"))
     return _flagged(table.assign(null=-special.ndtri(tail(prob)) / np.sqrt(count)), source)

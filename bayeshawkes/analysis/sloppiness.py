@@ -1,5 +1,6 @@
 """What the data determines about the kernel, and what it leaves open."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from ..arrays import Floats, Ints
 from ..inference.results import Posterior, interval, rows
 from ..processes.hawkes_process import HawkesProcess
+from ..processes.typed_process import TypedProcess
 from .criticality import hawkes_of, percent
 from .priors import draw_prior
 
@@ -116,9 +118,11 @@ def _sentences(directions: pd.DataFrame, timescales: pd.Series, contraction: pd.
 def sloppiness(post: Posterior) -> Sloppiness:
     """Which combinations of parameters the data pins down, and how many timescales it really shows."""
     process, draws = hawkes_of(post, "Sloppiness"), post.draws()
+    if isinstance(process, TypedProcess):
+        raise TypeError("Sloppiness describes one kernel, and this model has one for each pair of types.")
     # The baseline's knots are integrated out, and an exponential sum's n is the sum of its terms.
-    skipped = ("mu[", "level[") if process.kernel.power_law else ("mu[", "level[", "n")
-    names = [row for row in post.convergence.ess if not row.startswith(skipped)]
+    skipped = r"(mu|level|season)\[|window_|\w+_spread" + ("" if process.kernel.power_law else "|n$")
+    names = [row for row in post.convergence.ess if not re.match(skipped, row) and row != "size_exponent"]
     logs, prior = (np.log(pd.DataFrame(rows(x, 1))[names].clip(lower=1e-300)) for x in (draws, draw_prior(process)))
     contraction = pd.DataFrame(
         {"prior_sd": prior.std(), "posterior_sd": logs.std(), "contraction": 1 - logs.var() / prior.var()}

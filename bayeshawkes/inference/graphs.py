@@ -158,9 +158,8 @@ class Density:
 def _pymc_graph(model: "pm.Model") -> Graph:
     loglik = model.replace_rvs_by_values([model["loglik"]])[0]
     data = {variable.name: variable for variable in model.data_vars}
-    return Graph(
-        model.logp(), model.value_vars, data, [x for x in loglik.owner.inputs if x.name not in ("times", "pieces")]
-    )
+    exposed = loglik.owner.inputs[getattr(loglik.owner.op, "exposed", slice(0))]
+    return Graph(model.logp(), model.value_vars, data, exposed)
 
 
 def likelihood_density(process: Process) -> Density:
@@ -201,7 +200,7 @@ def flat_density(process: Process) -> Density:
 def posterior_density(process: Process, extras: int = 0, **changes: Floats) -> Density:
     """The log-posterior of the process's PyMC model, in its sampling coordinates, with `changes` to its data.
 
-    The extras are the likelihood Op's inputs that depend on the parameters.
+    The extras are the inputs that the likelihood's Op exposes.
     """
     coordinates = process.coordinates
     return Density(

@@ -12,23 +12,27 @@ from .results import Posterior
 if TYPE_CHECKING:
     import xarray as xr
 
-DIMENSIONS = {"mu": "knot", "level": "day", "branching": "term", "tau": "term", "times": "event"}
 MOST_MATRIX_BYTES = 8e9
 
 
-def dataset(arrays: Mapping[str, Any], leading: tuple[str, ...] = ("chain", "draw")) -> "xr.Dataset":
+def dataset(
+    arrays: Mapping[str, Any], leading: tuple[str, ...] = ("chain", "draw"), process: Process | None = None
+) -> "xr.Dataset":
+    """Arrays with named axes: those of a `process`'s parameters, or one over the events."""
     import xarray as xr
 
-    dimensions = {name: (*leading, DIMENSIONS.get(name, f"{name}_index"))[: np.ndim(x)] for name, x in arrays.items()}
+    axes, labels = ({}, {}) if process is None else (process.axes, process.labels)
+    dimensions = {name: (*leading, *axes.get(name, ("event",)))[: np.ndim(x)] for name, x in arrays.items()}
     plain = xr.Dataset({name: (dimensions[name], value) for name, value in arrays.items()})
-    return plain.assign_coords({name: np.arange(size) for name, size in plain.sizes.items() if name != "event"})
+    sizes = {str(name): size for name, size in plain.sizes.items() if name != "event"}
+    return plain.assign_coords({name: np.array(labels.get(name, range(size))) for name, size in sizes.items()})
 
 
 def build_idata(process: Process, run: Run) -> "xr.DataTree":
     import xarray as xr
 
     groups = {
-        "posterior": dataset(process.report(process.coordinates.values(run.points))),
+        "posterior": dataset(process.report(process.coordinates.values(run.points)), process=process),
         "sample_stats": dataset(run.stats),
         "log_prior": dataset(process.coordinates.log_prior(run.points)),
         "observed_data": dataset({"times": process.events.times}, ()),

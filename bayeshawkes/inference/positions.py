@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Floats
 from ..events import Events
 from ..processes.hawkes_process import HawkesProcess
+from ..processes.protocol import Process
 from ..processes.scales import CLOCK_TICKS
 from ..recursion.gibbs import alternate
 from ..recursion.pieces import END
@@ -50,13 +51,23 @@ def _tick_edges(events: Events) -> Floats:
     return edges + np.diff(edges) * [1e-6, -1e-6]
 
 
+def check_positions(process: Process) -> None:
+    if not process.events.resolution:
+        raise ValueError("These events have exact times, so there are no positions to sample.")
+    if not getattr(process, "plain", False):
+        raise ValueError(
+            "Positions are sampled only for a plain Hawkes model. The others use one spreading of the times: with "
+            "types or marks, the likelihood jumps when two events swap."
+        )
+
+
 def needs_positions(post: Posterior) -> bool:
     """Whether tied stamps were spread, and a fitted timescale is short enough for that to bias it.
 
     Merging the fills of an order removes events, which no choice of positions accounts for.
     """
     events = post.events
-    if not isinstance(post.process, HawkesProcess) or not events.resolution or post.spread is not None:
+    if not getattr(post.process, "plain", False) or not events.resolution or post.spread is not None:
         return False
     if (events.cleaning and events.cleaning.merged) or np.all(np.diff(_tick_numbers(events))):
         return False
@@ -120,8 +131,8 @@ def sample_positions(
     Budget(draws, retries=retries, cores=cores)
     post = post.spread or post
     process, events = post.process, post.events
-    if not isinstance(process, HawkesProcess) or not events.resolution:
-        raise ValueError("Positions can be sampled only for a Hawkes model, on events with a clock's resolution.")
+    check_positions(process)
+    assert isinstance(process, HawkesProcess)
     coordinates, count = process.coordinates, post.idata.posterior.sizes["chain"]
     starts, rngs = post.draws(count), np.random.default_rng([post.seed, 1]).spawn(count)
     chains = [
@@ -156,5 +167,5 @@ def sample_positions(
         chosen = np.linspace(0, terms.sizes["draw"], draws, endpoint=False).astype(int)
         idata["log_likelihood"] = terms.isel(draw=chosen).assign_coords(draw=np.arange(draws))
     points, times = (np.array(column) for column in zip(*kept, strict=True))
-    idata["positions"] = dataset(process.report(coordinates.values(points)) | {"times": times}, ("set",))
+    idata["positions"] = dataset(process.report(coordinates.values(points)) | {"times": times}, ("set",), process)
     return replace(post, idata=idata, convergence=convergence, spread=post)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 TYPICAL_DRAWS = 1000
+LONG = r"^(mu|level|factor|season|window_\w+)(?:\[|$)"
+"""The parameters that have a value for each knot, day or window."""
 
 
 def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
@@ -61,7 +63,7 @@ def _cell(column: str, value: Any) -> str:
 def brief(table: pd.DataFrame) -> str:
     """A summary as text, in which a long run of baseline values is one line that gives their range."""
     lines = []
-    for name in ("mu", "level"):
+    for name in dict.fromkeys(table.index.str.extract(LONG)[0].dropna()):
         many = table.index.str.startswith(f"{name}[")
         if many.sum() > 6:
             values = table.iloc[many, 0]
@@ -158,8 +160,33 @@ class Fit(Result):
         )
 
 
+class Sampled(Result):
+    """A result whose draws are in `idata`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def idata(self) -> "xr.DataTree": ...
+        @property
+        def convergence(self) -> Convergence: ...
+        @property
+        def spread(self) -> "Posterior | None": ...
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence.passed
+
+    @cached_property
+    def _draws(self) -> dict[str, Floats]:
+        return {str(k): v.values.reshape(-1, *v.shape[2:]) for k, v in self.idata.posterior.data_vars.items()}
+
+    def draws(self, count: int | None = None) -> Params:
+        chosen = _spaced(len(next(iter(self._draws.values()))), count)
+        return {name: value[chosen] for name, value in self._draws.items()}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior(Result):
+class Posterior(Sampled):
     """Posterior draws. `idata` is the ArviZ DataTree, and `mle` the maximum-likelihood fit, which AIC uses."""
 
     idata: "xr.DataTree"
@@ -168,10 +195,6 @@ class Posterior(Result):
     seed: int
     spread: "Posterior | None" = None
     """Where positions within ticks were sampled: the posterior on the one spreading, which LOO uses."""
-
-    @property
-    def converged(self) -> bool:
-        return self.convergence.passed
 
     @property
     def warnings(self) -> list[str]:
@@ -185,10 +208,6 @@ class Posterior(Result):
     @property
     def aic(self) -> float:
         return self.mle.aic
-
-    @cached_property
-    def _draws(self) -> dict[str, Floats]:
-        return {str(k): v.values.reshape(-1, *v.shape[2:]) for k, v in self.idata.posterior.data_vars.items()}
 
     @cached_property
     def params(self) -> Params:
@@ -206,10 +225,6 @@ class Posterior(Result):
         # The first parameter that a reader quotes is n, so it weighs the most.
         nearest = ((ranks**2).mean(axis=1) + 10 * ranks.get("n", 0) ** 2).argmin()
         return FrozenDict(process.consistent({name: value[nearest] for name, value in draws.items()}))
-
-    def draws(self, count: int | None = None) -> Params:
-        chosen = _spaced(len(next(iter(self._draws.values()))), count)
-        return {name: value[chosen] for name, value in self._draws.items()}
 
     def traces(self, count: int | None = None) -> Iterator[Trace]:
         """Where positions were sampled, each draw comes with its own."""

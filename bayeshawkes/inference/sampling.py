@@ -13,7 +13,7 @@ from .idata import build_idata, with_log_likelihood
 from .mixture import around_modes, improve, misfit
 from .nuts import Run, run_nuts
 from .optimize import Search, bind, maximum, one_thread, posterior_modes
-from .positions import needs_positions, sample_positions
+from .positions import check_positions, needs_positions, sample_positions
 from .results import Posterior, rows
 
 type Progress = Callable[[float], None]
@@ -92,8 +92,8 @@ def sample(
     `progress` is called with the finished share of the current run.
     """
     budget, process = Budget(draws, chains, retries, cores), bind(model, events)
-    if positions and not events.resolution:
-        raise ValueError("These events have exact times, so there are no positions to sample.")
+    if positions:
+        check_positions(process)
     seed = int(seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**63))
     post = posterior(model, process, Search(), budget, seed, progress)
     if log_likelihood:

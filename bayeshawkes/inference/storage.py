@@ -20,7 +20,7 @@ from ..processes.parameters import Params
 from .convergence import Convergence
 from .results import Fit, Posterior
 
-FORMAT = 1
+FORMAT = 2
 ENGINE: Final = "h5netcdf"
 OURS, SPREAD = "bayeshawkes", "spread"
 

@@ -12,9 +12,9 @@ from .base import NumbaOp, connected
 
 
 class JacobiAtoms(NumbaOp):
-    """(diagonal, offdiagonal) of a tridiagonal matrix -> its eigenvalues, their shares, its eigenvectors."""
+    """(diagonal, offdiagonal) of tridiagonal matrices, a row each -> eigenvalues, their shares, eigenvectors."""
 
-    input_ndims, output_ndims = (1, 1), (1, 1, 2)
+    input_ndims, output_ndims = (2, 2), (2, 2, 3)
 
     def function(self) -> Callable:
         solve = atoms.atoms
@@ -25,7 +25,7 @@ class JacobiAtoms(NumbaOp):
         return jacobi_atoms
 
     def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [shapes[0], shapes[0], (*shapes[0], *shapes[0])]
+        return [shapes[0], shapes[0], (*shapes[0], shapes[0][1])]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> Any:
         if connected(cotangents[2]):
@@ -35,7 +35,7 @@ class JacobiAtoms(NumbaOp):
 
 
 class JacobiAtomsPullback(NumbaOp):
-    input_ndims, output_ndims = (1, 2, 1, 1), (1, 1)
+    input_ndims, output_ndims = (2, 3, 2, 2), (2, 2)
 
     def function(self) -> Callable:
         pull = atoms.atoms_pullback
@@ -46,4 +46,4 @@ class JacobiAtomsPullback(NumbaOp):
         return jacobi_atoms_pullback
 
     def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [shapes[0], (shapes[0][0] - 1,)]
+        return [shapes[0], (shapes[0][0], shapes[0][1] - 1)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import pytensor.tensor as pt
-from pytensor.gradient import DisconnectedType
+from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 from pytensor.tensor import TensorVariable
@@ -19,6 +19,8 @@ class NumbaOp(Op):
     __props__ = ()
     input_ndims: ClassVar[tuple[int, ...]]
     output_ndims: ClassVar[tuple[int, ...]]
+    exposed: ClassVar[slice] = slice(0)
+    """The inputs whose values a compiled posterior hands back."""
 
     def function(self) -> Callable:
         """A function that numba can compile, from the inputs to the outputs."""
@@ -43,6 +45,10 @@ class NumbaOp(Op):
 def _funcify(op: NumbaOp, node: Apply | None = None, **kwargs: Any) -> tuple[Callable, int]:
     # PyTensor's cache key ignores the code behind an Op, so the version is a hash of that code.
     return numba_njit(op.function()), int(source_digest(inspect.getfile(type(op))), 16)
+
+
+def refuse_second_derivatives(op: Op, inputs: Any) -> list:
+    return [grad_not_implemented(op, i, x, "no second derivatives") for i, x in enumerate(inputs)]
 
 
 def connected(cotangent: TensorVariable) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion.likelihood import loglik_gradient
-from ..recursion.pieces import END, LEFT, RIGHT, START, cut_pieces, exposures
+from ..recursion.pieces import END, LEFT, RIGHT, START, cut_pieces, exposures, split_pieces
 from .days import DAY, HOUR, clock_times, traded_hours
 
 CONSTANT_UP_TO = 2 * HOUR
@@ -208,7 +208,29 @@ class DailyBaseline:
         return f"piecewise-linear daily baseline{knots} and a level per {days}"
 
 
-type Baseline = ConstantBaseline | PiecewiseLinearBaseline | DailyBaseline
+@dataclass(frozen=True)
+class StepBaseline:
+    """One rate, `mu`, times a `level` that changes at each of `edges`, in the events' seconds. The busiest is 1."""
+
+    edges: Sequence[float]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "edges", _increasing("edges", self.edges, least=1))
+
+    def resolve(self, events: Events) -> Self:
+        return self
+
+    def layout(self, events: Events) -> Layout:
+        pieces = split_pieces(cut_pieces(events.segments, np.empty(0)), np.array(self.edges))
+        steps, level = np.unique(np.searchsorted(self.edges, pieces[:, START], "right"), return_inverse=True)
+        pieces[:, LEFT] = pieces[:, RIGHT] = level
+        return Layout(pieces, 1, len(steps))
+
+    def __str__(self) -> str:
+        return f"baseline that is constant in each of {len(self.edges) + 1} windows"
+
+
+type Baseline = ConstantBaseline | StepBaseline | PiecewiseLinearBaseline | DailyBaseline
 
 
 def pieces_ahead(baseline: Baseline, events: Events, layout: Layout, origin: float, horizon: float) -> Floats:

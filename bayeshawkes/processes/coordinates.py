@@ -36,7 +36,7 @@ class Block:
     upper: float = np.inf
 
     def __post_init__(self) -> None:
-        if any(value.shape not in ((), self.shape) for value in self.prior.arguments.values()):
+        if any(value.shape not in ((), self.shape, self.shape[-1:]) for value in self.prior.arguments.values()):
             raise ValueError(f"The prior of {self.parameter} must have one value, or one per free {self.parameter}.")
         if self.cut and np.any(np.diff([self.prior.scipy("cdf", x) for x in self.limits], axis=0) < LEAST_MASS):
             raise ValueError(
@@ -158,8 +158,10 @@ class Coordinates:
 
     def draw(self, rng: np.random.Generator, count: int) -> Values:
         """The process's values at draws from the prior."""
-        variables = {block.name: block.quantile(rng.random((count, *block.shape))) for block in self.blocks}
-        return self.natural(variables, self.data, np)
+        return self.natural(self.draw_variables(rng, count), self.data, np)
+
+    def draw_variables(self, rng: np.random.Generator, count: int) -> Values:
+        return {block.name: block.quantile(rng.random((count, *block.shape))) for block in self.blocks}
 
     def log_prior(self, points: Floats) -> Values:
         """The log-density of each parameter's prior, up to a constant, for power-scaling."""

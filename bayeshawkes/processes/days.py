@@ -1,5 +1,8 @@
 """Between the events' seconds and the local time of day, clock changes included."""
 
+import re
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +14,23 @@ DAY = 24 * HOUR
 LEAST_CLOSURE = HOUR / 4
 MOST_DAYS = 40_000
 SECOND = pd.Timedelta(seconds=1)
+UNITS = {"s|secs?|seconds?|": 1.0, "m|mins?|minutes?": 60.0, "h|hrs?|hours?": HOUR, "d|days?": DAY, "w|weeks?": 7 * DAY}
+
+type Length = str | float | pd.Timedelta
+"""Seconds, or a text such as "30min", "1h" or "day"."""
+
+
+def seconds_in(length: Length, name: str) -> float:
+    seconds = np.nan
+    if isinstance(length, str):
+        for unit, size in UNITS.items():
+            if length.strip() and (match := re.fullmatch(rf"(\d+\.?\d*|\.\d+)? *(?:{unit})", length.strip().lower())):
+                seconds = float(match[1] or 1) * size
+    else:
+        seconds = float(length) if isinstance(length, Real) else pd.Timedelta(length).total_seconds()
+    if not 0 < seconds < np.inf:
+        raise ValueError(f"{name} must be a length such as 900s, 30min, 1h or day, not {length!r}.")
+    return seconds
 
 
 def wall_seconds(events: Events, times: Floats, zero: float) -> Floats:

@@ -85,10 +85,10 @@ def simulate(
         if duration is None or not 0 < duration < np.inf:
             raise ValueError(f"duration must be a positive number of seconds, not {duration!r}.")
         like = Events([], 0.0, duration, origin=origin)
-    times = model.simulate(params, like, np.random.default_rng(seed), int(max_events))
-    if len(times) > max_events:
+    path = model.simulate(params, like, np.random.default_rng(seed), int(max_events))
+    if len(path.times) > max_events:
         raise ValueError(
-            f"The simulation stopped at {max_events:,} events, {times[-1] - like.start:.6g} s in. A process with "
+            f"The simulation stopped at {max_events:,} events, {path.times[-1] - like.start:.6g} s in. A process with "
             "n above 1 explodes; otherwise shorten the duration or raise max_events."
         )
-    return Events(times, segments=like.segments, history=like.history, origin=like.origin)
+    return path.on(like)

@@ -1,19 +1,19 @@
 """The Hawkes model: a kernel, a baseline, and any priors and fixed values of the user's."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from ..arrays import Floats, FrozenDict
+from ..arrays import FrozenDict
 from ..events import Events
-from ..recursion.pieces import edge_rates
-from ..recursion.simulation import thin
-from .baselines import Baseline, ConstantBaseline, default_baseline
+from .baselines import Baseline, ConstantBaseline, DailyBaseline, default_baseline
 from .distributions import Prior
-from .hawkes_params import check_fixed, names_of, read_params, recursion_inputs
+from .hawkes_jumps import season_hours
+from .hawkes_params import check_fixed, names_of
 from .kernels import Kernel, PowerLaw, combine
+from .protocol import Path
 from .scales import Scales, measure_scales
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .hawkes_process import HawkesProcess
 
 BASELINES = {kind.__name__: kind for kind in get_args(Baseline.__value__)}
+EXTRAS = {"marks": False, "seasonal": False, "types": False, "timescales": "shared", "cross": True}
+MOST_TYPES = 10
 
 
 @dataclass(frozen=True)
@@ -31,68 +33,143 @@ class Hawkes:
     The baseline suits the span of the events unless it is given. `priors` replaces defaults by name, and
     `fixed` holds parameters at known values; in a list, `None` leaves an entry free. `scales` freezes the
     numbers that the priors and bounds otherwise take from the events.
+
+    With `marks`, a trade's size scales what it excites. With `seasonal`, each term's branching ratio follows the
+    time of day, between hourly knots or these hours. With `types`, each type of event (or each side, where the
+    events have no types) has its own intensity, and excites itself and, if `cross`, the others; `timescales`
+    are "shared", or fitted for each "pair" of source and target. Names in place of True label a simulation.
     """
 
     kernel: Kernel
     baseline: Baseline | None = None
-    priors: Mapping[str, Prior] = field(default_factory=dict, kw_only=True, hash=False)
-    fixed: Mapping[str, Any] = field(default_factory=dict, kw_only=True, hash=False)
-    scales: Scales | None = field(default=None, kw_only=True)
+    _: KW_ONLY
+    priors: Mapping[str, Prior] = field(default_factory=dict, hash=False)
+    fixed: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    scales: Scales | None = None
+    marks: bool = False
+    seasonal: Any = False
+    types: Any = False
+    timescales: str = "shared"
+    cross: bool = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.kernel, Kernel):
             raise TypeError(f"kernel must be a kernel such as ExponentialSum(2), not {self.kernel!r}.")
         if not isinstance(self.baseline, (*BASELINES.values(), type(None))):
             raise TypeError(f"baseline must be a baseline such as ConstantBaseline(), not {self.baseline!r}.")
-        allowed = [name for name in names_of(self.kernel) if name != "branching"]
+        self._check_extras()
+        allowed = [name for name in self.parameter_names if name != "branching" and (name != "tau" or not self.types)]
         for name, prior in self.priors.items():
             if name not in allowed:
                 raise ValueError(f"{self.name} takes priors for {', '.join(allowed)}, not for {name!r}.")
             if not isinstance(prior, Prior):
                 raise TypeError(f"The prior of {name} must be a Prior, such as Prior('Gamma', alpha=2, beta=1).")
-        vars(self).update(priors=FrozenDict(self.priors), fixed=FrozenDict(check_fixed(self.kernel, self.fixed)))
+        fixed = check_fixed(
+            self.kernel, {k: v for k, v in self.fixed.items() if k != "size_exponent" or not self.marks}
+        )
+        if "size_exponent" in self.fixed:
+            fixed["size_exponent"] = np.asarray_chkfinite(self.fixed["size_exponent"], dtype=float).item()
+        if extra := set(fixed) - set(self.parameter_names):
+            raise ValueError(f"With types, {', '.join(extra)} cannot be fixed: only timescales and exponents can.")
+        vars(self).update(priors=FrozenDict(self.priors), fixed=FrozenDict(fixed))
+
+    def _check_extras(self) -> None:
+        if not isinstance(self.seasonal, bool):
+            vars(self)["seasonal"] = DailyBaseline(self.seasonal).hours or False
+        if not isinstance(self.types, bool):
+            vars(self)["types"] = names = () if isinstance(self.types, str) else tuple(map(str, self.types))
+            if not 1 <= len(set(names)) == len(names) <= MOST_TYPES:
+                raise ValueError(f"types must be True, or the distinct names of 1 to {MOST_TYPES} types.")
+        if self.timescales not in ("shared", "pair"):
+            raise ValueError(f"timescales must be 'shared' or 'pair', not {self.timescales!r}.")
+        if not self.types and (self.timescales == "pair" or not self.cross):
+            raise ValueError("Timescales per pair, and leaving out cross terms, need types (--by).")
+        if self.seasonal and self.timescales == "pair":
+            raise ValueError("A season belongs to a timescale, so seasonal weights need shared timescales.")
 
     @property
     def name(self) -> str:
-        return self.kernel.name
+        extras = {
+            "marks": self.marks,
+            "seasonal": self.seasonal,
+            "pairs": self.timescales == "pair",
+            "nocross": not self.cross,
+        }
+        return "+".join([self.kernel.name, *(name for name, on in extras.items() if on)])
 
     @property
     def parameter_names(self) -> list[str]:
-        return names_of(self.kernel)
+        """Those that can be fixed."""
+        names = [name for name in names_of(self.kernel) if not self.types or name in ("tau", "tau0", "epsilon")]
+        return names + ["size_exponent"] * self.marks
+
+    @property
+    def plain(self) -> "Hawkes":
+        """This model for one stream of equal events."""
+        kept = {
+            name: {k: v for k, v in getattr(self, name).items() if k != "size_exponent"} for name in ("priors", "fixed")
+        }
+        return Hawkes(self.kernel, self.baseline, scales=self.scales, **kept)
 
     def __str__(self) -> str:
-        return f"Hawkes {self.name}" + (f", {self.baseline}" if self.baseline else "")
+        types = "" if not self.types else " by type" if self.types is True else f" for {', '.join(self.types)}"
+        return f"Hawkes {self.name}{types}" + (f", {self.baseline}" if self.baseline else "")
+
+    def _typed(self, events: Events) -> Events:
+        """The events, with the types that this model needs."""
+        if not self.types or events.type_names:
+            return events
+        if events.sides is None:
+            raise ValueError(
+                "This model needs types, and the events have neither types nor sides: read them with by= (--by)."
+            )
+        return events.by_side()
 
     def resolve(self, events: Events) -> "Hawkes":
         """This model with the baseline and the scales that it takes from these events frozen."""
         baseline = (self.baseline or default_baseline(events)).resolve(events)
         scales = self.scales or measure_scales(events, baseline.layout(events))
-        return replace(self, baseline=baseline, scales=scales)
+        names = self.types and self._typed(events).type_names
+        if isinstance(self.types, tuple) and self.types != names:
+            raise ValueError(f"The model's types are {', '.join(self.types)}, and the events' are {', '.join(names)}.")
+        if len(names or ()) > MOST_TYPES:
+            raise ValueError(f"A model takes at most {MOST_TYPES} types, and the events have {len(names)}.")
+        hours = season_hours(events) if self.seasonal is True else self.seasonal
+        return replace(self, baseline=baseline, scales=scales, types=names, seasonal=hours)
 
     def for_params(self, params: Mapping[str, Any]) -> "Hawkes":
         """Where no baseline was given, a single `mu` means a constant one, whatever the span."""
-        if self.baseline is None and np.size((dict(self.fixed) | dict(params)).get("mu", 0)) == 1:
+        mu = (dict(self.fixed) | dict(params)).get("mu", 0)
+        if self.baseline is None and (np.ndim(mu) < 2 if self.types else np.size(mu) == 1):
             return replace(self, baseline=ConstantBaseline())
         return self
 
     def bind(self, events: Events) -> "HawkesProcess":
         from .hawkes_process import HawkesProcess
+        from .typed_process import TypedProcess
 
         if not isinstance(events, Events):
             raise TypeError(f"Expected Events, not {type(events).__name__}: use read_events or Events first.")
-        return HawkesProcess(self.resolve(events), events)
+        events = self._typed(events)
+        return (TypedProcess if self.types else HawkesProcess)(self.resolve(events), events)
 
     def to_pymc(self, events: Events) -> "pm.Model":
         """An ordinary PyMC model, with the parameters under their usual names."""
         return self.bind(events).to_pymc()
 
-    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Floats:
-        layout = (self.for_params(params).baseline or default_baseline(like)).layout(like)
-        values = read_params(self.kernel, layout, self.fixed, params)
-        rates, branching, tau = recursion_inputs(self.kernel, values, self.kernel.constants())
-        left = np.array([np.exp((like.history - like.start) / scale).sum() for scale in tau])
-        heights = branching / tau
-        return thin(rng, layout.pieces, edge_rates(layout.pieces, rates), heights, tau.copy(), heights * left, most)
+    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
+        model = self.for_params(params)
+        untyped = self.types and not like.type_names and like.sides is None
+        if untyped or (self.marks and like.sizes is None):
+            # These events give the baseline its knots, but have no types or sizes to give.
+            model = replace(model, baseline=(model.baseline or default_baseline(like)).resolve(like))
+            names = self._typed(like).type_names if not untyped else self.types
+            if names is True:
+                names = tuple(map(str, range(len(np.atleast_1d(params.get("mu", 0))))))
+            frame: dict[str, Any] = {"segments": like.segments, "history": like.history, "origin": like.origin}
+            like = Events([], **frame, type_names=names, history_types=like.history_types)
+        process = model.bind(like)
+        return process.simulate(process.values(params), rng, most)
 
     def describe(self) -> dict[str, Any]:
         law = self.kernel.power_law
@@ -104,7 +181,7 @@ class Hawkes:
             "priors": {name: {"family": prior.family, **dict(prior.items)} for name, prior in self.priors.items()},
             "fixed": dict(self.fixed),
             "scales": self.scales and asdict(self.scales),
-        }
+        } | {name: getattr(self, name) for name, default in EXTRAS.items() if getattr(self, name) != default}
 
     @classmethod
     def from_description(cls, plain: Mapping[str, Any]) -> "Hawkes":
@@ -115,4 +192,5 @@ class Hawkes:
             priors={name: Prior(**prior) for name, prior in plain["priors"].items()},
             fixed=plain["fixed"],
             scales=plain["scales"] and Scales(**plain["scales"]),
+            **{name: plain[name] for name in EXTRAS if name in plain},
         )

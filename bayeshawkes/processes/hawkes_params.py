@@ -102,22 +102,35 @@ def own_values(kernel: Kernel, params: Mapping[str, Any]) -> Values:
     return values
 
 
-def public_params(kernel: Kernel, knots: int, values: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
-    """The inverse of `own_values`, with the exponentials in order of their timescales."""
-    params = dict(values) | {"mu": values["mu"] if knots > 1 else values["mu"][..., 0], "n": values.get("n_power", 0)}
+def sorted_terms(kernel: Kernel, values: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
+    """These values with the free exponentials, and their seasons, in order of their timescales."""
+    values = dict(values)
     if kernel.exponentials:
         order = xp.argsort(values["tau"], axis=-1)
-        params |= {name: xp.take_along_axis(values[name], order, axis=-1) for name in ("branching", "tau")}
-        params["n"] = params["n"] + values["branching"].sum(-1)
-    return {name: params[name] for name in names_of(kernel) if name in params}
+        values |= {name: xp.take_along_axis(values[name], order, axis=-1) for name in ("branching", "tau")}
+        if "season" in values:
+            order = xp.concatenate([0 * order[..., :1], order + 1], -1) if kernel.power_law else order
+            values["season"] = xp.take_along_axis(values["season"], order[..., None], axis=-2)
+    return values
+
+
+def public_params(kernel: Kernel, knots: int, values: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
+    """The inverse of `own_values`."""
+    params = sorted_terms(kernel, values, xp) | {"mu": values["mu"] if knots > 1 else values["mu"][..., 0]}
+    params["n"] = values.get("n_power", 0) + (values["branching"].sum(-1) if kernel.exponentials else 0)
+    return {name: params[name] for name in (*names_of(kernel), "size_exponent", "season") if name in params}
+
+
+def node_rates(values: Mapping[str, Any], xp: Any = np) -> Any:
+    """The baseline at each node, on the last axis."""
+    if "level" not in values:
+        return values["mu"]
+    table = values["level"][..., :, None] * values["mu"][..., None, :]
+    return table.reshape((*table.shape[:-2], -1)) if xp is np else table.flatten(table.ndim - 1)
 
 
 def recursion_inputs(
     kernel: Kernel, values: Mapping[str, Any], constants: Mapping[str, Any], xp: Any = np
 ) -> tuple[Any, Any, Any]:
     """(rates, branching, tau), on the last axis. `xp` is numpy or `pytensor.tensor`."""
-    rates = values["mu"]
-    if "level" in values:
-        table = values["level"][..., :, None] * rates[..., None, :]
-        rates = table.reshape((*table.shape[:-2], -1)) if xp is np else table.ravel()
-    return rates, *kernel.terms(values, constants, xp)
+    return node_rates(values, xp), *kernel.terms(values, constants, xp)

@@ -8,12 +8,12 @@ import numpy as np
 from ..arrays import Floats
 from .coordinates import Block, Coordinates
 from .distributions import Prior
+from .hawkes_jumps import STANDARD, Jumps
 from .kernels import Kernel
 from .parameters import Space, Values
 from .scales import Scales
 from .timescales import TimescaleMap, jacobi, log_ensemble, spectrum
 
-STANDARD = Prior("Normal", mu=0, sigma=1)
 DEFAULTS = {
     # Mean 1, and mass near 0, so that data with no excitation gives a small n and not just an upper limit.
     "n": Prior("Gamma", alpha=0.5, beta=0.5),
@@ -26,29 +26,47 @@ DEFAULTS = {
 MU_SIGMA, MU_FLOOR = 1.5, 0.05
 
 
+def bend(share: Any, xp: Any) -> Any:
+    """A share of the events, kept smoothly above zero."""
+    return (share + xp.sqrt(share**2 + 4 * MU_FLOOR**2)) / 2
+
+
 class HawkesPriors(Coordinates):
     """Terms are unlabelled unless the user tells them apart, by fixing a value or by a prior per term."""
 
+    total = "n"
+    """The name of the variable that holds the kernel's branching ratio."""
+
     def __init__(
-        self, kernel: Kernel, space: Space, scales: Scales, priors: Mapping[str, Prior], fixed_n: float | None
+        self,
+        kernel: Kernel,
+        space: Space,
+        scales: Scales,
+        priors: Mapping[str, Prior],
+        fixed_n: float | None,
+        jumps: Jumps,
     ) -> None:
         self.blocks: list[Block] = []
-        self.constants, self._kernel = kernel.constants(), kernel
+        self.constants, self._kernel, self._jumps = kernel.constants(), kernel, jumps
         self._space, self._scales, self._priors = space, scales, DEFAULTS | dict(priors)
-        self._fixed = {name: np.full(p.shape, p.fixed) for name, p in space.parameters.items()}
+        self._fixed = {
+            name: np.full(p.shape, p.fixed) for name, p in space.parameters.items() if name not in jumps.neutral
+        }
         self._free = {name: np.isnan(fixed) for name, fixed in self._fixed.items()}
         self._power = "n_power" in self._free
         free_tau, free_branching = (self._free.get(name, np.zeros(0, bool)) for name in ("tau", "branching"))
         per_term = "tau" in priors and any(value.ndim for value in priors["tau"].arguments.values())
         self._unlabelled = free_tau & free_branching & (not per_term)
         self._labelled = np.flatnonzero(~self._unlabelled)
+        order = np.argsort(np.argsort(self._unlabelled, kind="stable"))
+        self._order = order.tolist() if np.any(np.diff(order) < 0) else None
         self._count = int(self._unlabelled.sum())
         for name in ("tau", "branching"):
             if name in self._free:
                 self._fixed[name], self._free[name] = (x[name][self._labelled] for x in (self._fixed, self._free))
         self._sharing = self._free.get("branching", np.zeros(0, bool))
         self._committed = float(np.nansum(self._fixed.get("branching", 0)))
-        self.variant = f"{self._sharing.tolist()} {self._count > 0}"
+        self.variant = f"{self._sharing.tolist()} {self._count > 0} {self._order}"
 
         for name in ("mu", "level", "epsilon", "tau0", "tau"):
             if name in self._free:
@@ -56,6 +74,8 @@ class HawkesPriors(Coordinates):
         self._add_masses(fixed_n)
         if self._count:
             self._add_atoms()
+        blocks, constants = jumps.blocks()
+        self.blocks, self.constants = self.blocks + blocks, self.constants | constants
 
     def _add_parameter(self, name: str) -> None:
         free, scales = self._free[name], self._scales
@@ -92,7 +112,7 @@ class HawkesPriors(Coordinates):
         if fixed_n is not None or not self._parts:
             self.constants["n_fixed"] = np.asarray(self._committed if fixed_n is None else fixed_n)
         else:
-            self.blocks.append(Block("n", "n", self._priors["n"], lower=self._committed))
+            self.blocks.append(Block(self.total, "n", self._priors["n"], lower=self._committed))
         if not self._sharing.all():
             self.constants["branching_fixed"] = np.nan_to_num(self._fixed["branching"])
         for i, (a, b) in enumerate(zip(alpha, beta, strict=True)):
@@ -119,26 +139,33 @@ class HawkesPriors(Coordinates):
             z = variables["mu_standard"]
             walk = xp.cumsum(data["mu_steps"] * z, -1)
             value = xp.exp(data["mu_centre"] + MU_SIGMA * z[..., 0][..., None] + walk - walk.mean(-1, keepdims=True))
-            value = value * self._unexcited(variables, data, xp)[..., None]
+            value = value * variables["unexcited"][..., None]
         else:
             value = TimescaleMap.named(name, data).tau(variables[f"{name}_standard"], xp)
         if self._free[name].all():
             return value
         return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"] + data[f"{name}_fixed"]
 
+    def _spent(self, branching: Any, tau: Any, data: Mapping[str, Any]) -> Any:
+        """The part of a kernel's branching ratio that acts before the close, roughly."""
+        return (branching / (1 + 1.5 * tau / data["mu_window"])).sum(-1)
+
     def _unexcited(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Any:
-        """The share of the events that this kernel leaves to the baseline. Slow terms act partly after the close."""
-        branching, tau = self._kernel.terms(values, data, xp)
-        left = 1 - (branching / (1 + 1.5 * tau / data["mu_window"])).sum(-1)
-        return (left + xp.sqrt(left**2 + 4 * MU_FLOOR**2)) / 2
+        """The share of the events that this kernel leaves to the baseline."""
+        if "mu_window" not in self.constants:
+            return None
+        return bend(1 - self._spent(*self._kernel.terms(values, data, xp), data), xp)
 
     def _spectrum(self, variables: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
         return spectrum(variables["jacobi_diagonal"], xp.sqrt(variables["jacobi_squares"]), xp)
 
-    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
-        names: list[str] = [name for name in ("level", "epsilon", "tau0", "tau") if name in self._free]
+    def kernel_values(
+        self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any, zero: Any
+    ) -> dict[str, Any]:
+        """The kernel's own values. The variables may have leading axes, to which adding `zero` brings what is fixed."""
+        names: list[str] = [name for name in ("epsilon", "tau0", "tau") if name in self._free]
         values = {name: self._parameter(name, variables, data, xp) for name in names if self._free[name].size}
-        rest = variables["n"] if "n" in variables else data["n_fixed"]
+        rest = variables[self.total] if self.total in variables else data["n_fixed"]
         if not self._sharing.all():
             rest = rest - data["branching_fixed"].sum()
         masses = []
@@ -157,43 +184,60 @@ class HawkesPriors(Coordinates):
             x, shares = self._spectrum(variables, xp)
             branching.append(masses.pop(0)[..., None] * shares)
             tau.append(TimescaleMap.named("atoms", data).tau(x, xp))
-        # With numpy, fixed values are repeated for every draw, and the terms go back to the user's order.
-        first = self.blocks[0]
-        draws = np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
-        order = np.argsort(np.argsort(self._unlabelled, kind="stable"))
         for name, parts in {"branching": branching, "tau": tau}.items():
-            if parts and xp is np:
-                values[name] = np.concatenate([np.broadcast_to(x, (*draws, x.shape[-1])) for x in parts], -1)[
-                    ..., order
-                ]
-            elif parts:
-                values[name] = xp.concatenate(parts)
-        values["mu"] = self._parameter("mu", {**variables, **values}, data, xp)
+            if parts:
+                values[name] = xp.concatenate([part + zero[..., None] for part in parts], -1)
+                values[name] = values[name][..., self._order] if self._order else values[name]
+        return {name: value if name in ("branching", "tau") else value + zero for name, value in values.items()}
+
+    def baseline_values(self, variables: Mapping[str, Any], unexcited: Any, data: Mapping[str, Any], xp: Any) -> dict:
+        given = {**variables, "unexcited": unexcited}
+        return {name: self._parameter(name, given, data, xp) for name in ("mu", "level") if name in self._free}
+
+    def _draws(self, variables: Mapping[str, Any], xp: Any) -> tuple[int, ...]:
+        first = self.blocks[0]
+        return np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
+
+    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        draws = self._draws(variables, xp)
+        values = self.kernel_values(variables, data, xp, np.zeros(draws))
+        values |= self.baseline_values(variables, self._unexcited(values, data, xp), data, xp)
+        values |= self._jumps.natural(variables, data, xp)
         if xp is np:
             return {name: np.broadcast_to(values[name], draws + shape) for name, shape in self._space.shapes.items()}
         return values
 
+    def _variable(self, name: str, value: Floats, unexcited: Any = None) -> Values:
+        """The inverse of `_parameter`."""
+        free = self._free[name]
+        if not free.any():
+            return {}
+        value = value[free] if free.ndim else value
+        if name in self._priors:
+            return {f"{name}_free" if free.ndim else name: np.maximum(value, 0.01 * (name == "epsilon"))}
+        if name == "mu":
+            logs = np.log(np.maximum(value / unexcited, self._scales.rate / 100)) - self.constants["mu_centre"]
+            steps = np.clip(np.diff(logs) / self.constants["mu_steps"][1:], -3, 3)
+            return {"mu_standard": np.append(logs.mean() / MU_SIGMA, steps)}
+        return {f"{name}_standard": TimescaleMap.named(name, self.constants).eigenvalue(value)}
+
+    def baseline_variables(self, values: Values, unexcited: Any) -> Values:
+        level = self._variable("level", values["level"]) if "level" in self._free else {}
+        return self._variable("mu", values["mu"], unexcited) | level
+
     def variables(self, values: Values) -> dict[str, Any]:
+        baseline = self.baseline_variables(values, self._unexcited(values, self.constants, np))
+        return baseline | self.kernel_variables(values) | self._jumps.variables(values)
+
+    def kernel_variables(self, values: Values) -> dict[str, Any]:
         variables: dict[str, Any] = {}
-        for name, free in self._free.items():
-            if name in ("branching", "n_power") or not free.any():
-                continue
-            value = values[name][self._labelled] if name == "tau" else values[name]
-            value = value[free] if free.ndim else value
-            if name in self._priors:
-                variables[f"{name}_free" if free.ndim else name] = np.maximum(value, 0.01 * (name == "epsilon"))
-            elif name == "mu":
-                value = value / self._unexcited(values, self.constants, np)
-                logs = np.log(np.maximum(value, self._scales.rate / 100)) - self.constants["mu_centre"]
-                steps = np.clip(np.diff(logs) / self.constants["mu_steps"][1:], -3, 3)
-                variables["mu_standard"] = np.append(logs.mean() / MU_SIGMA, steps)
-            else:
-                variables[f"{name}_standard"] = TimescaleMap.named(name, self.constants).eigenvalue(value)
+        for name in {"epsilon", "tau0", "tau"} & set(self._free):
+            variables |= self._variable(name, values[name][self._labelled] if name == "tau" else values[name])
         # A term with no weight is infinitely far away in these coordinates.
         branching = np.maximum(values.get("branching", np.zeros(0)), 1e-3)
         masses = [max(float(values["n_power"]), 1e-3)] if self._power else []
         masses += [*branching[self._labelled][self._sharing]] + [branching[self._unlabelled].sum()] * (self._count > 0)
-        variables["n"] = self._committed + sum(masses)
+        variables[self.total] = self._committed + sum(masses)
         variables |= {f"stick_{i}": mass / sum(masses[i:]) for i, mass in enumerate(masses)}
         if self._count:
             x = TimescaleMap.named("atoms", self.constants).eigenvalue(values["tau"][self._unlabelled])
@@ -250,9 +294,9 @@ class HawkesPriors(Coordinates):
             "tau": spread + (", repelling each other" if self._count > 1 else ""),
             "branching": "n times Dirichlet(1/2) shares" + (" of a uniform part" if self._power else ""),
         } | {name: repr(prior) for name, prior in self._priors.items()}
-        names = [name for name in self._space.shapes if name != "n_power"]
+        names = [name for name in self._free if name != "n_power"]
         table = {name: table[name] + f", {bounds}" * name.startswith("tau") for name in ["n", *names]}
         for name in names:
             if not np.isnan(self._space.parameters[name].fixed).any():
                 table[name] = "fixed"
-        return table | ({"n": "fixed"} if "n_fixed" in self.constants else {})
+        return table | self._jumps.table() | ({"n": "fixed"} if "n_fixed" in self.constants else {})

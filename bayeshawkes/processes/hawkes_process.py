@@ -1,22 +1,24 @@
 """A Hawkes model with its events: the `Process` that fits and tests work on."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
-from ..recursion.pieces import END, OPENS, exposures, pieces_until
+from ..recursion.pieces import exposures, pieces_until
 from .hawkes import Hawkes
+from .hawkes_jumps import Jumps
 from .hawkes_params import own_values, per_node, public_params, read_params, recursion_inputs
+from .hawkes_paths import Simulator
 from .hawkes_priors import HawkesPriors
 from .hawkes_starts import best_order, find_starts
 from .parameters import Parameter, Params, Space, Values
-from .protocol import Process, Trace
+from .protocol import Future, Path, Process, Trace, tracer
 from .scales import CLOCK_TICKS
 
 if TYPE_CHECKING:
@@ -39,20 +41,33 @@ class HawkesProcess:
         self.pieces = frozen(pieces_until(self.layout.pieces, stop))
         scored = events.times[: np.searchsorted(events.times, stop, "right")]
         self.times = frozen(np.concatenate([events.history, scored])) if len(events.history) else scored
-        self.data = {"times": self.times, "pieces": self.pieces} | self.kernel.constants()
+        self.targets = len(model.types or (None,))
+        self.jumps = Jumps(
+            model, events, len(scored), events.types if model.types else np.zeros(len(events) * model.marks)
+        )
+        self.plain = not (self.jumps or model.types)
+        """Whether all events are alike."""
+        self.data = {"times": self.times, "pieces": self.pieces} | self.kernel.constants() | self.jumps.data
+        if self.jumps:
+            self.data |= {"types": np.empty(0), "rows": np.column_stack([0 * self.jumps.rows, self.jumps.rows])}
         parts = self.kernel.exponentials > 0, self.kernel.power_law is not None, self.layout.levels > 1
-        self.structure = f"Hawkes {parts}"
+        self.structure = f"{type(self).__name__} {parts}"
+        self.ahead: dict[Any, Any] = {}
 
-    def until(self, time: float) -> "HawkesProcess":
-        return HawkesProcess(self.model, self.events, time)
+    def until(self, time: float) -> Self:
+        return type(self)(self.model, self.events, time)
 
     def simpler(self, **changes: Any) -> "HawkesProcess":
         """The same events under a changed model, with nothing fixed but the baseline."""
         fixed = {name: value for name, value in self.model.fixed.items() if name in ("mu", "level")}
-        return HawkesProcess(replace(self.model, priors={}, fixed=fixed, **changes), self.events, self.stop)
+        return HawkesProcess(replace(self.model.plain, priors={}, fixed=fixed, **changes), self.events, self.stop)
 
     @cached_property
     def space(self) -> Space:
+        return self._one_stream()
+
+    def _one_stream(self) -> Space:
+        """The parameters of one kernel and one baseline for all the events."""
         layout, scales, root = self.layout, self.scales, np.sqrt(max(len(self.events), 1))
         fixed = {name: np.array(value, dtype=float) for name, value in self.model.fixed.items()}
         counts, seconds = layout.tally(self.events)
@@ -82,48 +97,100 @@ class HawkesProcess:
             add("n_power", (), 0, MOST_BRANCHING, "root", 1.5)
             add("epsilon", (), 0, MOST_EPSILON, "plain", 1.0)
             add("tau0", (), scales.shortest, scales.longest, "log", 0.2)
-        return Space(parameters, (("branching", "n_power"), float(fixed["n"])) if "n" in fixed else None)
+        total = (("branching", "n_power"), float(fixed["n"])) if "n" in fixed else None
+        return Space(parameters + self.jumps.parameters(), total, self.jumps.parts * self.jumps.seasonal)
 
     @cached_property
     def coordinates(self) -> HawkesPriors:
-        return HawkesPriors(self.kernel, self.space, self.scales, self.model.priors, self.model.fixed.get("n"))
+        return HawkesPriors(*self._prior_arguments(self.space))
+
+    def _prior_arguments(self, space: Space) -> tuple:
+        return self.kernel, space, self.scales, self.model.priors, self.model.fixed.get("n"), self.jumps
 
     def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
-        return find_starts(self, optima)
+        if not self.jumps:
+            return find_starts(self, optima)
+        return [values | self.jumps.neutral for values in self._plain_optima(optima)]
+
+    def _plain_optima(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
+        return optima(HawkesProcess(self.model.plain, self.events, self.stop))
+
+    def own(self, params: Mapping[str, Any]) -> Values:
+        """The inverse of `report`, without checks. Leading axes count draws."""
+        return own_values(self.kernel, params)
 
     def start_at(self, params: Params) -> Floats:
         """The sampling coordinates of reported parameters, whose terms may have left their fixed places."""
-        return self.coordinates.locate(best_order(self, own_values(self.kernel, params)))
+        return self.coordinates.locate(best_order(self, self.own(params)))
+
+    def _inputs(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any, Any]:
+        return recursion_inputs(self.kernel, values, data, xp)
 
     def inputs(self, values: Values) -> tuple[Floats, ...]:
         """The recursion's (rates, branching, tau)."""
-        return tuple(np.array(x, order="C") for x in recursion_inputs(self.kernel, values, self.data))
+        return tuple(np.array(x, order="C") for x in self._inputs(values, self.data, np))
+
+    def marking(self, values: Values) -> Any:
+        """The recursion's `Marking`, for one set of values."""
+        return None if self.plain else (self.jumps.of(values, self.data), self.data["types"], self.data["rows"])
 
     def loglik(self, values: Values) -> float:
-        return likelihood.loglik_gradient(self.times, self.pieces, *self.inputs(values))[0]
+        if self.plain:
+            return likelihood.loglik_gradient(self.times, self.pieces, *self.inputs(values))[0]
+        return likelihood.marked_gradient(
+            self.times, self.marking(values), self.pieces, *self.inputs(values), np.empty(0)
+        )[0]
 
     def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pytensor.tensor as pt
 
         from ..ops.hawkes import HawkesLoglik
+        from ..ops.marked import MarkedLoglik
 
-        return HawkesLoglik()(data["times"], data["pieces"], *recursion_inputs(self.kernel, values, data, pt))[0]
+        inputs = data["times"], data["pieces"], *self._inputs(values, data, pt)
+        if self.plain:
+            return HawkesLoglik()(*inputs)[0]
+        return MarkedLoglik()(*inputs, self.jumps.of(values, data, pt), data["types"], data["rows"])[0]
+
+    def _public(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        return public_params(self.kernel, self.layout.knots, {**values, **self.jumps.report(values, self.data)}, xp)
 
     def to_pymc(self) -> "pm.Model":
         import pytensor.tensor as pt
 
-        return self.coordinates.to_pymc(
-            self.data, self.loglik_graph, lambda values: public_params(self.kernel, self.layout.knots, values, pt)
-        )
+        return self.coordinates.to_pymc(self.data, self.loglik_graph, lambda values: self._public(values, pt))
 
     def report(self, values: Values) -> Params:
-        params = public_params(self.kernel, self.layout.knots, values)
+        params = self._public(values, np)
         if "n" in self.model.fixed:
             params["n"] = np.full(np.shape(params["n"]), self.model.fixed["n"])
         return {name: frozen(value) if np.ndim(value) else float(value) for name, value in params.items()}
 
+    @property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        return {
+            "mu": ("knot",),
+            "level": ("day",),
+            "branching": ("term",),
+            "tau": ("term",),
+            "season": ("part", "hour"),
+        }
+
+    @property
+    def labels(self) -> dict[str, Sequence[Any]]:
+        return {"part": self.part_names, "hour": self.jumps.hours}
+
+    @property
+    def part_names(self) -> list[str]:
+        return ["power law"] * self.jumps.power + [f"term {k}" for k in range(self.kernel.exponentials)]
+
+    def _read(self, params: Mapping[str, Any]) -> Values:
+        """Check one kernel and one baseline."""
+        fixed, given = ({k: v for k, v in x.items() if k not in self.jumps.neutral} for x in (self.model.fixed, params))
+        return read_params(self.kernel, self.layout, fixed, given)
+
     def values(self, params: Mapping[str, Any]) -> Values:
-        return read_params(self.kernel, self.layout, self.model.fixed, params)
+        return self.jumps.read(self._read(params), params)
 
     def consistent(self, params: Params) -> Params:
         total = np.sum(params.get("branching", 0))
@@ -132,7 +199,7 @@ class HawkesProcess:
             rest = params["n"] - params["branching"] @ held
             scale = rest / max(params["branching"] @ ~held, 1e-300)
             params = params | {"branching": np.where(held, 1, scale) * params["branching"]}
-        return self.report(own_values(self.kernel, params))
+        return self.report(self.own(params))
 
     def terms(self, params: Params) -> tuple[Floats, Floats]:
         """(branching, tau) of every exponential in the kernel, on the last axis."""
@@ -140,7 +207,8 @@ class HawkesProcess:
 
     def mean_baseline(self, params: Params) -> Floats:
         """The baseline's mean over the open hours, in events per second."""
-        rates = self.inputs(own_values(self.kernel, params))[0]
+        rates = self.inputs(self.own(params))[0]
+        rates = rates.reshape(*rates.shape[:-1], self.targets, -1).sum(-2)
         return rates @ exposures(self.layout.pieces, rates.shape[-1]) / self.events.duration
 
     def derived(self, params: Params) -> Params:
@@ -155,12 +223,18 @@ class HawkesProcess:
 
     @property
     def caveats(self) -> list[str]:
-        if self.scales.longest >= self.scales.window:
-            return []
-        return [
-            f"This baseline ends timescales at {self.scales.longest:.0f} s and takes the credit for part of any "
-            f"excitation slower than about {self.scales.longest / 10:.0f} s; try wider knots to see how n moves."
-        ]
+        caveats = []
+        if self.scales.longest < self.scales.window:
+            caveats.append(
+                f"This baseline ends timescales at {self.scales.longest:.0f} s and takes the credit for part of any "
+                f"excitation slower than about {self.scales.longest / 10:.0f} s; try wider knots to see how n moves."
+            )
+        if self.events.cleaning and self.events.cleaning.tied and (self.model.types or self.model.marks):
+            caveats.append(
+                "Events with equal stamps are in one random order. With types or marks the likelihood jumps when two "
+                "events swap, so their positions are not sampled."
+            )
+        return caveats
 
     def notes(self, draws: Params) -> dict[str, str]:
         notes = {
@@ -180,31 +254,48 @@ class HawkesProcess:
                 notes[row] = f"near its upper bound of {self.scales.longest:.3g} s"
         return notes
 
-    @cached_property
-    def _closes(self) -> tuple[Any, Any]:
-        """The rows that close a segment, and the event that takes the empty stretch before each."""
-        rows = np.flatnonzero(np.append(self.pieces[1:, OPENS], 1))
-        return rows, np.maximum(np.searchsorted(self.events.times, self.pieces[rows, END], "right") - 1, 0)
-
     def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
-        history, (rows, owners) = len(self.events.history), self._closes
+        return self.own_traces(self.own(draws), times)
+
+    def own_traces(self, values: Values, times: Floats | None = None) -> Iterator[Trace]:
+        """`traces`, for the process's own values."""
+        finish = tracer(self.events, self.pieces)
         times = self.times if times is None else frozen(np.concatenate([self.events.history, times]))
-        for inputs in zip(*self.inputs(own_values(self.kernel, draws)), strict=True):
-            intensity, residuals, tails = likelihood.trace(times, None, self.pieces, *inputs)
-            exposure = residuals[history:].copy()
-            if len(exposure):
-                np.add.at(exposure, owners, tails[rows])
-            yield Trace(intensity[history:], residuals[history:], exposure)
+        for i, inputs in enumerate(zip(*self.inputs(values), strict=True)):
+            marking = None if self.plain else self.marking({name: values[name][i] for name in self.jumps.neutral})
+            yield finish(*self._trace(times, marking, *inputs))
+
+    def _trace(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+        return likelihood.trace(times, marking, self.pieces, *inputs)
+
+    def _probed(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+        """`_trace`, with the intensity of all types together."""
+        return self._trace(times, marking, *inputs)
 
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         # Each time, and each close, joins the events as one with no jump, ahead of any event that it ties with.
-        segments = self.events.segments
+        segments, values = self.events.segments, self.own(params)
         inside = times <= segments[np.searchsorted(segments[:, 0], times, "right") - 1, 1]
-        merged = np.concatenate([times[inside], segments[:, 1], self.times])
-        order = np.argsort(merged, kind="stable")
-        jumps = (order >= len(merged) - len(self.times)).astype(float)
-        inputs = self.inputs(own_values(self.kernel, params))
-        intensity, spent, _ = likelihood.trace(merged[order], jumps, self.pieces, *inputs)
+        merged, inputs = np.concatenate([times[inside], segments[:, 1], self.times]), self.inputs(values)
+        order, added = np.argsort(merged, kind="stable"), len(merged) - len(self.times)
+        jumps, types, rows = self.marking(values) or ((), np.empty(0), np.zeros((inputs[2].shape[-1], 2)))
+        jumps = np.pad(jumps if len(jumps) else np.ones((1, len(self.times))), ((0, 0), (added, 0))).take(order, 1)
+        types = np.pad(types, (added, 0))[order] if len(types) else types
+        intensity, spent, _ = self._probed(merged[order], (jumps, types, rows), *inputs)
         at = np.zeros(len(times))
         at[inside] = intensity[order < inside.sum()]
         return at, np.append(0, np.cumsum(spent))[np.searchsorted(merged[order], times, "right")]
+
+    def continued(self, fitted: "HawkesProcess", draws: Params) -> Params:
+        if self.layout.levels == 1:
+            return draws
+        level = draws.get("level", np.ones((*np.shape(draws["n"]), *[self.targets] * ("excitation" in draws), 1)))
+        return draws | {"level": level[..., np.minimum(np.arange(self.layout.levels), fitted.layout.levels - 1)]}
+
+    def simulate(self, values: Values, rng: np.random.Generator, most: int) -> Path:
+        return Simulator(self, values, rng).whole(most)
+
+    def futures(
+        self, params: Params, origins: Floats, lags: Floats, repeats: int, rng: np.random.Generator, most: int
+    ) -> Iterator[Future]:
+        return Simulator(self, self.own(params), rng).futures(origins, lags, repeats, most)

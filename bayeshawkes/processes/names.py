@@ -7,21 +7,37 @@ from typing import Any
 from .baselines import Baseline, ConstantBaseline
 from .hawkes import Hawkes
 from .kernels import kernel_named
+from .pooled import Pooled
 from .protocol import Model
 
-CONSTANT = "-constant"
+EXTRAS: dict[str, dict[str, Any]] = {
+    "marks": {"marks": True},
+    "seasonal": {"seasonal": True},
+    "pairs": {"timescales": "pair"},
+    "nocross": {"cross": False},
+    "pooled": {},
+    "constant": {"baseline": ConstantBaseline()},
+}
 
 
 def models_named(
-    names: str | Iterable[str], baseline: Baseline | None, fixed: Mapping[str, Any] | None = None
+    names: str | Iterable[str],
+    baseline: Baseline | None,
+    fixed: Mapping[str, Any] | None = None,
+    types: bool = False,
+    pool_by: str = "day",
 ) -> dict[str, Model]:
-    """Models by name. A name that ends in `-constant` has a constant baseline; `fixed` goes to those that have it."""
+    """Models by name: a kernel, then any of the `EXTRAS` after a plus. `fixed` goes to those that have it."""
     models: dict[str, Any] = {}
     for name in ",".join([names] if isinstance(names, str) else names).lower().replace(" ", "").split(","):
-        constant = name.endswith(CONSTANT)
-        model = Hawkes(kernel_named(name.removesuffix(CONSTANT)), ConstantBaseline() if constant else baseline)
-        held = {key: value for key, value in (fixed or {}).items() if key in model.parameter_names}
-        models[model.name + CONSTANT * constant] = replace(model, fixed=held)
+        kernel, *extras = name.split("+")
+        if unknown := set(extras) - set(EXTRAS):
+            raise ValueError(f"Unknown extra {unknown.pop()!r} in {name}: use +{', +'.join(EXTRAS)}.")
+        options = {"baseline": baseline} | {key: value for extra in extras for key, value in EXTRAS[extra].items()}
+        model: Any = Hawkes(kernel_named(kernel), types=types, **options)
+        model = replace(model, fixed={key: x for key, x in (fixed or {}).items() if key in model.parameter_names})
+        model = Pooled(model, pool_by) if "pooled" in extras else model
+        models[model.name + "+constant" * ("constant" in extras)] = model
     if unknown := set(fixed or ()).difference(*(model.parameter_names for model in models.values())):
         raise ValueError(f"--fix names {', '.join(unknown)}, which none of the kernels has.")
     return models

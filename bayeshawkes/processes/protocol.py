@@ -1,12 +1,13 @@
 """What fits, tests and comparisons need of a model. They use nothing else, so any process can join."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, FrozenDict, Ints
 from ..events import Events
+from ..recursion.pieces import END, OPENS
 from .coordinates import Coordinates
 from .parameters import Params, Space, Values
 
@@ -27,6 +28,34 @@ class Trace(NamedTuple):
     def terms(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.intensity) - self.exposure
+
+
+def tracer(events: Events, pieces: Floats) -> Callable[[Floats, Floats, Floats], Trace]:
+    """What makes a `Trace` of the recursion's `trace` on these pieces."""
+    history, closes = len(events.history), np.flatnonzero(np.append(pieces[1:, OPENS], 1))
+    owners = np.maximum(np.searchsorted(events.times, pieces[closes, END], "right") - 1, 0)
+
+    def finish(intensity: Floats, residuals: Floats, tails: Floats) -> Trace:
+        exposure = residuals[history:].copy()
+        if len(exposure):
+            np.add.at(exposure, owners, tails[closes])
+        return Trace(intensity[history:], residuals[history:], exposure)
+
+    return finish
+
+
+class Path(NamedTuple):
+    """Simulated events: one more than was allowed, if there were too many."""
+
+    times: Floats
+    labels: Mapping[str, Any] = FrozenDict()
+    """Further arguments of `Events`, such as `sizes`."""
+
+    def on(self, like: Events) -> Events:
+        past = {"history_types": like.history_types} if "types" in self.labels else {}
+        return Events(
+            self.times, segments=like.segments, history=like.history, origin=like.origin, **self.labels, **past
+        )
 
 
 class Future(NamedTuple):
@@ -53,8 +82,8 @@ class Model(Protocol):
     def describe(self) -> dict[str, Any]:
         """Plain data, from which `catalogue.model_from` makes the same model."""
 
-    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Floats:
-        """Times on the segments of `like`, after its history; one more than `most` if there are too many."""
+    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
+        """Events on the segments of `like`, after its history."""
 
 
 class Process(Protocol):
@@ -95,6 +124,14 @@ class Process(Protocol):
     def consistent(self, params: Params) -> Params:
         """Summaries of each parameter, such as medians, made to agree with each other."""
 
+    @property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        """The names of each reported array's axes."""
+
+    @property
+    def labels(self) -> dict[str, Sequence[Any]]:
+        """What the places along some of those axes stand for."""
+
     def derived(self, params: Params) -> Params:
         """Further quantities for a summary."""
 
@@ -119,6 +156,9 @@ class Process(Protocol):
         A path lasts until the last of the increasing `lags`, with the market open, past the events' end if need
         be. It has one event more than `most` if there are too many.
         """
+
+    def continued(self, fitted: Any, draws: Params) -> Params:
+        """The draws of a process `fitted` to the first of these events, for all of them. The last level lasts."""
 
     def until(self, time: float) -> "Process":
         """The same parameters and priors, with the likelihood stopped at `time`."""

@@ -45,10 +45,12 @@ def _steps(events: Events, layout: Layout) -> Floats:
     Under a wider prior, each knot would cost the baseline so much evidence that slow excitation, with `n` near
     1, would win as the cheaper account of a smooth daily cycle.
     """
+    if layout.knots == 1:
+        return np.empty(0)
     counts, seconds = (x.sum(0) for x in layout.tally(events))
     squares = np.diff(np.log((counts + 1) / (seconds + events.duration / max(len(events), 1)))) ** 2
     noise = 1 / (counts[1:] + 1) + 1 / (counts[:-1] + 1)
-    return np.sqrt(squares + np.maximum(np.median(squares), noise)) if len(squares) else squares
+    return np.sqrt(squares + np.maximum(np.median(squares), noise))
 
 
 def measure_scales(events: Events, layout: Layout) -> Scales:

@@ -29,11 +29,11 @@ def spectrum(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
     if xp is not np:
         from ..ops.atoms import JacobiAtoms
 
-        return JacobiAtoms()(diagonal, offdiagonal)[:2]
-    values, shares = np.empty(diagonal.shape), np.empty(diagonal.shape)
-    for draw in np.ndindex(diagonal.shape[:-1]):
-        values[draw], shares[draw], _ = atoms(diagonal[draw].copy(), offdiagonal[draw].copy())
-    return values, shares
+        values, shares, _ = JacobiAtoms()(xp.atleast_2d(diagonal), xp.atleast_2d(offdiagonal))
+        return (values, shares) if diagonal.ndim > 1 else (values[0], shares[0])
+    count, size = diagonal[..., 0].size, diagonal.shape[-1]
+    values, shares, _ = atoms(diagonal.reshape(count, size).copy(), offdiagonal.reshape(count, size - 1).copy())
+    return values.reshape(diagonal.shape), shares.reshape(diagonal.shape)
 
 
 def jacobi(values: Floats, shares: Floats) -> tuple[Floats, Floats]:

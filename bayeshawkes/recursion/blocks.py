@@ -63,6 +63,11 @@ def exp2(power: float) -> float:
 
 
 @jit
+def block_size(terms: int) -> int:
+    return 256 if terms <= 6 else 128 if terms <= 12 else 64
+
+
+@jit
 def fill_gaps(times: Floats, count: int, before: float, gaps: Floats) -> None:
     gaps[0] = times[0] - before
     later_times, later_gaps = times[1:], gaps[1:]
@@ -72,11 +77,15 @@ def fill_gaps(times: Floats, count: int, before: float, gaps: Floats) -> None:
 
 @jit
 def fill_decays(gaps: Floats, count: int, tau: Floats, decays: Floats) -> None:
-    """decays[k, i] = exp(-gaps[i] / tau[k]). A term at half the next one's timescale is its square."""
+    """decays[k, i] = exp(-gaps[i] / tau[k]). A term at the next one's timescale copies it; at half that, squares it."""
     squarings = MOST_SQUARINGS
     for k in range(len(tau) - 1, -1, -1):
         row = decays[k]
-        if squarings < MOST_SQUARINGS and 2.0 * tau[k] == tau[k + 1]:
+        if k + 1 < len(tau) and tau[k] == tau[k + 1]:
+            same = decays[k + 1]
+            for i in range(count):
+                row[i] = same[i]
+        elif squarings < MOST_SQUARINGS and 2.0 * tau[k] == tau[k + 1]:
             squarings += 1
             slower = decays[k + 1]
             for i in range(count):
@@ -99,10 +108,10 @@ def _step(before: tuple[float, float], decay: float, gap: float, jump: float) ->
 def advance(gaps: Floats, count: int, jumps: Floats | None, state: Floats, sums: Floats, lagged: Floats) -> None:
     """The serial step. `sums` comes in holding the decays, and leaves holding, with `lagged`,
 
-        sums[k, i] = sum_{j<i} jump_j exp(-(t_i - t_j) / tau_k)
-        lagged[k, i] = sum_{j<i} jump_j (t_i - t_j) exp(-(t_i - t_j) / tau_k)
+        sums[k, i] = sum_{j<i} jumps[k, j] exp(-(t_i - t_j) / tau_k)
+        lagged[k, i] = sum_{j<i} jumps[k, j] (t_i - t_j) exp(-(t_i - t_j) / tau_k)
 
-    `state[:, k]` carries both from block to block, taken just after the last event.
+    `state[:, k]` carries both from block to block, taken just after the last event. Jumps are 1 unless given.
     """
     terms = sums.shape[0]
     for group in range((terms + 3) // 4):
@@ -114,17 +123,20 @@ def advance(gaps: Floats, count: int, jumps: Floats | None, state: Floats, sums:
         on_r, on_s = (state[0, r], state[1, r]), (state[0, s], state[1, s])
         sums_p, sums_q, sums_r, sums_s = sums[p], sums[q], sums[r], sums[s]
         lagged_p, lagged_q, lagged_r, lagged_s = lagged[p], lagged[q], lagged[r], lagged[s]
-        jump = 0.0
+        jump_p = jump_q = jump_r = jump_s = 0.0
         for i in range(count):
             gap = gaps[i]
-            on_p, on_q = _step(on_p, sums_p[i], gap, jump), _step(on_q, sums_q[i], gap, jump)
+            on_p, on_q = _step(on_p, sums_p[i], gap, jump_p), _step(on_q, sums_q[i], gap, jump_q)
             if wide:
-                on_r, on_s = _step(on_r, sums_r[i], gap, jump), _step(on_s, sums_s[i], gap, jump)
+                on_r, on_s = _step(on_r, sums_r[i], gap, jump_r), _step(on_s, sums_s[i], gap, jump_s)
                 (sums_r[i], lagged_r[i]), (sums_s[i], lagged_s[i]) = on_r, on_s
             (sums_p[i], lagged_p[i]), (sums_q[i], lagged_q[i]) = on_p, on_q
-            jump = 1.0 if jumps is None else jumps[i]
-    last_jump = 1.0 if jumps is None else jumps[count - 1]
+            if jumps is None:
+                jump_p = jump_q = jump_r = jump_s = 1.0
+            else:
+                jump_p, jump_q, jump_r, jump_s = jumps[p, i], jumps[q, i], jumps[r, i], jumps[s, i]
     for k in range(terms):
+        last_jump = 1.0 if jumps is None else jumps[k, count - 1]
         state[0, k], state[1, k] = sums[k, count - 1] + last_jump, lagged[k, count - 1]
 
 

@@ -2,21 +2,23 @@
 
     intensity(t) = baseline(t) + sum_k branching[k] / tau[k] * sum_{t_j < t} jump_j * exp(-(t - t_j) / tau[k])
 
-`pieces` and `rates` give the baseline and the open hours, as `pieces.py` describes. Arrays must be C-contiguous.
+`pieces` and `rates` give the baseline and the open hours, as `pieces.py` describes, and a `Marking` gives the
+jumps. With several types, `rates` and `branching` hold each target's in turn. Arrays must be C-contiguous.
 """
 
 import numba
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import add_rows, add_scores, advance, fill_decays, fill_gaps, invert
+from .blocks import add_rows, add_scores, advance, block_size, fill_decays, fill_gaps, invert
 from .jit import jit
+from .marking import JUMP, Marking, add_own_scores, fill_jumps, fill_own_intensity
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
 from .pointers import pointer
 
 
 @jit
-def _drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
+def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
     """Carry the state over a stretch with no event. Returns the integral of the excitation over it."""
     spent = 0.0
     for k in range(len(tau)):
@@ -38,6 +40,12 @@ def count_until(times: Floats, time: float, inclusive: bool) -> int:
         else:
             high = middle
     return low
+
+
+@jit
+def _keep(values: Floats, count: int, kept: Floats) -> None:
+    for i in range(count):
+        kept[i] = values[i]
 
 
 @jit
@@ -65,127 +73,174 @@ def _record(
     for i in range(count):
         to_come = spent[i]
         spent[i] = before - to_come + gaps[i] * (baseline[i] - 0.5 * slope * gaps[i])
-        before = to_come + (total if jumps is None else total * jumps[i])
+        if jumps is not None:
+            total = 0.0
+            for k in range(len(branching)):
+                total += branching[k] * jumps[k, i]
+        before = to_come + total
+
+
+@jit
+def _add_baseline(piece: Floats, lines: Floats, gradient: Floats, nodes: int) -> float:
+    """Add a row's derivatives in each type's rates. Returns the integral of all their baselines over it."""
+    length, sweep, integral = piece[END] - piece[START], piece[TO] - piece[FROM], 0.0
+    for target in range(len(lines)):
+        level, slope, plain, timed = lines[target, 0], lines[target, 1], lines[target, 2], lines[target, 3]
+        on_right = piece[FROM] * (plain - length) + sweep * (timed / length - length / 2)
+        gradient[target * nodes + int(piece[LEFT])] += plain - length - on_right
+        gradient[target * nodes + int(piece[RIGHT])] += on_right
+        integral += length * (level + 0.5 * slope * length)
+    return integral
+
+
+@jit
+def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gradient: Floats) -> float:
+    """Add the derivatives in `branching` and `tau`. Returns the integral of all the excitation."""
+    terms, integral = len(tau), 0.0
+    for target in range(len(scores)):
+        for k in range(terms):
+            weight, plain, lagged = branching[target * terms + k], scores[target, 0, k], scores[target, 1, k]
+            gradient[target * terms + k] += plain / tau[k] - owed[0, k]
+            gradient[len(branching) + k] += weight * ((lagged / tau[k] - plain) / tau[k] - owed[1, k] / tau[k]) / tau[k]
+            integral += weight * owed[0, k]
+    return integral
 
 
 @jit
 def _sweep(
     times: Floats,
-    jumps: Floats | None,
+    marking: Marking | None,
     pieces: Floats,
     rates: Floats,
     branching: Floats,
     tau: Floats,
     gradient: Floats | None,
+    inverses: Floats | None,
     per_event: tuple[Floats, Floats, Floats] | None,
 ) -> float:
     """Go through the events in blocks that stay in the L1 cache; numba compiles out what is `None`.
 
-    With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood.
-    With `per_event`, fills in what `trace` returns. `jumps` are 1 unless given, which only `trace` does.
+    With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
+    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns.
     """
-    terms, nodes = len(tau), len(rates)
-    block = 256 if terms <= 6 else 128 if terms <= 12 else 64
+    terms, targets = len(tau), 1 if marking is None else len(branching) // len(tau)
+    nodes, block = len(rates) // targets, block_size(terms)
     # Rows are padded so that they do not all fall on the same cache sets.
-    work = np.empty((2 * terms + 2, block + 8))
-    sums, lagged, gaps, intensity = work[:terms], work[terms : 2 * terms], work[-2], work[-1]
-    small = np.zeros((6, terms))
-    # `owed` is each term's compensator per unit of branching: its events, less what is left of them at a close.
-    state, scores, heights, owed = small[:2], small[2:4], small[4], small[5]
-    for k in range(terms):
-        heights[k] = branching[k] / tau[k]
+    work = np.empty((3 * terms + 2, block + 8))
+    gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
+    jumps = None if marking is None else work[2 + 2 * terms :]
+    small, scores = np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms))
+    # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
+    # opens, and the events' jumps, less what is left at the closes.
+    state, owed, jumped, heights = small[:2], small[2:4], small[4], small[5:]
+    lines = np.empty((targets, 4))  # Each baseline's level and slope on this row, and two sums over its events.
+    for target in range(targets):
+        for k in range(terms):
+            heights[target, k] = branching[target * terms + k] / tau[k]
 
     loglik, pending, first = 0.0, 0.0, 0
     now = min(times[0], pieces[0, START]) if len(times) else pieces[0, START]
     for row in range(-1, len(pieces)):  # Row -1 is the history.
         piece = pieces[max(row, 0)]
-        start, end, left, right = piece[START], piece[END], int(piece[LEFT]), int(piece[RIGHT])
-        length, rise, sweep = end - start, rates[right] - rates[left], piece[TO] - piece[FROM]
-        level, slope = rates[left] + piece[FROM] * rise, sweep * rise / length
+        start, end = piece[START], piece[END]
+        for target in range(targets):
+            left, right = rates[target * nodes + int(piece[LEFT])], rates[target * nodes + int(piece[RIGHT])]
+            lines[target, 0] = left + piece[FROM] * (right - left)
+            lines[target, 1] = (piece[TO] - piece[FROM]) * (right - left) / (end - start)
+            lines[target, 2] = lines[target, 3] = 0.0
+        level, slope = lines[0, 0], lines[0, 1]
         if row >= 0 and piece[OPENS]:
-            _drift(state, tau, branching, start - now)
+            drift(state, tau, branching, start - now)
             now, pending = start, 0.0
             for k in range(terms):
                 if row > 0:
                     state[0, k] = state[1, k] = 0.0
-                owed[k] += state[0, k]
-                scores[1, k] -= tau[k] * state[1, k]
+                owed[0, k], owed[1, k] = owed[0, k] + state[0, k], owed[1, k] + tau[k] * state[1, k]
 
-        plain, timed = 0.0, 0.0
         last = count_until(times, start if row < 0 else end, row >= 0)
         while first < last:
-            count = min(block, last - first)
-            at, block_jumps = times[first:], None if jumps is None else jumps[first:]
+            count, at = min(block, last - first), times[first:]
             fill_gaps(at, count, now, gaps)
             fill_decays(gaps, count, tau, sums)
             if per_event is not None:
                 for k in range(terms):
                     pending += branching[k] * state[0, k]
-            advance(gaps, count, block_jumps, state, sums, lagged)
+            if marking is not None:
+                fill_jumps(marking, first, count, jumps, jumped)
+            advance(gaps, count, jumps, state, sums, lagged)
             if row >= 0:
-                for i in range(count):
-                    intensity[i] = level + slope * (at[i] - start)
-                if per_event is not None:
-                    gaps[0] = at[0] - max(now, start)
-                    _record(gaps, count, block_jumps, intensity, slope, branching, sums, per_event[1][first:])
-                    per_event[1][first] += pending
-                    pending = 0.0
-                add_rows(heights, sums, count, intensity)
-                if per_event is not None:
-                    kept = per_event[0][first:]
+                if marking is not None and targets > 1:
+                    fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
+                else:
                     for i in range(count):
-                        kept[i] = intensity[i]
+                        intensity[i] = level + slope * (at[i] - start)
+                    if per_event is not None:
+                        gaps[0] = at[0] - max(now, start)
+                        _record(gaps, count, jumps, intensity, slope, branching, sums, per_event[1][first:])
+                        per_event[1][first] += pending
+                        pending = 0.0
+                    add_rows(heights[0], sums, count, intensity)
+                if per_event is not None:
+                    _keep(intensity, count, per_event[0][first:])
                 if gradient is not None:
-                    logs, plain_block, timed_block = invert(intensity, count, at, start)
-                    loglik, plain, timed = loglik + logs, plain + plain_block, timed + timed_block
-                    add_scores(intensity, count, sums, lagged, scores)
+                    logs, plain, timed = invert(intensity, count, at, start)
+                    loglik += logs
+                    if marking is not None and targets > 1:
+                        add_own_scores(marking[1][first:], count, at, start, intensity, sums, lagged, lines, scores)
+                    else:
+                        lines[0, 2], lines[0, 3] = lines[0, 2] + plain, lines[0, 3] + timed
+                        add_scores(intensity, count, sums, lagged, scores[0])
                     for k in range(terms):
-                        owed[k] += count
+                        owed[0, k] += count if marking is None else jumped[k]
+                    if inverses is not None:
+                        _keep(intensity, min(count, len(inverses)), inverses[first:])
             first, now = first + count, at[count - 1]
         if row < 0:
             continue
 
         rest = end - max(now, start)
-        pending += rest * (level + slope * (length - 0.5 * rest))
+        pending += rest * (level + slope * (end - start - 0.5 * rest))
         if gradient is not None:
-            loglik -= length * (level + 0.5 * slope * length)
-            on_right = piece[FROM] * (plain - length) + sweep * (timed / length - length / 2)
-            gradient[left] += plain - length - on_right
-            gradient[right] += on_right
+            loglik -= _add_baseline(piece, lines, gradient, nodes)
         if row == len(pieces) - 1 or pieces[row + 1, OPENS]:
-            pending += _drift(state, tau, branching, end - now)
+            pending += drift(state, tau, branching, end - now)
             now = end
             if per_event is not None:
                 per_event[2][row] = pending
             for k in range(terms):
-                owed[k] -= state[0, k]
-                scores[1, k] += tau[k] * state[1, k]
+                owed[0, k], owed[1, k] = owed[0, k] - state[0, k], owed[1, k] - tau[k] * state[1, k]
 
     if gradient is not None:
-        for k in range(terms):
-            loglik -= branching[k] * owed[k]
-            gradient[nodes + k] += scores[0, k] / tau[k] - owed[k]
-            gradient[nodes + terms + k] += heights[k] / tau[k] * (scores[1, k] / tau[k] - scores[0, k])
+        loglik -= _add_kernel(branching, tau, scores, owed, gradient[len(rates) :])
     return loglik
 
 
 @jit
-def _view(array: Floats) -> Floats:
+def view(array: Floats) -> Floats:
     """The same memory under one numba type, so that read-only arrays do not compile `_sweep` a second time."""
     return numba.carray(pointer(array.ctypes.data), array.shape, np.float64)
 
 
 @jit
-def _usable(pieces: Floats, rates: Floats, branching: Floats, tau: Floats) -> bool:
+def _usable(pieces: Floats, rates: Floats, branching: Floats, tau: Floats, targets: int) -> bool:
     """Whether the parameters describe a process. A sampler may offer any numbers, and must not get an exception."""
-    usable = len(branching) == len(tau) and len(pieces) > 0
+    usable = len(branching) == targets * len(tau) and len(pieces) > 0
     for k in range(len(tau)):
         usable &= 0 < tau[k] < np.inf
     for node in range(len(rates)):
         usable &= rates[node] >= 0
     for row in range(len(pieces)):
-        usable &= max(pieces[row, LEFT], pieces[row, RIGHT]) < len(rates)
+        usable &= max(pieces[row, LEFT], pieces[row, RIGHT]) < len(rates) // targets
     return usable
+
+
+@jit
+def _fits(marking: Marking, events: int, terms: int) -> bool:
+    jumps, types, rows = marking
+    fits = len(rows) == terms > 0 and len(types) in (0, events) and (not len(jumps) or jumps.shape[1] == events)
+    for k in range(len(rows)):
+        fits &= rows[k, JUMP] < max(len(jumps), 1)
+    return fits
 
 
 @jit
@@ -197,8 +252,25 @@ def loglik_gradient(
     Where the events are impossible, or the parameters are, that is minus infinity and zeros.
     """
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
-    if _usable(pieces, rates, branching, tau):
-        loglik = _sweep(_view(times), None, _view(pieces), _view(rates), _view(branching), _view(tau), gradient, None)
+    if _usable(pieces, rates, branching, tau, 1):
+        loglik = _sweep(view(times), None, view(pieces), view(rates), view(branching), view(tau), gradient, None, None)
+        if np.isfinite(loglik):
+            return loglik, gradient
+    return -np.inf, np.zeros(len(gradient))
+
+
+@jit
+def marked_gradient(
+    times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats, inverses: Floats
+) -> tuple[float, Floats]:
+    """`loglik_gradient` with a marking, whose types must count the targets. It fills in `inverses` unless empty."""
+    gradient = np.zeros(len(rates) + len(branching) + len(tau))
+    if _fits(marking, len(times), len(tau)) and _usable(
+        pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
+    ):
+        same = view(marking[0]), view(marking[1]), view(marking[2])
+        inputs = view(pieces), view(rates), view(branching), view(tau)
+        loglik = _sweep(view(times), same, *inputs, gradient, inverses, None)
         if np.isfinite(loglik):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
@@ -206,14 +278,15 @@ def loglik_gradient(
 
 @jit
 def trace(
-    times: Floats, jumps: Floats | None, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+    times: Floats, marking: Marking | None, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Each event's intensity; the compensator since the event before it, or since its segment opened; and,
-    at each row of `pieces` that closes a segment, the compensator after its last event.
+    """For one target: its intensity at each event; its compensator since the event before, or since the segment
+    opened; and, at each row of `pieces` that closes a segment, the compensator after its last event.
 
     Events that no row covers get zeros. An event with a jump of zero only probes the intensity.
     """
     per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
-    if _usable(pieces, rates, branching, tau):
-        _sweep(_view(times), jumps, _view(pieces), _view(rates), _view(branching), _view(tau), None, per_event)
+    if _usable(pieces, rates, branching, tau, 1):
+        same = None if marking is None else (view(marking[0]), view(marking[1]), view(marking[2]))
+        _sweep(view(times), same, view(pieces), view(rates), view(branching), view(tau), None, None, per_event)
     return per_event

@@ -13,7 +13,9 @@ def _excitation(times: Floats, jumps: Floats, weights: Floats, tau: Floats) -> F
     """sum_k weights[k] / tau[k] * sum_{j<i} jumps[j] * exp(-(t_i - t_j) / tau[k]), for each event."""
     whole = np.zeros((1, 7))
     whole[0, START], whole[0, END], whole[0, OPENS] = times[0], times[-1] + (times[-1] - times[0]) + 1, 1
-    return trace(times, jumps, whole, np.zeros(1), weights, tau)[0]
+    return trace(times, (jumps.reshape(1, -1), np.zeros(0), np.zeros((len(tau), 2))), whole, np.zeros(1), weights, tau)[
+        0
+    ]
 
 
 @jit

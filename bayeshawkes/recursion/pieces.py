@@ -7,10 +7,18 @@ they excite, and are not scored. An event on the edge between two rows belongs t
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints
 
 START, END, OPENS, LEFT, RIGHT, FROM, TO = range(7)
+
+
+def checked_knots(knots: ArrayLike) -> Floats:
+    knots = np.asarray(knots, dtype=float)
+    if knots.ndim != 1 or not np.all(np.isfinite(knots)) or np.any(np.diff(knots) <= 0):
+        raise ValueError("knots must be a list of finite, increasing seconds.")
+    return knots
 
 
 def cut_pieces(segments: Floats, knots: Floats, left: Ints | None = None, right: Ints | None = None) -> Floats:
@@ -34,19 +42,29 @@ def cut_pieces(segments: Floats, knots: Floats, left: Ints | None = None, right:
     return pieces
 
 
+def split_pieces(pieces: Floats, times: Floats) -> Floats:
+    """The same baseline, with the rows also cut at these times."""
+    inside = times[(times > pieces[0, START]) & (times < pieces[-1, END])]
+    starts = np.union1d(pieces[:, START], inside[inside < pieces[np.searchsorted(pieces[:, START], inside) - 1, END]])
+    whole = pieces[np.searchsorted(pieces[:, START], starts, "right") - 1]
+    parts = whole.copy()
+    parts[:, START], parts[:-1, END] = starts, np.minimum(whole[:-1, END], starts[1:])
+    parts[:, OPENS] *= starts == whole[:, START]
+    shares = (parts[:, [START, END]] - whole[:, [START]]) / (whole[:, [END]] - whole[:, [START]])
+    parts[:, [FROM, TO]] = (1 - shares) * whole[:, [FROM]] + shares * whole[:, [TO]]
+    return parts
+
+
 def pieces_until(pieces: Floats, time: float) -> Floats:
     """The rows up to `time`, the last one cut short."""
-    kept = pieces[pieces[:, START] < time]
-    last = kept[-1]
-    if last[END] > time:
-        last[TO] = np.interp(time, last[[START, END]], last[[FROM, TO]])
-        last[END] = time
-    return kept
+    if time < pieces[-1, END]:
+        pieces = split_pieces(pieces, np.array([time]))
+    return pieces[pieces[:, START] < time]
 
 
 def edge_rates(pieces: Floats, rates: Floats) -> Floats:
-    """The baseline at the start and the end of each row, (rows, 2)."""
-    left, right = (rates[pieces[:, [column]].astype(np.int64)] for column in (LEFT, RIGHT))
+    """The baseline at the start and the end of each row, (..., rows, 2), for rates on the last axis."""
+    left, right = (rates[..., pieces[:, [column]].astype(np.int64)] for column in (LEFT, RIGHT))
     return left + pieces[:, [FROM, TO]] * (right - left)
 
 

@@ -1,27 +1,99 @@
 """Exact simulation by thinning, which also serves kernels with a negative term."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import LOG2_E, exp2
+from .blocks import LOG2_E, advance, block_size, exp2, fill_decays, fill_gaps
 from .jit import jit
+from .likelihood import count_until, drift
+from .marking import JUMP, SOURCE, Marking, fill_jumps
 from .pieces import END, OPENS, START
+
+# Events this many timescales back have left nothing that a float can hold.
+FORGOTTEN = 50.0
+
+
+class Labelling(NamedTuple):
+    """What decides a new event's type and size, and its jumps."""
+
+    edges: Floats
+    """Each type's baseline at both ends of each row."""
+    shares: Floats
+    """Each type's share of each term's excitation."""
+    rows: Floats
+    """As in a `Marking`, where the rows of jumps are those of `seasons`."""
+    seasons: Floats
+    """Factors on the jumps, at both ends of each row."""
+    pool: Floats
+    """The jumps of the sizes to draw from; type `d` has those from `firsts[d]` up to `firsts[d + 1]`."""
+    firsts: Floats
+
+
+@jit
+def _label(
+    rng: np.random.Generator,
+    labelling: Labelling,
+    row: int,
+    place: float,
+    level: float,
+    excitation: Floats,
+    jumps: Floats,
+) -> tuple[int, int]:
+    """The type under which `level` falls, and a place in the pool. Fills in the new event's `jumps`."""
+    edges, shares, rows, seasons, pool, firsts = labelling
+    kind = 0
+    while kind < len(edges) - 1:
+        level -= edges[kind, row, 0] + place * (edges[kind, row, 1] - edges[kind, row, 0])
+        for k in range(len(excitation)):
+            level -= shares[kind, k] * excitation[k]
+        if level < 0:
+            break
+        kind += 1
+    pick = int(firsts[kind] + rng.random() * (firsts[kind + 1] - firsts[kind]))
+    for k in range(len(excitation)):
+        season = seasons[int(rows[k, JUMP]), row]
+        jumps[k] = pool[pick] * (season[0] + place * (season[1] - season[0])) if rows[k, SOURCE] == kind else 0.0
+    return kind, pick
+
+
+@jit
+def _longer(array: Floats) -> Floats:
+    longer = np.empty(2 * len(array))
+    for i in range(len(array)):
+        longer[i] = array[i]
+    return longer
 
 
 @jit
 def thin(
-    rng: np.random.Generator, pieces: Floats, edges: Floats, heights: Floats, tau: Floats, excitation: Floats, most: int
-) -> Floats:
-    """Event times on `pieces`, whose baseline runs between `edges`; at most `most` + 1 of them.
+    rng: np.random.Generator,
+    pieces: Floats,
+    edges: Floats,
+    heights: Floats,
+    tau: Floats,
+    excitation: Floats,
+    labelling: Any,
+    most: int,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Events on `pieces`, whose baseline runs between `edges`; at most `most` + 1 of them.
 
-    Each event adds `heights` to the terms' `excitation`, which starts as given and is overwritten.
+    Each adds `heights`, times its jumps, to the terms' `excitation`, which starts as given and is overwritten.
+    Returns their times; with a `labelling`, their types and places in its pool; and the intensity at each row's end.
     """
-    times, count, decay_rates = np.empty(1024), 0, -LOG2_E / tau
+    times, kinds, picks, count = np.empty(256), np.empty(256), np.empty(256), 0
+    decay_rates, jumps, closing = np.empty(len(tau)), np.empty(len(tau)), np.empty(len(pieces))
+    for k in range(len(tau)):
+        decay_rates[k], jumps[k] = -LOG2_E / tau[k], 1.0
     for row in range(len(pieces)):
-        now, end = pieces[row, START], pieces[row, END]
+        closing[row] = np.inf
+    for row in range(len(pieces)):
+        start, now, end = pieces[row, START], pieces[row, START], pieces[row, END]
         slope = (edges[row, 1] - edges[row, 0]) / (end - now)
-        if row > 0 and pieces[row, OPENS]:
-            excitation[:] = 0.0
+        for k in range(len(tau) if row > 0 and pieces[row, OPENS] else 0):
+            excitation[k] = 0.0
+        intensity = 0.0
         while now < end:
             # Until the next event the positive terms only fall, and the negative ones stay below zero.
             bound = max(edges[row, 1] - slope * (end - now), edges[row, 1])
@@ -33,15 +105,54 @@ def thin(
             for k in range(len(tau)):
                 excitation[k] *= exp2(gap * decay_rates[k])
                 intensity += excitation[k]
-            if now < end and rng.random() * bound < intensity:
+            level = rng.random() * bound if now < end else np.inf
+            if level < intensity:
                 if count and now <= times[count - 1]:  # A gap too small for a float at this time.
                     now = np.nextafter(times[count - 1], np.inf)
                 if count == len(times):
-                    times = np.concatenate((times, np.empty(count)))
+                    times = _longer(times)
+                    if labelling is not None:
+                        kinds, picks = _longer(kinds), _longer(picks)
                 times[count] = now
+                if labelling is not None:
+                    place = (now - start) / (end - start)
+                    kinds[count], picks[count] = _label(rng, labelling, row, place, level, excitation, jumps)
                 count += 1
                 if count > most:
-                    return times[:count]
+                    return times[:count], kinds[:count], picks[:count], closing
                 for k in range(len(tau)):
-                    excitation[k] += heights[k]
-    return times[:count]
+                    excitation[k] += heights[k] * jumps[k]
+        closing[row] = intensity
+    return times[:count], kinds[:count], picks[:count], closing
+
+
+@jit
+def sums_at(times: Floats, marking: Marking | None, tau: Floats, firsts: Floats, origins: Floats) -> Floats:
+    """Each term's sum of decayed jumps at increasing `origins`, over the events from `firsts` up to each."""
+    terms, block, longest = len(tau), block_size(len(tau)), 0.0
+    work, state, found = np.empty((3 * terms + 1, block + 8)), np.zeros((3, terms)), np.empty((len(origins), terms))
+    gaps, sums, lagged = work[-1], work[:terms], work[terms : 2 * terms]
+    jumps = None if marking is None else work[2 * terms : 3 * terms]
+    for k in range(terms):
+        longest = max(longest, tau[k])
+    first, now = -1, 0.0
+    for j in range(len(origins)):
+        last = count_until(times, origins[j], True)
+        needed = max(int(firsts[j]), count_until(times, origins[j] - FORGOTTEN * longest, False))
+        if needed >= first:
+            first, now = needed, times[needed] if needed < last else origins[j]
+            for k in range(terms):
+                state[0, k] = state[1, k] = 0.0
+        while first < last:
+            count = min(block, last - first)
+            fill_gaps(times[first:], count, now, gaps)
+            fill_decays(gaps, count, tau, sums)
+            if marking is not None:
+                fill_jumps(marking, first, count, jumps, state[2])
+            advance(gaps, count, jumps, state, sums, lagged)
+            first, now = first + count, times[first + count - 1]
+        drift(state, tau, state[2], origins[j] - now)
+        now = origins[j]
+        for k in range(terms):
+            found[j, k] = state[0, k]
+    return found

@@ -19,7 +19,7 @@ from .windows import Windows
 METHODS = ("mle", "nuts", "both")
 POWER_LAWS = ("hbb15", "pl15", "hbb30", "pl30", "plx15")
 HOURLY = ("exp1", "exp2", "exp3", *POWER_LAWS)
-DAILY = ("exp1", "exp2", "exp3", "exp4", *POWER_LAWS, "hbb15-constant", "pl15-constant")
+DAILY = ("exp1", "exp2", "exp3", "exp4", *POWER_LAWS, "hbb15+constant", "pl15+constant")
 TWO_DAY = ("exp2", "exp3", "exp4", *POWER_LAWS)
 
 

@@ -15,14 +15,14 @@ from ..events import Events
 from ..inference.convergence import Budget
 from ..inference.storage import versions
 from ..processes.baselines import Baseline
-from ..processes.days import HOUR, wall_seconds
+from ..processes.days import HOUR, Length, wall_seconds
 from ..processes.protocol import Model
 from ..progress import progress_bar
 from .executors import Opener, Pool, choose_pool, run_jobs
 from .folder import JOURNAL, TABLE, Journal, claim, open_journal
 from .plan import Plan, choose_models, fingerprint
 from .results import Study
-from .windows import Length, Windows
+from .windows import Windows
 from .worker import VERSION, Job, Row, fit_window, installed_version, reason
 
 

@@ -1,36 +1,16 @@
 """Cutting a record into the windows of a study."""
 
-import re
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Floats
 from ..events import Events
-from ..processes.days import DAY, HOUR, from_wall, wall_seconds
-
-type Length = str | float | pd.Timedelta
-"""Seconds, or a text such as "30min", "1h" or "day"."""
+from ..processes.days import DAY, HOUR, Length, from_wall, seconds_in, wall_seconds
 
 PAIRS = "two-day"
 TUESDAY, WEDNESDAY = 1, 2
 MOST_WINDOWS = 10_000_000
-UNITS = {"s|secs?|seconds?|": 1.0, "m|mins?|minutes?": 60.0, "h|hrs?|hours?": HOUR, "d|days?": DAY, "w|weeks?": 7 * DAY}
-
-
-def seconds_in(length: Length, name: str) -> float:
-    seconds = np.nan
-    if isinstance(length, str):
-        for unit, size in UNITS.items():
-            if length.strip() and (match := re.fullmatch(rf"(\d+\.?\d*|\.\d+)? *(?:{unit})", length.strip().lower())):
-                seconds = float(match[1] or 1) * size
-    else:
-        seconds = float(length) if isinstance(length, Real) else pd.Timedelta(length).total_seconds()
-    if not 0 < seconds < np.inf:
-        raise ValueError(f"{name} must be a length such as 900s, 30min, 1h or day, not {length!r}.")
-    return seconds
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One window's fits, as rows of plain values. This is all that runs on a worker."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
@@ -16,12 +17,13 @@ from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import Search, bind, maximum, one_thread
 from ..inference.positions import needs_positions, sample_positions
-from ..inference.results import Fit, Posterior, Result, interval, rows
+from ..inference.results import LONG, Fit, Posterior, Result, interval, rows
 from ..inference.sampling import posterior
 from ..processes.catalogue import model_from
 from ..processes.days import HOUR, wall_seconds
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.parameters import Params
+from ..processes.typed_process import TypedProcess
 from .plan import Plan
 
 type Row = dict[str, Any]
@@ -30,8 +32,6 @@ VERSION = version("bayeshawkes")
 LEVEL = 0.05
 RESIDUAL_EDGES = np.concatenate([np.geomspace(1e-4, 0.1, 16)[:-1], np.arange(1, 50) / 10, 5 * 1.05 ** np.arange(48)])
 """A row counts its residuals below, between and above these, so that those of many windows can be merged."""
-# Parameters with a value per knot or per day differ in length from row to row, so they stay in `params`.
-LONG = ("mu", "level", "factor", "season")
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,12 @@ def installed_version() -> str:
 def _quantities(result: Result, draws: Params) -> dict[str, Floats]:
     """The numbers that get a column, at each draw."""
     process = result.process
-    short = {name: x for name, x in draws.items() if name not in LONG and not name.startswith("window_")}
+    # The long ones differ in length from row to row, so they stay in `params`.
+    short = {name: x for name, x in draws.items() if not re.match(LONG, name)}
     named = rows(short | process.derived(draws), draw_axes=1)
     if hasattr(process, "mean_baseline"):
         named["mu"] = process.mean_baseline(draws)
-    if isinstance(process, HawkesProcess) and not process.kernel.power_law:
+    if type(process) is HawkesProcess and not process.kernel.power_law:
         named["timescales"] = effective_timescales(*process.terms(draws), len(result.events), result.events.duration)
     return named
 
@@ -67,6 +68,8 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
     residuals = next(fit.traces()).residuals
     tests = run_tests(residuals, np.arange(FIRST_LAG, FIRST_LAG + lags))
     row |= {f"p_{name}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
+    if isinstance(fit.process, TypedProcess):
+        row["types"] = list(fit.process.model.types)
     below = np.searchsorted(np.sort(residuals), RESIDUAL_EDGES)
     row["residual_counts"] = np.diff(below, prepend=0, append=len(residuals)).tolist()
     if (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:

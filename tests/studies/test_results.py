@@ -75,7 +75,7 @@ def test_days_and_pairs_get_the_papers_kernels_and_knots(days):
     from bayeshawkes.studies.plan import choose_models
 
     assert [len(choose_models(None, None, hours * 3600)) for hours in (1, 24, 48)] == [8, 11, 8]
-    daily = run(days, "day", kernels=["exp2", "exp2-constant"])
+    daily = run(days, "day", kernels=["exp2", "exp2+constant"])
     assert daily.fits["parameters"].tolist() == [10, 5] * 3
     assert daily.tables()["knots"].index.tolist() == ["start", "5 h", "9 h", "12 h", "16 h", "end"]
     pair = run(days, "two-day", kernels="exp2")

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayeshawkes as bh
-from bayeshawkes.studies.windows import Windows, seconds_in
+from bayeshawkes.processes.days import seconds_in
+from bayeshawkes.studies.windows import Windows
 
 
 def steady(first, days, zone=None, gap=60.0):

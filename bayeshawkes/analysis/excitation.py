@@ -1,0 +1,79 @@
+"""Who excites whom, in a model with types, and whether the cross terms are zero."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ..arrays import Floats
+from ..inference.optimize import fit_mle
+from ..inference.results import Fit, Posterior
+from ..processes.typed_process import TypedProcess
+from .criticality import hawkes_process_of
+from .residuals import LAGS, residual_tests
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Excitation:
+    """`matrix.loc[source, target]` is the mean number of the target's events that one of the source's triggers."""
+
+    matrix: pd.DataFrame
+    lower: pd.DataFrame
+    upper: pd.DataFrame
+    radius: Floats
+    """Draws of the matrix's spectral radius, which is `n`; one value for a point estimate."""
+    cross_test: pd.Series | None
+    """Against the model with no cross terms: the gain in `loglik` and in `aic`, and the likelihood ratio's `p_value`."""
+    sentences: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        cells = self.matrix.map("{:.3f}".format)
+        bounds = " (" + self.lower.map("{:.3f}".format) + " to " + self.upper.map("{:.3f}".format) + ")"
+        return "\n".join([(cells + bounds.where(self.lower.notna(), "")).to_string(), *self.sentences])
+
+
+def typed_process_of(result: Fit | Posterior, purpose: str) -> TypedProcess:
+    if not isinstance(process := hawkes_process_of(result, purpose), TypedProcess):
+        raise TypeError(f"{purpose} needs a model with types, such as Hawkes(kernel, types=True).")
+    return process
+
+
+def _cross_test(result: Fit | Posterior, process: TypedProcess) -> tuple[pd.Series, str]:
+    apart = fit_mle(replace(process.model, cross=False), result.events)
+    gain, extra = max(result.loglik - apart.loglik, 0.0), result.n_parameters - apart.n_parameters
+    # The weights cannot be negative, so a chi-square with all their degrees of freedom errs towards zero.
+    test = pd.Series(
+        {"loglik": gain, "parameters": extra, "aic": apart.aic - result.aic, "p_value": chdtrc(extra, 2 * gain)}
+    )
+    verdict = "The cross terms are not all zero" if test["p_value"] < LEVEL else "The cross terms may all be zero"
+    p = "p < 1e-10" if test["p_value"] < 1e-10 else f"p = {test['p_value']:.2g}"
+    return test, f"{verdict}: their {extra} parameters raise the log-likelihood by {gain:.1f} ({p})."
+
+
+def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
+    """The branching matrix with its intervals, and a test that fits the model again without its cross terms."""
+    process, summary = typed_process_of(result, "The branching matrix"), result.summary(prob)
+    names, entries = list(process.model.types), summary[summary.index.str.startswith("excitation[")]
+    axes = pd.Index(names, name="source"), pd.Index(names, name="target")
+    matrix, lower, upper = (
+        pd.DataFrame(entries[column].to_numpy().reshape(len(names), -1), *axes)
+        for column in (summary.columns[0], "lower", "upper")
+    )
+    test, sentences = None, []
+    if process.model.cross and len(names) > 1:
+        test, verdict = _cross_test(result, process)
+        triggered = matrix.to_numpy() * process.counts[:, None]
+        share = 1 - np.trace(triggered) / max(triggered.sum(), 1e-300)
+        sentences = [verdict, f"Of the triggered events, {share:.0%} were triggered by another type."]
+    warnings = result.warnings if isinstance(result, Posterior) else []
+    return Excitation(matrix, lower, upper, result.draws()["n"], test, (*warnings, *sentences))
+
+
+def type_tests(result: Fit | Posterior, *, lags: int = LAGS) -> pd.DataFrame:
+    """`residual_tests` for each type that has two events or more."""
+    process = typed_process_of(result, "A test by type")
+    names = [name for name, count in zip(process.model.types, process.counts, strict=True) if count > 1]
+    return pd.concat({name: residual_tests(result, lags=lags, of_type=name) for name in names}, names=["type"])

@@ -1,0 +1,193 @@
+"""Sizes and seasons, which scale what an event excites. Each has a mean of 1, so `n` stays the mean branching ratio.
+
+With marks, an event's jump is `size**size_exponent` over the mean of that among the events of its type. With
+seasons, each part of the kernel (the power law, then each free exponential) has a `season`: a factor that is linear
+between hours of the day, taken at the exciting event's time.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..events import Events
+from ..recursion import jumps
+from .baselines import DailyBaseline, pieces_ahead
+from .coordinates import Block
+from .distributions import Prior
+from .parameters import Parameter, Values
+
+if TYPE_CHECKING:
+    from .hawkes import Hawkes
+
+SEASON_SPACING = 3600.0
+ONE_LEVEL = 10**9
+# The log of a season is a Gaussian process over the day, with correlation exp(-hours apart / SMOOTHING).
+SMOOTHING = 3.0
+AMPLITUDE = Prior("HalfNormal", sigma=0.5)
+STANDARD = Prior("Normal", mu=0, sigma=1)
+MOST_EXPONENT = 5.0
+UNSIZED_DRAWS = 10_000
+
+
+def season_hours(events: Events) -> tuple[float, ...]:
+    """A knot about every hour, over the hours traded."""
+    return tuple(DailyBaseline(spacing=SEASON_SPACING, days_per_level=ONE_LEVEL).resolve(events).hours or ())
+
+
+class Jumps:
+    """What a resolved model's marks and seasons add to its process. With neither, it is false and adds nothing."""
+
+    def __init__(self, model: "Hawkes", events: Events, scored: int, groups: Floats) -> None:
+        """`scored` events count in the likelihood. `groups` has every event's type, or zeros."""
+        kernel, self.events, self.marks, self.groups = model.kernel, events, model.marks, groups
+        self.hours = np.array(model.seasonal or (), dtype=float)
+        self.seasonal, self.power = len(self.hours) > 0, int(kernel.power_law is not None)
+        self.parts = self.power + kernel.exponentials
+        self.priors, self.fixed = model.priors, model.fixed
+        self.data: Values = {}
+        law_terms = len(kernel.constants().get("power_ratios", ()))
+        self.rows = np.append(np.zeros(law_terms), np.arange(self.power, self.parts)) * self.seasonal
+        """The row of jumps that each of the kernel's terms takes."""
+        if self.marks:
+            if events.sizes is None and len(events):
+                raise ValueError(
+                    "Marks need the trades' sizes, and these events have none: name their column with size= (--size)."
+                )
+            sizes = np.ones(0) if events.sizes is None else events.sizes
+            # A size of zero has no logarithm, and counts as the smallest other one.
+            logs = np.log(np.maximum(sizes, sizes.min(where=sizes > 0, initial=sizes.max(initial=0) or 1.0)))
+            self.logs, history = logs - logs.sum() / max(len(logs), 1), np.zeros(len(events.history))
+            self.data["size_logs"] = np.append(history, self.logs[:scored])
+            self.data["size_groups"] = np.append(history - 1, groups[:scored])
+        if self.seasonal:
+            self._shape = DailyBaseline(self.hours.tolist(), days_per_level=ONE_LEVEL)
+            self._layout, first = self._shape.layout(events), min([events.start, *events.history[:1]])
+            lengths = np.diff(self.hours, prepend=self.hours[0], append=self.hours[-1])
+            self.data["season_weights"] = (lengths[1:] + lengths[:-1]) / (2 * lengths.sum())
+            self.data["season_pieces"] = self.season_pieces(first, events.end - first + 1)
+
+    def __bool__(self) -> bool:
+        return self.marks or self.seasonal
+
+    @property
+    def neutral(self) -> Values:
+        """The values at which every jump is 1."""
+        season = {"season": np.ones((self.parts, len(self.hours)))} if self.seasonal else {}
+        return season | ({"size_exponent": np.zeros(())} if self.marks else {})
+
+    def season_pieces(self, start: float, length: float) -> Floats:
+        return pieces_ahead(self._shape, self.events, self._layout, start, length)
+
+    def parameters(self) -> list[Parameter]:
+        found, count = [], max(len(self.events), 1)
+        if self.seasonal:
+            scale = 0.6 * np.sqrt(1 + self._layout.tally(self.events)[0][0])
+            found.append(Parameter("season", self.neutral["season"].shape, 0, np.inf, "root", scale))
+        if self.marks:
+            scale, fixed = 0.3 * np.sqrt(1 + self.logs @ self.logs), self.fixed.get("size_exponent", np.nan)
+            if np.isnan(fixed) and count > 1 and np.ptp(self.logs) == 0:
+                raise ValueError("All the trades have the same size, so marks have nothing to fit.")
+            found.append(Parameter("size_exponent", (), -MOST_EXPONENT, MOST_EXPONENT, "plain", scale, fixed))
+        return found
+
+    def _means(self, season: Any, data: Mapping[str, Any]) -> Any:
+        return (season * data["season_weights"]).sum(-1, keepdims=True)
+
+    def of(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any = np) -> Any:
+        """The rows of jumps, for one set of values. `xp` is numpy or `pytensor.tensor`."""
+        interpolate, sized, found = jumps.interpolate, lambda *x: jumps.size_jumps(*x[:2], float(x[2])), None
+        if xp is not np:
+            from ..ops.marked import Interpolate, SizeJumps
+
+            interpolate, sized = Interpolate(), SizeJumps()
+        if self.seasonal:
+            found = interpolate(data["times"], data["season_pieces"], self.report(values, data)["season"])
+        if self.marks:
+            factors = sized(data["size_logs"], data["size_groups"], values["size_exponent"])[0][None, :]
+            found = factors if found is None else found * factors
+        return np.empty((0, 0)) if found is None else found
+
+    def report(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
+        """The seasons with their mean of 1, and the exponent."""
+        found = {name: values[name] for name in self.neutral}
+        return found | ({"season": values["season"] / self._means(values["season"], data)} if self.seasonal else {})
+
+    def read(self, values: Values, params: Mapping[str, Any]) -> Values:
+        """Add the user's seasons and exponent to these values, whose weights take over a season's mean."""
+        given = {name: value for name, value in self.fixed.items() if name == "size_exponent"} | dict(params)
+        values = dict(values)
+        for name, neutral in self.neutral.items():
+            if name not in given:
+                raise ValueError(f"This model needs a value for {name}.")
+            value = np.array(given[name], dtype=float, ndmin=neutral.ndim)
+            if value.shape != neutral.shape or not np.all(np.isfinite(value)):
+                what = f"a row of {len(self.hours)} for each of {self.parts} parts" if neutral.ndim else "one number"
+                raise ValueError(f"{name} must be {what}, all finite.")
+            values[name] = value
+        if self.seasonal:
+            means = self._means(values["season"], self.data)[:, 0]
+            if np.any(values["season"] < 0) or not means.all():
+                raise ValueError("season must not be negative, nor zero all day.")
+            for name, mean in {"n_power": means[0], "branching": means[self.power :]}.items():
+                if name in values:
+                    values[name] = values[name] * mean
+        return values
+
+    def pool(self, values: Values, types: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        """The sizes that a simulation draws from, by type; their jumps; and where each type's begin.
+
+        They are the events' own. A type with none gets standard lognormal ones.
+        """
+        if not self.marks:
+            return np.ones(types), np.ones(types), np.arange(types + 1.0)
+        own = np.ones(0) if self.events.sizes is None else self.events.sizes
+        chosen = [self.groups == kind for kind in range(types)]
+        made = [np.zeros(0) if mine.any() else rng.normal(size=UNSIZED_DRAWS) for mine in chosen]
+        logs = [np.append(self.logs[mine], more) for mine, more in zip(chosen, made, strict=True)]
+        sizes = [np.append(own[mine], np.exp(more)) for mine, more in zip(chosen, made, strict=True)]
+        counts = [len(each) for each in logs]
+        groups = np.repeat(np.arange(types, dtype=float), counts)
+        factors = jumps.size_jumps(np.concatenate(logs), groups, float(values["size_exponent"]))[0]
+        return np.concatenate(sizes), factors, np.cumsum([0.0, *counts])
+
+    def blocks(self) -> tuple[list[Block], Values]:
+        """The priors' variables and constants."""
+        blocks, constants = [], {}
+        if self.seasonal:
+            apart = np.abs(self.hours[:, None] - self.hours)
+            correlation = np.exp(-np.minimum(apart, 24 - apart) / SMOOTHING) + 1e-3 * np.eye(len(apart))
+            constants["season_root"] = np.linalg.cholesky(correlation).T
+            blocks.append(Block("season_amplitude", "season", AMPLITUDE, (self.parts,)))
+            blocks.append(Block("season_standard", "season", STANDARD, self.neutral["season"].shape))
+        if "size_exponent" in self.fixed:
+            constants["size_exponent_fixed"] = np.asarray(self.fixed["size_exponent"])
+        elif self.marks:
+            blocks.append(Block("size_exponent", "size_exponent", self.priors.get("size_exponent", STANDARD)))
+        return blocks, constants
+
+    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        values = {}
+        if self.seasonal:
+            logs = variables["season_standard"] @ data["season_root"]
+            values["season"] = xp.exp(variables["season_amplitude"][..., None] * logs)
+        if self.marks:
+            values["size_exponent"] = (
+                data["size_exponent_fixed"] if "size_exponent" in self.fixed else variables["size_exponent"]
+            )
+        return values
+
+    def variables(self, values: Values) -> Values:
+        """A start for the sampler's search. The noisy seasons of a maximum of the likelihood would be a poor one."""
+        found = {"size_exponent": values["size_exponent"]} if self.marks else {}
+        if self.seasonal:
+            found |= {"season_amplitude": np.full(self.parts, 0.3), "season_standard": 0 * self.neutral["season"]}
+        return found
+
+    def table(self) -> dict[str, str]:
+        exponent = "fixed" if "size_exponent" in self.fixed else repr(self.priors.get("size_exponent", STANDARD))
+        season = (
+            f"log-Gaussian over the day, correlated over {SMOOTHING:g} h, with a standard deviation from {AMPLITUDE}"
+        )
+        return {name: season if name == "season" else exponent for name in self.neutral}

@@ -1,0 +1,91 @@
+"""Simulating a Hawkes process: over its events' segments, or onwards from a moment in them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats, frozen
+from ..recursion.jumps import interpolate
+from ..recursion.pieces import END, START, edge_rates, split_pieces
+from ..recursion.simulation import Labelling, sums_at, thin
+from .baselines import pieces_ahead
+from .parameters import Values
+from .protocol import Future, Path
+
+if TYPE_CHECKING:
+    from .hawkes_process import HawkesProcess
+
+
+class Simulator:
+    """A process at one set of its own values."""
+
+    def __init__(self, process: "HawkesProcess", values: Values, rng: np.random.Generator) -> None:
+        self.process, self.values, self.rng = process, values, rng
+        rates, branching, self.tau = process.inputs(values)
+        self.rates, branching = rates.reshape(process.targets, -1), branching.reshape(process.targets, -1)
+        total = branching.sum(0)
+        self.heights, self.shares = total / self.tau, branching / np.where(total, total, 1)
+        self.sizes, *self.pool = process.jumps.pool(values, process.targets, rng)
+
+    def excitation(self, origins: Floats, history_only: bool = False) -> Floats:
+        """What the events so far leave in each term, at increasing times."""
+        process, segments = self.process, self.process.events.segments
+        if history_only and not len(process.events.history):
+            return np.zeros((len(origins), len(self.tau)))
+        before = np.minimum(np.searchsorted(segments[:, 1], origins), len(segments) - 1)
+        firsts = np.append(0.0, np.searchsorted(process.times, segments[:-1, 1], "right"))[before]
+        times = process.times[: len(process.events.history)] if history_only else process.times
+        return self.heights * sums_at(times, process.marking(self.values), self.tau, firsts, origins)
+
+    def prepare(self, pieces: Floats, seasons: Floats | None) -> tuple[Floats, Floats, Labelling | None]:
+        """The pieces, cut wherever the `seasons` bend; the baseline at their ends; and what labels the events."""
+        process, factors = self.process, np.ones((1, len(pieces), 2))
+        if seasons is not None:
+            pieces = split_pieces(pieces, seasons[:, START])
+            # A season may step at the turn of the day, so its ends are found from two points inside.
+            inside = pieces[:, [START, END]] @ np.array([[0.75, 0.25], [0.25, 0.75]])
+            table = process.jumps.report(self.values, process.data)["season"]
+            factors = interpolate(frozen(inside.ravel()), seasons, table).reshape(len(table), -1, 2)
+            factors = factors @ np.array([[1.5, -0.5], [-0.5, 1.5]])
+        edges = np.ascontiguousarray(edge_rates(pieces, self.rates))
+        labelling = None if process.plain else Labelling(edges, self.shares, process.data["rows"], factors, *self.pool)
+        return np.array(pieces), edges.sum(0), labelling
+
+    def run(self, prepared: tuple, excitation: Floats, most: int) -> tuple[Path, Floats]:
+        """The events, and the intensity at the end of each piece."""
+        pieces, edges, labelling = prepared
+        times, kinds, picks, closing = thin(
+            self.rng, pieces, edges, self.heights, self.tau, excitation.copy(), labelling, most
+        )
+        labels: dict[str, Any] = {}
+        if self.process.model.types:
+            labels |= {"types": kinds.astype(int), "type_names": self.process.model.types}
+        if self.process.jumps.marks:
+            labels["sizes"] = self.sizes[picks.astype(int)]
+        times.flags.writeable = False  # So that `Events` need not copy them.
+        return Path(times, labels), closing
+
+    def whole(self, most: int) -> Path:
+        process = self.process
+        prepared = self.prepare(process.pieces, process.data.get("season_pieces"))
+        return self.run(prepared, self.excitation(np.array([process.events.start]), history_only=True)[0], most)[0]
+
+    def futures(self, origins: Floats, lags: Floats, repeats: int, most: int) -> Iterator[Future]:
+        for origin, excitation in zip(origins, self.excitation(origins), strict=True):
+            prepared = self.prepare(*_ahead(self.process, float(origin), lags))
+            rows = np.searchsorted(prepared[0][:, END], origin + lags).clip(max=len(prepared[0]) - 1)
+            for _ in range(repeats):
+                path, closing = self.run(prepared, excitation, most)
+                intensity = np.where(lags > 0, closing[rows], prepared[1][0, 0] + excitation.sum())
+                yield Future(path.times - origin, intensity, path.labels.get("types"))
+
+
+def _ahead(process: "HawkesProcess", origin: float, lags: Floats) -> tuple[Floats, Floats | None]:
+    """The baseline's pieces, cut at the lags, and the seasons'. Every draw asks for the same ones."""
+    if (key := (origin, lags.tobytes())) not in process.ahead:
+        assert process.model.baseline is not None
+        pieces = pieces_ahead(process.model.baseline, process.events, process.layout, origin, lags[-1])
+        seasons = process.jumps.season_pieces(origin, lags[-1]) if process.jumps.seasonal else None
+        process.ahead[key] = split_pieces(pieces, origin + lags), seasons
+    return process.ahead[key]

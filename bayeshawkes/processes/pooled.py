@@ -1,0 +1,130 @@
+"""The hierarchical model: each day or instrument has its own kernel, drawn from one population."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..events import Events
+from .baselines import ConstantBaseline, DailyBaseline, StepBaseline, default_baseline
+from .days import DAY, HOUR, clock_times, seconds_in, traded_hours
+from .hawkes import Hawkes
+from .protocol import Path
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from .pooled_process import PooledProcess
+
+MOST_WINDOWS = 400
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A Hawkes `model` whose kernel varies from window to window about the population's.
+
+    `by` is "day"; "instrument", for records laid end to end by `chain_events`; a length such as "1h"; or the
+    seconds at which each window after the first begins.
+    """
+
+    model: Hawkes
+    by: str | float | Sequence[float] = "day"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, Hawkes):
+            raise TypeError(f"Pooled takes a Hawkes model, not {self.model!r}.")
+        if self.model != self.model.plain:
+            raise ValueError("Pooling takes a plain Hawkes model, without types, marks or seasons.")
+        if "n" in self.model.fixed or "tau" in self.model.priors:
+            raise ValueError("A pooled model cannot fix n or replace the prior of tau, as those vary by window.")
+        if np.ndim(self.by):
+            vars(self)["by"] = StepBaseline(self.by).edges  # type: ignore[arg-type]
+        elif self.by not in ("day", "instrument"):
+            vars(self)["by"] = seconds_in(self.by, "by, unless it is 'instrument',")
+
+    @property
+    def name(self) -> str:
+        return f"{self.model.name}+pooled"
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return [name for name in self.model.parameter_names if name != "n"]
+
+    def __str__(self) -> str:
+        over = (
+            f"{len(self.by) + 1} windows"
+            if isinstance(self.by, tuple)
+            else f"{self.by:g} s"
+            if isinstance(self.by, float)
+            else f"{self.by}s"
+        )
+        return f"{self.model}, pooled over {over}"
+
+    def _edges(self, events: Events) -> tuple[float, ...]:
+        """Where each window after the first begins. One with no events joins the one before."""
+        if isinstance(self.by, tuple):
+            return self.by
+        if self.by == "instrument":
+            changes = np.flatnonzero(np.diff(events.types)) + 1 if events.types is not None else np.empty(0, int)
+            opens = events.segments[np.searchsorted(events.segments[:, 1], events.times[changes]), 0]
+            if len(changes) >= len(events.type_names) or np.any(opens < events.times[changes - 1]):
+                raise ValueError("Pooling by instrument needs their records laid end to end, by chain_events.")
+            edges = opens
+        elif self.by == "day":
+            # The day turns midway through the longest daily closure, so that no session is cut at midnight.
+            hours = traded_hours(events, events.segments)
+            edges = clock_times(events, np.array([(hours[-1, 1] - 24 + hours[0, 0]) / 2 % 24]), events.start)
+        else:
+            length = float(self.by)  # type: ignore[arg-type]
+            midnights = clock_times(events, np.zeros(1), events.start)
+            first = midnights[midnights <= events.start][-1] if length <= DAY else events.start // HOUR * HOUR
+            if (events.duration / length) > 100 * MOST_WINDOWS:
+                raise ValueError(f"Pooling takes at most {MOST_WINDOWS} windows, and {length:g} s gives far more.")
+            steps = [np.arange((start - first) // length, (end - first) / length) for start, end in events.segments]
+            edges = first + length * np.unique(np.concatenate(steps))
+        # A window counts if it has events; or, in a frame for a simulation, open time.
+        opened = np.interp(edges, events.segments.ravel(), np.cumsum(np.diff(events.segments) * [0, 1]))
+        before, whole = (
+            (np.searchsorted(events.times, edges), len(events)) if len(events) else (opened, events.duration)
+        )
+        kept = edges[(np.diff(before, append=whole) > 1e-6) & (before > 0)]
+        if not 1 <= len(kept) < MOST_WINDOWS:
+            raise ValueError(
+                f"Pooling needs 2 to {MOST_WINDOWS} windows with events, and by {self.by} there are {len(kept) + 1}."
+            )
+        return tuple(kept.tolist())
+
+    def resolve(self, events: Events) -> "Pooled":
+        """This model with its windows spelled out, and with a baseline that lets each have its own rate."""
+        edges, baseline = self._edges(events), self.model.baseline or default_baseline(events)
+        if isinstance(baseline, ConstantBaseline):
+            baseline = StepBaseline(edges)
+        elif self.model.baseline is None and self.by == "instrument":
+            baseline = DailyBaseline(days_per_level=1)
+        return Pooled(replace(self.model, baseline=baseline).resolve(events), edges)
+
+    def for_params(self, params: Mapping[str, Any]) -> "Pooled":
+        return replace(self, model=self.model.for_params(params))
+
+    def bind(self, events: Events) -> "PooledProcess":
+        from .pooled_process import PooledProcess
+
+        if not isinstance(events, Events):
+            raise TypeError(f"Expected Events, not {type(events).__name__}: use read_events or Events first.")
+        return PooledProcess(self.resolve(events), events)
+
+    def to_pymc(self, events: Events) -> "pm.Model":
+        return self.bind(events).to_pymc()
+
+    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
+        """Without the windows' own parameters, they are drawn from the population."""
+        process = self.for_params(params).bind(like)
+        return process.simulate(process.values(process.with_windows(params, rng)), rng, most)
+
+    def describe(self) -> dict[str, Any]:
+        return {"process": "Pooled", "model": self.model.describe(), "by": self.by}
+
+    @classmethod
+    def from_description(cls, plain: Mapping[str, Any]) -> "Pooled":
+        return cls(Hawkes.from_description(plain["model"]), plain["by"])

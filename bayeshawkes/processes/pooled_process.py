@@ -1,0 +1,245 @@
+"""A pooled model with its events.
+
+Its own values hold each window's kernel on a leading axis and, where a prior or the user gave them, the
+population's under `centre_...` and their spreads under `spread_...`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, frozen
+from ..events import Events
+from ..recursion import likelihood
+from ..recursion.pieces import END, OPENS, START, pieces_until, split_pieces
+from ..recursion.simulation import FORGOTTEN, sums_at
+from ..recursion.windows import windows_gradient
+from .hawkes_params import names_of, own_values, public_params, sorted_terms
+from .hawkes_paths import Simulator
+from .hawkes_process import HawkesProcess
+from .parameters import Params, Space, Values
+from .pooled import Pooled
+from .pooled_priors import KERNEL, PooledPriors
+from .protocol import Future, Path, Process
+
+WINDOW, SPREAD = "window_", "_spread"
+LEAST_START = 1e-3
+
+
+class PooledProcess(HawkesProcess):
+    """Excitation runs on across a cut within a segment: the window before is history, under the new one's kernel."""
+
+    def __init__(self, model: Pooled, events: Events, stop: float = np.inf) -> None:
+        super().__init__(model.model, events, stop)
+        self.one = HawkesProcess(model.model, events, stop)
+        """The process with one kernel for all the windows."""
+        self.model, self.plain, self.edges = model, False, np.array(model.by)  # type: ignore[assignment]
+        self.count, pieces = len(self.edges) + 1, split_pieces(self.layout.pieces, self.edges)
+        rows = np.searchsorted(pieces[:, START], [-np.inf, *self.edges, np.inf])
+        if np.any(np.diff(rows) == 0):
+            raise ValueError("Each pooled window needs some open time, and these events have none in one of them.")
+        self.opens, self.continues = pieces[rows[:-1], START], pieces[rows[:-1], OPENS] == 0
+        self.pieces = frozen(pieces_until(pieces, stop))
+        self.sizes = np.diff(np.searchsorted(events.times, [*self.opens, np.inf]))
+        # Each window's first row opens it; the process's own pieces keep the true openings, for its residuals.
+        pieces[rows[:-1], OPENS] = 1
+        self.rows = rows.clip(max=len(self.pieces))
+        self.data |= {"pieces": pieces_until(pieces, stop), "spans": self._spans(self.times).astype(float)}
+
+    def _spans(self, times: Floats) -> Any:
+        """For each window that has begun: its events from the start of its history, and its rows of pieces."""
+        segments, own = self.events.segments, np.searchsorted(times, [*self.opens, np.inf])
+        opened = segments[np.searchsorted(segments[:, 0], self.opens, "right") - 1, 0]
+        reach = np.inf if self.kernel.power_law else FORGOTTEN * self.scales.longest
+        since = np.maximum.reduce([opened, np.append(-np.inf, self.opens[:-1]), self.opens - reach])
+        first = np.append(0, np.where(self.continues, np.searchsorted(times, since), own[:-1])[1:])
+        return np.column_stack([first, own[1:], self.rows[:-1], self.rows[1:]])[np.diff(self.rows) > 0]
+
+    @cached_property
+    def space(self) -> Space:
+        shares, parameters = np.sqrt((self.sizes + 1) / len(self.events)), []
+        for p in self.one.space.parameters.values():
+            scale = p.scale * (shares[:, None] if p.shape else shares) if p.name in KERNEL else None
+            parameters.append(p if scale is None else replace(p, shape=(self.count, *p.shape), scale=scale))
+        return Space(parameters)
+
+    @cached_property
+    def coordinates(self) -> PooledPriors:
+        return PooledPriors(self.one._prior_arguments(self.one.space), self.sizes)
+
+    def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
+        return [
+            values
+            | {name: np.maximum(values[name], LEAST_START) for name in ("branching", "n_power") if name in values}
+            for values in optima(self.one)
+        ]
+
+    def marking(self, values: Values) -> None:
+        return None
+
+    def loglik(self, values: Values) -> float:
+        return windows_gradient(self.times, self.data["pieces"], self.data["spans"], *self.inputs(values))[0]
+
+    def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        import pytensor.tensor as pt
+
+        from ..ops.marked import WindowsLoglik
+
+        return WindowsLoglik()(data["times"], data["pieces"], data["spans"], *self._inputs(values, data, pt))[0]
+
+    def _kernel_params(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        params = public_params(self.kernel, 2, {**values, "mu": None}, xp)
+        return {name: value for name, value in params.items() if name != "mu"}
+
+    def _public(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
+        """Where only the windows are known, the population is their geometric mean, and its spread theirs."""
+        names = [name for name in KERNEL if name in values]
+        windows = sorted_terms(self.kernel, {name: values[name] for name in names}, xp)
+        if f"centre_{names[0]}" in values:
+            centre, spread = ({name: values[f"{kind}_{name}"] for name in names} for kind in ("centre", "spread"))
+        else:
+            axes = {name: -2 if name in ("branching", "tau") else -1 for name in names}
+            logs = {
+                name: np.log(np.maximum(windows[name], LEAST_START * (not name.startswith("tau")))) for name in names
+            }
+            centre = {name: np.exp(logs[name].mean(axes[name])) for name in names}
+            spread = {name: logs[name].std(axes[name], ddof=1) for name in names}
+        variance = (centre["n_power"] * spread["n_power"]) ** 2 if self.kernel.power_law else 0
+        if self.kernel.exponentials:
+            variance = variance + ((centre["branching"] * spread["branching"]) ** 2).sum(-1)
+            order = xp.argsort(centre["tau"], axis=-1)
+            spread |= {name: xp.take_along_axis(spread[name], order, axis=-1) for name in ("branching", "tau")}
+        baseline = {name: values[name] for name in ("mu", "level") if name in values}
+        params = public_params(self.kernel, self.layout.knots, centre | baseline, xp) | {
+            "n" + SPREAD: xp.sqrt(variance)
+        }
+        params |= {name.removeprefix("n_") + SPREAD: value for name, value in spread.items()}
+        return params | {WINDOW + name: value for name, value in self._kernel_params(windows, xp).items()}
+
+    def report(self, values: Values) -> Params:
+        return {name: frozen(x) if np.ndim(x) else float(x) for name, x in self._public(values, np).items()}
+
+    def _population(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: params[name] for name in names_of(self.kernel) if name in params}
+
+    def own(self, params: Mapping[str, Any]) -> Values:
+        centre = own_values(self.kernel, self._population(params))
+        given = {name.removeprefix(WINDOW): value for name, value in params.items() if name.startswith(WINDOW)}
+        windows = own_values(self.kernel, given | {"mu": given["n"]})
+        values = {name: windows[name] if name in KERNEL else value for name, value in centre.items()}
+        for name in set(KERNEL) & set(centre):
+            values[f"centre_{name}"] = centre[name]
+            values[f"spread_{name}"] = np.asarray(params[name.removeprefix("n_") + SPREAD])
+        return values
+
+    def values(self, params: Mapping[str, Any]) -> Values:
+        """A window takes the population's value of whatever has none under `window_...`."""
+        given = {name.removeprefix(WINDOW): value for name, value in params.items() if name.startswith(WINDOW)}
+        known = {*names_of(self.kernel), *(name.removeprefix("n_") + SPREAD for name in (*KERNEL, "n"))}
+        if unknown := [name for name in params if name.removeprefix(WINDOW) not in known]:
+            raise ValueError(f"{self.model.name} has no parameter {unknown[0]!r}.")
+        if wrong := [name for name, value in given.items() if np.shape(value)[:1] != (self.count,)]:
+            raise ValueError(f"{WINDOW}{wrong[0]} needs a value for each of the {self.count} windows.")
+        common = self._population(params)
+        if "branching" in given and not self.kernel.power_law:
+            common.pop("n", None)
+        each = [self.one.values(common | {name: x[w] for name, x in given.items()}) for w in range(self.count)]
+        return {name: np.stack([x[name] for x in each]) if name in KERNEL else each[0][name] for name in each[0]}
+
+    def with_windows(self, params: Mapping[str, Any], rng: np.random.Generator) -> Mapping[str, Any]:
+        """These parameters, with windows drawn from the population if they have none."""
+        if any(name.startswith(WINDOW) for name in params):
+            return params
+        if "n" + SPREAD in params and not {"branching" + SPREAD, "power" + SPREAD} & set(params):
+            raise ValueError("n_spread follows from branching_spread and power_spread, so give those.")
+        values = {name: value for name, value in self.values(params).items() if name in KERNEL}
+        for name, value in values.items():
+            spread = np.asarray(params.get(name.removeprefix("n_") + SPREAD, 0.0))
+            values[name] = value * np.exp(spread * rng.normal(size=value.shape))
+        return {**params, **{WINDOW + name: value for name, value in self._kernel_params(values, np).items()}}
+
+    def consistent(self, params: Params) -> Params:
+        return self.report(self.own(params | self.one.consistent(self._population(params))))
+
+    @property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        axes = super().axes | {name + SPREAD: ("term",) for name in ("branching", "tau")}
+        return axes | {WINDOW + name: ("window", "term") for name in names_of(self.kernel)}
+
+    @property
+    def labels(self) -> dict[str, Sequence[Any]]:
+        events, firsts = self.events, np.cumsum(self.sizes) - self.sizes
+        if events.types is not None and len(set(kinds := events.types[firsts[self.sizes > 0]])) == self.count:
+            return {"window": [events.type_names[kind] for kind in kinds]}
+        if events.origin is None:
+            return {"window": [f"{start:.10g} s" for start in self.opens]}
+        return {"window": [events.timestamp(start).isoformat(" ", "seconds") for start in self.opens]}
+
+    def derived(self, params: Params) -> Params:
+        return self.one.derived(self._population(params))
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.one.caveats
+
+    def notes(self, draws: Params) -> dict[str, str]:
+        notes = self.one.notes(self._population(draws)) | {"n": "of the population"}
+        notes |= {f"{WINDOW}n[{w}]": label for w, label in enumerate(self.labels["window"])}
+        return notes | {"n" + SPREAD: "its standard deviation between windows; the other spreads are of logs"}
+
+    def _trace(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+        intensity, spent, tails = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(self.pieces))
+        rates, branching, tau = inputs
+        carried = 0.0
+        for w, (first, last, top, bottom) in enumerate(self._spans(times)):
+            part = marking and (marking[0][:, first:last].copy(), *marking[1:])
+            found = likelihood.trace(
+                times[first:last], part, self.data["pieces"][top:bottom], rates, branching[w], tau[w]
+            )
+            own = max(np.searchsorted(times, self.opens[w]), first)
+            intensity[own:last], spent[own:last] = found[0][own - first :], found[1][own - first :]
+            tails[top:bottom] = found[2]
+            # What the window before left of a gap goes to the first event, or else to the first close.
+            close = top + np.append(self.pieces[top + 1 : bottom, OPENS], 1).argmax()
+            if own < last and times[own] <= self.pieces[close, END]:
+                spent[own] += carried
+            else:
+                tails[close] += carried
+            carried = tails[bottom - 1] if w + 1 < self.count and self.continues[w + 1] else 0.0
+        return intensity, spent, tails
+
+    def _window(self, values: Values, w: int) -> Values:
+        return {
+            name: values[name][w] if name in KERNEL else values[name]
+            for name in (*KERNEL, "mu", "level")
+            if name in values
+        }
+
+    def simulate(self, values: Values, rng: np.random.Generator, most: int) -> Path:
+        parts = [self.events.history]
+        for w in range(self.count):
+            simulator = Simulator(self.one, self._window(values, w), rng)
+            past = parts[-1]
+            if w:
+                segments = self.events.segments
+                opened = segments[np.searchsorted(segments[:, 0], self.opens[w], "right") - 1, 0]
+                past = past[past >= opened] if self.continues[w] else past[:0]
+            left = sums_at(frozen(past), None, simulator.tau, np.zeros(1), self.opens[[w]])[0] * simulator.heights
+            prepared = simulator.prepare(self.data["pieces"][self.rows[w] : self.rows[w + 1]], None)
+            parts.append(simulator.run(prepared, left, most)[0].times)
+            if (most := most - len(parts[-1])) < 0:
+                break
+        return Path(np.concatenate(parts[1:]))
+
+    def futures(
+        self, params: Params, origins: Floats, lags: Floats, repeats: int, rng: np.random.Generator, most: int
+    ) -> Iterator[Future]:
+        """Under the kernel of the window in which each origin lies."""
+        values, windows = self.own(params), np.searchsorted(self.edges, origins)
+        for w in np.unique(windows):
+            yield from Simulator(self.one, self._window(values, w), rng).futures(
+                origins[windows == w], lags, repeats, most
+            )

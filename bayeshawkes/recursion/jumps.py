@@ -1,0 +1,120 @@
+"""The jumps that sizes and seasons give the events, and the log-likelihood's derivatives in them."""
+
+import numpy as np
+
+from ..arrays import Floats
+from .blocks import LOG2_E, advance, block_size, exp2, fill_decays
+from .jit import jit
+from .likelihood import count_until, drift
+from .marking import JUMP, SOURCE, Marking
+from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+
+MOST_POWER = 500.0
+
+
+@jit
+def jump_gradient(
+    times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+) -> Floats:
+    """d loglik / d jumps, by the recursion run backwards from each close.
+
+    There a term's jumps are its height over each later event's intensity. It starts from its whole branching
+    ratio, which is what an event at the close would leave unspent.
+    """
+    jumps, types, rows = marking
+    terms, targets, block = len(tau), len(branching) // len(tau), block_size(len(tau))
+    gradient, work, state = np.zeros(jumps.shape), np.empty((3 * terms + 1, block + 8)), np.zeros((2, terms))
+    gaps, sums, lagged, back = work[-1], work[:terms], work[terms : 2 * terms], work[2 * terms : 3 * terms]
+    whole, last, now = np.zeros(terms), len(times), 0.0
+    for place in range(len(branching)):
+        whole[place % terms] += branching[place]
+    for row in range(len(pieces) - 1, -2, -1):  # Row -1 is the history.
+        if row < 0:
+            drift(state, tau, branching, now - pieces[0, START])
+            now = pieces[0, START]
+            for k in range(terms):
+                state[0, k], whole[k] = state[0, k] - whole[k], 0.0
+        elif row == len(pieces) - 1 or pieces[row + 1, OPENS]:
+            now = pieces[row, END]
+            last = count_until(times, now, True)
+            for k in range(terms):
+                state[0, k] = whole[k]
+        first = 0 if row < 0 else count_until(times, pieces[max(row - 1, 0), END if row else START], row > 0)
+        while first < last:
+            count = min(block, last - first)
+            at, weights = times[last - count :], inverses[last - count :]
+            for i in range(count):
+                gaps[i], now = now - at[count - 1 - i], at[count - 1 - i]
+            for k in range(terms):
+                into, height = back[k], branching[k] / tau[k]
+                for i in range(count):
+                    into[i] = height * weights[count - 1 - i]
+                for i in range(count if targets > 1 else 0):
+                    into[i] = branching[int(types[last - 1 - i]) * terms + k] / tau[k] * weights[count - 1 - i]
+            fill_decays(gaps, count, tau, sums)
+            advance(gaps, count, back, state, sums, lagged)
+            for k in range(terms):
+                later, total, unspent = sums[k], gradient[int(rows[k, JUMP])][last - count :], whole[k]
+                for i in range(count if len(types) else 0):
+                    later[i] = later[i] if types[last - 1 - i] == rows[k, SOURCE] else unspent
+                for i in range(count):
+                    total[i] += later[count - 1 - i] - unspent
+            last -= count
+    return gradient
+
+
+@jit
+def size_jumps(logs: Floats, groups: Floats, exponent: float) -> tuple[Floats, Floats]:
+    """size**exponent over its mean in each group, and the derivative of that. Group -1 has no sizes, and jumps of 1."""
+    jumps, slopes, most = np.empty(len(logs)), np.empty(len(logs)), 0.0
+    for i in range(len(logs)):
+        jumps[i] = exp2(min(logs[i] * (exponent * LOG2_E), MOST_POWER))
+    for group in groups:
+        most = max(most, group)
+    sums = np.zeros((int(most) + 2, 3))
+    for i in range(len(logs)):
+        group = np.uint32(groups[i] + 1)
+        sums[group, 0] += 1
+        sums[group, 1] += jumps[i]
+        sums[group, 2] += jumps[i] * logs[i]
+    for group in range(len(sums)):
+        sums[group, 0], sums[group, 2] = sums[group, 0] / sums[group, 1], sums[group, 2] / sums[group, 1]
+    for i in range(len(logs)):
+        group = np.uint32(groups[i] + 1)
+        jumps[i] *= sums[group, 0]
+        slopes[i] = jumps[i] * (logs[i] - sums[group, 2])
+    return jumps, slopes
+
+
+@jit
+def interpolate(times: Floats, pieces: Floats, table: Floats) -> Floats:
+    """Each row of `table`, as the rates of a baseline on `pieces`, at increasing times that those cover."""
+    values, first = np.zeros((len(table), len(times))), 0
+    for piece in pieces:
+        last, start, at = count_until(times, piece[END], True), piece[START], times[first:]
+        for k in range(len(table)):
+            left, into = table[k, int(piece[LEFT])], values[k][first:]
+            rise = table[k, int(piece[RIGHT])] - left
+            level, slope = left + piece[FROM] * rise, (piece[TO] - piece[FROM]) * rise / (piece[END] - start)
+            for i in range(last - first):
+                into[i] = level + slope * (at[i] - start)
+        first = last
+    return values
+
+
+@jit(reorder=True)
+def interpolate_pullback(times: Floats, pieces: Floats, table: Floats, by_value: Floats) -> Floats:
+    """Turn derivatives in what `interpolate` gives into derivatives in its table."""
+    gradient, first = np.zeros(table.shape), 0
+    for piece in pieces:
+        last, start, at = count_until(times, piece[END], True), piece[START], times[first:]
+        for k in range(len(table)):
+            weights, plain, timed = by_value[k][first:], 0.0, 0.0
+            for i in range(last - first):
+                plain += weights[i]
+                timed += weights[i] * (at[i] - start)
+            on_right = piece[FROM] * plain + (piece[TO] - piece[FROM]) * timed / (piece[END] - start)
+            gradient[k, int(piece[LEFT])] += plain - on_right
+            gradient[k, int(piece[RIGHT])] += on_right
+        first = last
+    return gradient
