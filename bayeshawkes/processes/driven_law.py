@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +34,7 @@ class Diffusion:
                 raise ValueError(f"{name} must be a finite number above {least:g}, not {getattr(self, name)!r}.")
         if not 0 <= self.eps < np.inf:
             raise ValueError(f"eps must be a finite number of seconds, 0 or more, not {self.eps!r}.")
-        if not (self.sigma / self.tau0 > 0 and np.isfinite(self.shape).all() and 0 < self.ceiling < np.inf):
+        if not (self.sigma / self.tau0 > 0 and max(self.shape) < np.inf and 0 < self.ceiling < np.inf):
             raise ValueError(f"{self} is beyond the range of floating-point numbers.")
 
     @classmethod
@@ -59,13 +60,13 @@ class Diffusion:
         shapes = (power + np.arange(3)) / self.m
         return shapes, special.xlogy([2, 1, 0], self.eps / self.tau0) + np.log([1, 2, 1]) + special.gammaln(shapes)
 
-    @property
+    @cached_property
     def mean_rate(self) -> float:
         """Events per second, in the long run."""
-        per_event, in_time = (special.logsumexp(self._mixture(2 * self.gamma - less)[1]) for less in (1, 0))
+        per_event, in_time = (np.logaddexp.reduce(self._mixture(2 * self.gamma - less)[1]) for less in (1, 0))
         return float(np.exp(per_event - in_time) / self.tau0)
 
-    @property
+    @cached_property
     def ceiling(self) -> float:
         """A value of tau / tau0 that the stationary law all but never exceeds."""
         with np.errstate(over="ignore"):

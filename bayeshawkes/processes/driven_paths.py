@@ -15,7 +15,7 @@ from .evaluate import MOST_EVENTS
 type Scheme = Literal["positive", "exponential", "fixed", "milstein", "sde"]
 
 SCHEMES = {
-    "positive": loops.POSITIVE,
+    "positive": None,
     "exponential": loops.EXPONENTIAL,
     "fixed": loops.FIXED,
     "milstein": loops.MILSTEIN,
@@ -24,6 +24,7 @@ SCHEMES = {
 KAPPA = 0.01
 MOST_STEPS_PER_EVENT = 1000
 FIRST_ROOM = 1 << 25
+LONG_RUN = 200_000
 
 
 class Drawn(NamedTuple):
@@ -53,17 +54,20 @@ def draw_path(
     The hidden rate starts at `rate` events per second, or from its stationary law. `detailed` also keeps each
     event's exact gap and the rate at which it came.
     """
-    tau0, shape, ceiling = float(diffusion.tau0), diffusion.shape, diffusion.ceiling
+    tau0, shape, m = float(diffusion.tau0), diffusion.shape[:3], diffusion.shape[3]
+    settings = (SCHEMES[scheme], tau0, shape, None if m == 2 else m, float(kappa), diffusion.ceiling, float(end))
     hidden = (diffusion.draw(rng) if rate is None else 1 / rate) / tau0
     state = np.array([start, start, hidden, 0.0])
     # Memory that is never written costs nothing, so the first block is roomy enough for most runs.
     room = int(min(FIRST_ROOM, 1024 + 2 * (end - start) * diffusion.mean_rate))
+    if room > LONG_RUN:  # Random bits are most of the cost, and this generator's are cheaper once it is set up.
+        rng = np.random.Generator(np.random.SFC64(rng.integers(1 << 63, size=3)))
     blocks, left = [], most + 1
     while True:
         room = min(room, left)
-        block = [np.empty(room * kept) for kept in (True, detailed, detailed)]
-        count = loops.walk(rng, SCHEMES[scheme], tau0, shape, float(kappa), ceiling, float(end), state, *block)
-        blocks.append([column[:count] for column in block])
+        block, details = np.empty(room), np.empty((2, room * detailed))
+        count = loops.walk(rng, *settings, state, block, details if detailed else None)
+        blocks.append([block[:count], *details[:, :count]])
         left -= count
         if count < room or not left:
             break
