@@ -60,6 +60,12 @@ class Diffusion:
         shapes = (power + np.arange(3)) / self.m
         return shapes, special.xlogy([2, 1, 0], self.eps / self.tau0) + np.log([1, 2, 1]) + special.gammaln(shapes)
 
+    @property
+    def event_law(self) -> tuple[Floats, Floats]:
+        """The shapes and the shares of the three gamma laws that (tau / tau0)^m follows, at an event."""
+        shapes, weights = self._mixture(2 * self.gamma - 1)
+        return shapes, special.softmax(weights)
+
     @cached_property
     def mean_rate(self) -> float:
         """Events per second, in the long run."""
