@@ -45,7 +45,9 @@ def tail_exponent(counts: Counts, window: float, share: float) -> Estimate:
     windows, length = int(counts.windows.sum()), spell_seconds(window)
     top = int(share * windows)
     if top < LEAST_IN_TAIL:
-        return missing(f"needs {np.ceil(LEAST_IN_TAIL / share):,.0f} windows of {length}, and there are {windows:,}")
+        return missing(
+            f"needs {np.ceil(LEAST_IN_TAIL / share):,.0f} windows of {length}, and the record has {windows:,}"
+        )
     tail = _largest(np.concatenate(counts.blocks), top + 1)
     if tail[0] < LEAST_THRESHOLD:
         return missing(f"the busiest {100 * share:g}% of the windows of {length} need {LEAST_THRESHOLD} events each")
@@ -73,7 +75,7 @@ def _model_density(simulated: Timeline | None, window: float, edges: Floats) -> 
 
 
 def count_table(counts: Counts, window: float, simulated: Timeline | None) -> pd.DataFrame:
-    edges = whole_edges(max(block.max(initial=0) for block in counts.blocks))
+    edges = whole_edges(max(int(block.max(initial=0)) for block in counts.blocks))
     binned, total = _binned(counts, edges), counts.windows.sum()
     windows, scale = binned.sum(axis=0), 1 / (max(total, 1) * np.diff(edges))
     columns = {

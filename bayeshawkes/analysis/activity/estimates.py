@@ -19,13 +19,18 @@ class Estimate(NamedTuple):
     error: float
     note: str = ""
 
+    @property
+    def spelled(self) -> str:
+        """The value and its error as text, which is empty for NaN."""
+        return "" if np.isnan(self.value) else f"{self.value:.3g} +- {self.error:.2g}"
+
 
 def missing(reason: str) -> Estimate:
     return Estimate(np.nan, np.nan, reason)
 
 
 def too_few(count: int, noun: str) -> Estimate:
-    return missing(f"needs {LEAST_EVENTS} {noun}, and there are {count}")
+    return missing(f"needs {LEAST_EVENTS} {noun}, and the record has {count}")
 
 
 def jackknife(left_out: Floats) -> Floats:

@@ -38,7 +38,7 @@ class Activity:
     duration: float
     """Seconds of open market."""
     model: Diffusion | None
-    """The parameters of the model's curves. None without events."""
+    """The parameters of the model's curves. None where the events are too few to scale them."""
     settings: Mapping[str, Any]
     notes: tuple[str, ...]
     """What was removed."""
@@ -111,9 +111,9 @@ class Activity:
 
     def __repr__(self) -> str:
         lines = [f"Activity of {plural(self.events, 'event')} in {spell_seconds(self.duration)}", *self.notes]
-        for name, (value, error, note) in self.estimates.items():
-            found = "not estimated:" if np.isnan(value) else f"{value:.3g} +- {error:.2g} {UNITS[name]}".rstrip()
-            lines.append(f"{name:<14} {found} {note if np.isnan(value) or not note else f'({note})'}".rstrip())
+        for name, estimate in self.estimates.items():
+            found = f"{estimate.spelled} {UNITS[name]}".rstrip() if estimate.spelled else "not estimated"
+            lines.append(f"{name:<14} {found}" + (f" ({estimate.note})" if estimate.note else ""))
         return "\n".join(lines)
 
 
@@ -166,7 +166,7 @@ def activity(
     }
     if len(events) < LEAST_EVENTS:
         estimates = dict.fromkeys(estimates, too_few(len(events), "events"))
-    if params is None and len(events):
+    if params is None and len(events) >= LEAST_EVENTS:
         params = {"tau0": Diffusion.of(m=m).mean_rate * events.duration / len(events)}
     settings = FrozenDict(
         remove=removed,
@@ -184,6 +184,17 @@ def activity(
     )
 
 
+def activities(stocks: Mapping[str, Events | Activity], **options: Any) -> dict[str, Activity]:
+    """`activity` for each of several stocks, whose errors name the stock."""
+    found = {}
+    for name, stock in stocks.items():
+        try:
+            found[name] = stock if isinstance(stock, Activity) else activity(stock, **options)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from error
+    return found
+
+
 def activity_table(stocks: Mapping[str, Events | Activity], **options: Any) -> pd.DataFrame:
     """The paper's Table 1: a row per stock, with each estimate and its `_error`, and a last row, "Average".
 
@@ -192,12 +203,7 @@ def activity_table(stocks: Mapping[str, Events | Activity], **options: Any) -> p
     """
     if not isinstance(stocks, Mapping) or not stocks or AVERAGE in stocks:
         raise ValueError(f"Give one or more stocks as {{name: events}}, none of them named {AVERAGE!r}.")
-    found = []
-    for name, stock in stocks.items():
-        try:
-            found.append(stock if isinstance(stock, Activity) else activity(stock, **options))
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
+    found = activities(stocks, **options).values()
     table = pd.DataFrame(index=pd.Index([*stocks, AVERAGE], name="stock"))
     table["events"] = [*(one.events for one in found), round(np.mean([one.events for one in found]))]
     for name in UNITS:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...processes.driven_law import Diffusion
 from .estimates import BLOCKS, Estimate, jackknife, log_edges, missing, sum_error
 from .model_spectrum import exact_spectrum
@@ -27,6 +27,23 @@ class Spectrum(NamedTuple):
     frequencies: Floats
     power: Floats
     """(blocks, bins)"""
+    sizes: Ints
+    """The number of frequencies in each bin."""
+
+
+class Line(NamedTuple):
+    """Log power against log frequency, in one band. It is NaN where the record cannot give it."""
+
+    fits: Floats
+    """The slopes and the intercepts: from all blocks, then without each."""
+    covariance: Floats
+    """Of the two, from a periodogram's own noise. No error is smaller, whatever a few blocks happen to show."""
+    note: str
+
+    @property
+    def beta(self) -> Estimate:
+        error = np.maximum(jackknife(self.fits[0, 1:]), np.sqrt(self.covariance[0, 0]))
+        return Estimate(float(-self.fits[0, 0]), float(error), self.note)
 
 
 def _fold_levels(slices: float) -> list[tuple[int, int, int, int]]:
@@ -53,7 +70,7 @@ def periodograms(line: Timeline, tick: float, high: Band, low: Band) -> Spectrum
     levels = _fold_levels(max(length / max(1 / (SAMPLES_PER_CYCLE * high[1]), tick), 1.0))
     frequencies = np.concatenate([np.arange(first, stop) * (folds / length) for folds, _, first, stop in levels])
     if not len(frequencies):
-        return Spectrum(frequencies, np.empty((blocks, 0)))
+        return Spectrum(np.empty(0), np.empty((blocks, 0)), np.empty(0, np.int64))
     starts = np.unique(np.searchsorted(frequencies, log_edges(frequencies[0], frequencies[-1])))
     starts = starts[starts < len(frequencies)]
     sizes, power = np.diff(starts, append=len(frequencies)), []
@@ -64,44 +81,48 @@ def periodograms(line: Timeline, tick: float, high: Band, low: Band) -> Spectrum
             waves.append(fft.rfft(np.bincount(places, minlength=slices))[first:stop])
         wave = np.concatenate(waves)
         power.append(np.add.reduceat(wave.real**2 + wave.imag**2, starts) * (2 / length) / sizes)
-    return Spectrum(np.exp(np.add.reduceat(np.log(frequencies), starts) / sizes), np.array(power))
+    return Spectrum(np.exp(np.add.reduceat(np.log(frequencies), starts) / sizes), np.array(power), sizes)
 
 
-def _lines(spectrum: Spectrum, band: Band) -> tuple[Floats, str]:
-    """(slope, intercept) of log power on log frequency: from all blocks, then without each. Or NaN, and why."""
+def _line(spectrum: Spectrum, band: Band) -> Line:
     inside = (spectrum.frequencies >= band[0]) & (spectrum.frequencies <= band[1])
     frequencies, power = spectrum.frequencies[inside], spectrum.power[:, inside]
-    none, named = np.full((2, 1 + len(power)), np.nan), f"the band from {band[0]:g} to {band[1]:g} Hz"
+    none = np.full((2, 1 + len(power)), np.nan), np.full((2, 2), np.nan)
+    named = f"the band from {band[0]:g} to {band[1]:g} Hz"
     covered = np.log(frequencies[-1] / frequencies[0]) / np.log(band[1] / band[0]) if len(frequencies) else 0.0
     short = not len(spectrum.frequencies) or spectrum.frequencies[0] ** 2 > band[0] * band[1] / 2
     if covered < 0.5 or len(frequencies) < LEAST_BINS:
-        return none, f"{'the record is too short' if short else 'the clock is too coarse'} for half of {named}"
+        return Line(*none, f"{'the record is too short' if short else 'the clock is too coarse'} for half of {named}")
     means = np.array([power.mean(axis=0), *(np.delete(power, k, axis=0).mean(axis=0) for k in range(len(power)))])
     if not np.all(means > 1e-12 * spectrum.power.mean()):
-        return none, f"the events are too regular, or too bunched, to have power throughout {named}"
+        return Line(*none, f"the events are too regular, or too bunched, to have power throughout {named}")
     partial = frequencies[0] > 1.5 * band[0] or frequencies[-1] < band[1] / 1.5
     note = f"from {frequencies[0]:.2g} to {frequencies[-1]:.2g} Hz only" if partial else ""
-    return np.polyfit(np.log(frequencies), np.log(means).T, 1), note
+    solver = np.linalg.pinv(np.vander(np.log(frequencies), 2))
+    return Line(solver @ np.log(means).T, solver / (len(power) * spectrum.sizes[inside]) @ solver.T, note)
+
+
+def _crossover(first: Line, second: Line, lowest: float, highest: float) -> Estimate:
+    slope, intercept = first.fits - second.fits
+    if np.isnan(slope[0]):
+        return missing("needs both slopes")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        meeting = -intercept / slope
+    if not np.log(lowest) <= meeting[0] <= np.log(highest):
+        return missing(f"the two lines do not meet between {lowest:g} and {highest:g} Hz")
+    gradient = np.array([meeting[0], 1]) / slope[0]
+    spread = np.maximum(jackknife(meeting[1:]), np.sqrt(gradient @ (first.covariance + second.covariance) @ gradient))
+    if not spread < np.log(10):
+        return missing("the two lines are too nearly parallel to place it within a decade")
+    unclear = abs(slope[0]) < 2 * np.hypot(first.beta.error, second.beta.error)
+    crossover = float(np.exp(meeting[0]))
+    return Estimate(crossover, crossover * float(spread), "the slopes do not clearly differ" if unclear else "")
 
 
 def slopes(spectrum: Spectrum, high: Band, low: Band) -> dict[str, Estimate]:
     """`beta1` on the high band, `beta2` on the low one, and the `crossover` of the two lines in Hz."""
-    lines = {"beta1": _lines(spectrum, high), "beta2": _lines(spectrum, low)}
-    found = {
-        name: Estimate(float(-line[0, 0]), float(jackknife(line[0, 1:])), note) for name, (line, note) in lines.items()
-    }
-    slope, intercept = lines["beta1"][0] - lines["beta2"][0]
-    if np.isnan(slope[0]):
-        return found | {"crossover": missing("needs both slopes")}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        meeting = -intercept / slope
-    if not np.log(low[0]) <= meeting[0] <= np.log(high[1]):
-        return found | {"crossover": missing(f"the two lines do not meet between {low[0]:g} and {high[1]:g} Hz")}
-    if not jackknife(meeting[1:]) < np.log(10):
-        return found | {"crossover": missing("the two lines are too nearly parallel to place it within a decade")}
-    crossover = float(np.exp(meeting[0]))
-    note = "the slopes do not clearly differ" if abs(slope[0]) < 2 * jackknife(slope[1:]) else ""
-    return found | {"crossover": Estimate(crossover, crossover * float(jackknife(meeting[1:])), note)}
+    first, second = _line(spectrum, high), _line(spectrum, low)
+    return {"beta1": first.beta, "beta2": second.beta, "crossover": _crossover(first, second, low[0], high[1])}
 
 
 def _typical(simulated: Timeline | None, frequencies: Floats, high: Band, low: Band) -> Floats | float:
@@ -115,11 +136,11 @@ def _typical(simulated: Timeline | None, frequencies: Floats, high: Band, low: B
 def spectrum_table(
     spectrum: Spectrum, high: Band, low: Band, model: Diffusion | None, simulated: Timeline | None
 ) -> pd.DataFrame:
-    frequencies, power = spectrum
+    frequencies, power, _ = spectrum
     table = pd.DataFrame(
         {"power": power.mean(axis=0), "error": sum_error(power) / len(power)}, pd.Index(frequencies, name="frequency")
     )
     for name, band in {"line1": high, "line2": low}.items():
-        table[name] = np.exp(np.polyval(_lines(spectrum, band)[0][:, 0], np.log(frequencies)))
+        table[name] = np.exp(np.polyval(_line(spectrum, band).fits[:, 0], np.log(frequencies)))
     exact = np.nan if model is None else exact_spectrum(model, frequencies)
     return table.assign(model=_typical(simulated, frequencies, high, low), exact=exact)
