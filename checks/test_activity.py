@@ -27,18 +27,20 @@ def test_the_medians_of_20_runs(scheme):
         errors.append(found.errors)
     runs = pd.DataFrame(values)
     table = runs.agg(["median", "std", "count"]).T.assign(median_error=pd.DataFrame(errors).median())
-    within = (runs - runs.median()).abs() < 2 * pd.DataFrame(errors)
+    within = (runs - runs.median()).abs().lt(2 * pd.DataFrame(errors))
     table["within_2_errors"] = within.sum()
     print(f"\n{scheme}\n{table.to_string(float_format='{:.3g}'.format)}")
     assert [name for name, (low, high) in BANDS.items() if not low <= table.loc[name, "median"] <= high] == []
 
 
-@pytest.mark.parametrize("remove", [(), ("trend", "daily")])
+@pytest.mark.parametrize(
+    ("hours", "remove"), [("09:30-16:00", ()), ("09:30-16:00", ("trend", "daily")), ("10:00-16:00", ())]
+)
 @pytest.mark.parametrize("name", ["ibm_1990-91.csv.gz", "ibm_1999-12.csv.gz"])
-def test_ibm(shared_data, name, remove):
-    events = bh.read_events(shared_data / "records" / name, hours="09:30-16:00")
+def test_ibm(shared_data, name, hours, remove):
+    events = bh.read_events(shared_data / "records" / name, hours=hours)
     found = activity(events, remove=remove)
-    print(f"\n{name}\n{found!r}")
+    print(f"\n{name}, {hours}\n{found!r}")
     assert np.isfinite(found.summary().drop("crossover")[["value", "error"]]).all(axis=None)
     # Eq. 4's mean gap is 0.801 tau0.
     assert 0.801 * found.tau0 == pytest.approx(events.duration / len(events), rel=0.1)
