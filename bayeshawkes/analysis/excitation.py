@@ -26,7 +26,7 @@ class Excitation:
     radius: Floats
     """Draws of the matrix's spectral radius, which is `n`; one value for a point estimate."""
     cross_test: pd.Series | None
-    """Against the model with no cross terms: the gain in `loglik` and in `aic`, and the likelihood ratio's `p_value`."""
+    """Against the model with no cross terms: the gains in `loglik` and `aic`, and a `p_value`."""
     sentences: tuple[str, ...]
 
     def __repr__(self) -> str:

@@ -26,7 +26,8 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: s
     group = parser.add_argument_group("models")
     add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
     names = "exp1 to exp5, pl15, pl30, hbb15, hbb30, plx15 or driven"
-    add("--kernel", action="append", help=f"{names}; repeat for several (default: {kernels})")
+    extras = "with any of +marks, +seasonal, +pooled and +constant, or with --by, +pairs and +nocross"
+    add("--kernel", action="append", help=f"{names}, {extras}; repeat for several (default: {kernels})")
     choose(
         "--baseline",
         choices=("auto", "constant", "paper"),
@@ -42,6 +43,12 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: s
         metavar="NAME=VALUE",
         help="hold a parameter, in the kernels that have it: epsilon=0, or tau=0.15,free",
     )
+    add(
+        "--pool-by",
+        default="day",
+        metavar="WINDOW",
+        help="the windows of +pooled: day (default), or a length such as 1h",
+    )
     add = parser.add_argument_group("sampling and testing").add_argument
     add("--draws", type=int, default=1000, help="per chain, in the first run (default 1000)")
     add("--chains", type=int, default=4, help="default 4")
@@ -52,7 +59,12 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: s
 
 
 def chosen_models(
-    args: argparse.Namespace, span: float, kernels: Sequence[str], baseline: "Baseline | None" = None
+    args: argparse.Namespace,
+    span: float,
+    kernels: Sequence[str],
+    baseline: "Baseline | None" = None,
+    typed: bool = False,
+    pool_by: str | None = None,
 ) -> dict[str, "Model"]:
     """The models that the options ask for, on records of `span` seconds, given the command's defaults."""
     from ..processes.baselines import baseline_for_span
@@ -65,4 +77,4 @@ def chosen_models(
     elif args.baseline is not None:
         named = {"auto": None, "constant": bh.ConstantBaseline(), "paper": bh.PiecewiseLinearBaseline.paper()}
         baseline = named[args.baseline]
-    return models_named(args.kernel or kernels, baseline, dict(args.fix))
+    return models_named(args.kernel or kernels, baseline, dict(args.fix), typed, pool_by or args.pool_by)

@@ -15,7 +15,7 @@ from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
 from ..recursion.pieces import END, OPENS, START, pieces_until, split_pieces
-from ..recursion.simulation import FORGOTTEN, sums_at
+from ..recursion.simulation import sums_at
 from ..recursion.windows import windows_gradient
 from .hawkes_params import names_of, own_values, public_params, sorted_terms
 from .hawkes_paths import Simulator
@@ -30,7 +30,7 @@ LEAST_START = 1e-3
 
 
 class PooledProcess(HawkesProcess):
-    """Excitation runs on across a cut within a segment: the window before is history, under the new one's kernel."""
+    """Excitation runs on across a cut within a segment: earlier events are history, under the new kernel."""
 
     def __init__(self, model: Pooled, events: Events, stop: float = np.inf) -> None:
         super().__init__(model.model, events, stop)
@@ -42,6 +42,9 @@ class PooledProcess(HawkesProcess):
         if np.any(np.diff(rows) == 0):
             raise ValueError("Each pooled window needs some open time, and these events have none in one of them.")
         self.opens, self.continues = pieces[rows[:-1], START], pieces[rows[:-1], OPENS] == 0
+        closes = np.append(-np.inf, events.segments[:-1, 1])
+        self.since = closes[np.searchsorted(closes, self.opens, "right") - 1]
+        """The close before each window, after which events excite it."""
         self.pieces = frozen(pieces_until(pieces, stop))
         self.sizes = np.diff(np.searchsorted(events.times, [*self.opens, np.inf]))
         # Each window's first row opens it; the process's own pieces keep the true openings, for its residuals.
@@ -51,11 +54,9 @@ class PooledProcess(HawkesProcess):
 
     def _spans(self, times: Floats) -> Any:
         """For each window that has begun: its events from the start of its history, and its rows of pieces."""
-        segments, own = self.events.segments, np.searchsorted(times, [*self.opens, np.inf])
-        opened = segments[np.searchsorted(segments[:, 0], self.opens, "right") - 1, 0]
-        reach = np.inf if self.kernel.power_law else FORGOTTEN * self.scales.longest
-        since = np.maximum.reduce([opened, np.append(-np.inf, self.opens[:-1]), self.opens - reach])
-        first = np.append(0, np.where(self.continues, np.searchsorted(times, since), own[:-1])[1:])
+        own = np.searchsorted(times, [*self.opens, np.inf])
+        first = np.where(self.continues, np.searchsorted(times, self.since, "right"), own[:-1])
+        first[0] = 0
         return np.column_stack([first, own[1:], self.rows[:-1], self.rows[1:]])[np.diff(self.rows) > 0]
 
     @cached_property
@@ -195,6 +196,7 @@ class PooledProcess(HawkesProcess):
         rates, branching, tau = inputs
         carried = 0.0
         for w, (first, last, top, bottom) in enumerate(self._spans(times)):
+            first += likelihood.remembered(times[first:last], self.opens[w], tau[w])
             part = marking and (marking[0][:, first:last].copy(), *marking[1:])
             found = likelihood.trace(
                 times[first:last], part, self.data["pieces"][top:bottom], rates, branching[w], tau[w]
@@ -222,11 +224,8 @@ class PooledProcess(HawkesProcess):
         parts = [self.events.history]
         for w in range(self.count):
             simulator = Simulator(self.one, self._window(values, w), rng)
-            past = parts[-1]
-            if w:
-                segments = self.events.segments
-                opened = segments[np.searchsorted(segments[:, 0], self.opens[w], "right") - 1, 0]
-                past = past[past >= opened] if self.continues[w] else past[:0]
+            past = np.concatenate(parts)
+            past = past[past > self.since[w]]
             left = sums_at(frozen(past), None, simulator.tau, np.zeros(1), self.opens[[w]])[0] * simulator.heights
             prepared = simulator.prepare(self.data["pieces"][self.rows[w] : self.rows[w + 1]], None)
             parts.append(simulator.run(prepared, left, most)[0].times)

@@ -12,9 +12,11 @@ import numpy as np
 from ..arrays import Floats
 from .blocks import add_rows, add_scores, advance, block_size, fill_decays, fill_gaps, invert
 from .jit import jit
-from .marking import JUMP, Marking, add_own_scores, fill_jumps, fill_own_intensity
+from .marking import JUMP, Marking, add_own_scores, fill_jumps, fill_own_intensity, given
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
 from .pointers import pointer
+
+FORGOTTEN = 45.0
 
 
 @jit
@@ -40,6 +42,15 @@ def count_until(times: Floats, time: float, inclusive: bool) -> int:
         else:
             high = middle
     return low
+
+
+@jit
+def remembered(times: Floats, time: float, tau: Floats) -> int:
+    """The first event that still matters at `time`. Those before it have left nothing that a float can hold."""
+    longest = 0.0
+    for k in range(len(tau)):
+        longest = max(longest, tau[k])
+    return count_until(times, time - FORGOTTEN * longest, False)
 
 
 @jit
@@ -128,7 +139,7 @@ def _sweep(
     # Rows are padded so that they do not all fall on the same cache sets.
     work = np.empty((3 * terms + 2, block + 8))
     gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
-    jumps = None if marking is None else work[2 + 2 * terms :]
+    jumps = given(marking, work[2 + 2 * terms :])
     small, scores = np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms))
     # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
     # opens, and the events' jumps, less what is left at the closes.
@@ -268,9 +279,8 @@ def marked_gradient(
     if _fits(marking, len(times), len(tau)) and _usable(
         pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
     ):
-        same = view(marking[0]), view(marking[1]), view(marking[2])
         inputs = view(pieces), view(rates), view(branching), view(tau)
-        loglik = _sweep(view(times), same, *inputs, gradient, inverses, None)
+        loglik = _sweep(view(times), marking, *inputs, gradient, inverses, None)
         if np.isfinite(loglik):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
@@ -287,6 +297,5 @@ def trace(
     """
     per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
     if _usable(pieces, rates, branching, tau, 1):
-        same = None if marking is None else (view(marking[0]), view(marking[1]), view(marking[2]))
-        _sweep(view(times), same, view(pieces), view(rates), view(branching), view(tau), None, None, per_event)
+        _sweep(view(times), marking, view(pieces), view(rates), view(branching), view(tau), None, None, per_event)
     return per_event

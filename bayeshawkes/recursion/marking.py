@@ -5,7 +5,12 @@ holds the size of each event's jump in it. `types` gives each event's type. Eith
 then every jump is 1, or every event is of the one type.
 """
 
+from collections.abc import Callable
+from typing import Any
+
+import numba
 import numpy as np
+from numba.extending import overload
 
 from ..arrays import Floats
 from .jit import jit
@@ -15,6 +20,15 @@ type Marking = tuple[Floats, Floats, Floats]
 SOURCE, JUMP = range(2)
 # The jump of an event in a term that it does not excite. Zero would let the sums decay into slow subnormal numbers.
 NO_JUMP = 1e-150
+
+
+def given(marking: Marking | None, value: Any) -> Any:
+    """`value` with a marking, and None without. A conditional would give numba a type that may be either."""
+
+
+@overload(given, strict=False)
+def _given(marking: Any, value: Any) -> Callable:
+    return (lambda marking, value: None) if marking == numba.types.none else lambda marking, value: value
 
 
 @jit(reorder=True)

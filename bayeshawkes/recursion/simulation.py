@@ -7,12 +7,9 @@ import numpy as np
 from ..arrays import Floats
 from .blocks import LOG2_E, advance, block_size, exp2, fill_decays, fill_gaps
 from .jit import jit
-from .likelihood import count_until, drift
-from .marking import JUMP, SOURCE, Marking, fill_jumps
+from .likelihood import count_until, drift, remembered
+from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
-
-# Events this many timescales back have left nothing that a float can hold.
-FORGOTTEN = 50.0
 
 
 class Labelling(NamedTuple):
@@ -129,16 +126,14 @@ def thin(
 @jit
 def sums_at(times: Floats, marking: Marking | None, tau: Floats, firsts: Floats, origins: Floats) -> Floats:
     """Each term's sum of decayed jumps at increasing `origins`, over the events from `firsts` up to each."""
-    terms, block, longest = len(tau), block_size(len(tau)), 0.0
+    terms, block = len(tau), block_size(len(tau))
     work, state, found = np.empty((3 * terms + 1, block + 8)), np.zeros((3, terms)), np.empty((len(origins), terms))
     gaps, sums, lagged = work[-1], work[:terms], work[terms : 2 * terms]
-    jumps = None if marking is None else work[2 * terms : 3 * terms]
-    for k in range(terms):
-        longest = max(longest, tau[k])
+    jumps = given(marking, work[2 * terms : 3 * terms])
     first, now = -1, 0.0
     for j in range(len(origins)):
         last = count_until(times, origins[j], True)
-        needed = max(int(firsts[j]), count_until(times, origins[j] - FORGOTTEN * longest, False))
+        needed = max(int(firsts[j]), remembered(times, origins[j], tau))
         if needed >= first:
             first, now = needed, times[needed] if needed < last else origins[j]
             for k in range(terms):

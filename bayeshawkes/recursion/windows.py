@@ -4,7 +4,8 @@ import numpy as np
 
 from ..arrays import Floats
 from .jit import jit
-from .likelihood import loglik_gradient, view
+from .likelihood import loglik_gradient, remembered, view
+from .pieces import START
 
 
 @jit
@@ -19,6 +20,7 @@ def windows_gradient(
     total, by_rate, by_branching, by_tau = 0.0, np.zeros(nodes), np.zeros(tau.shape), np.zeros(tau.shape)
     for w in range(len(spans)):
         at, rows = times[int(spans[w, 0]) : int(spans[w, 1])], pieces[int(spans[w, 2]) : int(spans[w, 3])]
+        at = at[remembered(at, rows[0, START], tau[w]) :]
         loglik, gradient = loglik_gradient(view(at), view(rows), view(rates), view(branching[w]), view(tau[w]))
         total += loglik
         for node in range(nodes):

@@ -1,9 +1,11 @@
 """Types, marks, seasons and pooled windows, against an O(N^2) oracle."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import PAPER, amplitudes, differences, hawkes
 
@@ -95,7 +97,7 @@ class Oracle:
         """For each type, at each event and at the end."""
         cuts = np.unique([*self.events.times, *np.ravel(SEGMENTS), 700, *getattr(self.model, "by", ())])
         spent = np.zeros((self.count, len(cuts)))
-        for i, (start, end) in enumerate(zip(cuts, cuts[1:], strict=False)):
+        for i, (start, end) in enumerate(pairwise(cuts)):
             for target in range(self.count if any(a <= start < b for a, b in SEGMENTS) else 0):
                 spent[target, i + 1] = self.baseline(target, (start + end) / 2) * (end - start) + self.effects(
                     target, start, end
@@ -122,7 +124,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-@settings(derandomize=True, deadline=None, max_examples=2)
+@settings(derandomize=True, deadline=None, max_examples=2, phases=[Phase.generate])
 @given(seed=st.integers(0, 1000), types=st.integers(2, 3))
 def test_the_likelihood_and_the_residuals_equal_the_oracle(case, seed, types):
     model, events = model_of(CASES[case][0], **CASES[case][1]), record(seed, types)
@@ -176,7 +178,7 @@ def test_each_is_the_plain_model_when_its_extra_is_off():
 def test_simulations_have_exponential_residuals(case):
     model, like = model_of(CASES[case][0], **CASES[case][1]), record(4)
     params = random_params(model, like, 5)
-    params = params | {"mu": params["mu"] * 5} | ({"size_exponent": 0.8} if "size_exponent" in params else {})
+    params = params | {"mu": params["mu"] * 7} | ({"size_exponent": 0.8} if "size_exponent" in params else {})
     events = bh.simulate(model, params, like=like, seed=1)
     series = [bh.residuals(model, events, params)]
     if events.type_names:
