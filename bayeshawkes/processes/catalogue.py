@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .driven import DrivenPoisson
 from .hawkes import Hawkes
 from .protocol import Model
 
-PROCESSES = {"Hawkes": Hawkes}
+PROCESSES: dict[str, Any] = {"Hawkes": Hawkes, "DrivenPoisson": DrivenPoisson}
 
 
 def model_from(description: Mapping[str, Any]) -> Model:

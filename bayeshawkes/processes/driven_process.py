@@ -1,0 +1,264 @@
+"""A driven model with its events: the `Process` that fits and tests work on."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, frozen
+from ..events import Events
+from ..recursion import driven_filter
+from ..recursion.driven_filter import EVENT, RATES
+from ..recursion.driven_grid import COARSE_STEP, FINE_STEP, chain_on, narrow_nodes, wide_nodes
+from ..recursion.driven_steps import Clock, Steps, changed, cut_steps
+from ..recursion.pieces import END, START, pieces_until
+from .baselines import pieces_ahead
+from .driven import DrivenPoisson
+from .driven_notes import describe_spreads
+from .driven_params import SCALARS, node_factors, own_values, per_node, public_params, read_params, shares_of, sizes_of
+from .driven_paths import draw_path
+from .driven_priors import DrivenPriors
+from .driven_starts import find_starts
+from .parameters import Parameter, Params, Space, Values
+from .protocol import Future, Process, Trace
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+LEAST_GAMMA, MOST_GAMMA, MOST_SHARE = 0.501, 50.0, 0.999
+LEAST_VOLATILITY, MOST_VOLATILITY = 1e-5, 10.0
+# The grid is halved until the log-likelihood's error is below this many nats, times the root of the events in units
+# of `USUAL_EVENTS`; or until it has this many nodes, or this many nodes times steps. Many draws share a rougher one.
+TOLERANCE, ROUGH_TOLERANCE, USUAL_EVENTS = 0.1, 0.5, 15_000
+MOST_NODES, MOST_WORK = 8000, 5e8
+
+
+class Filtered(NamedTuple):
+    """A grid, and for each step the intensity at its end and the compensator over it."""
+
+    nodes: Floats
+    intensity: Floats
+    spent: Floats
+
+    def loglik(self, steps: Steps) -> float:
+        with np.errstate(divide="ignore"):
+            return float(np.log(self.intensity[steps.events]).sum() - self.spent[steps.warm :].sum())
+
+
+def each_draw(draws: Params) -> list[Params]:
+    return [dict(zip(draws, values, strict=True)) for values in zip(*draws.values(), strict=True)]
+
+
+class DrivenProcess:
+    """See `protocol.Process`. `model` must be resolved.
+
+    The graphs run on one coarse grid. Everything else runs on a grid that is refined for the parameters at hand.
+    """
+
+    def __init__(self, model: DrivenPoisson, events: Events, stop: float = np.inf) -> None:
+        assert model.baseline is not None
+        assert model.scales is not None
+        self.model, self.events, self.scales, self.gap = model, events, model.scales, 1 / model.scales.rate
+        self.baseline, self.layout = model.baseline, model.baseline.layout(events)
+        self.pieces, self.sizes = pieces_until(self.layout.pieces, stop), sizes_of(self.layout)
+        self.times = events.times[: np.searchsorted(events.times, stop, "right")]
+        self.steps = cut_steps(self.times, events.history, self.pieces)
+        self.constants = {"gap": np.asarray(self.gap), "m": np.asarray(float(model.m))}
+        self.constants |= {"shares": shares_of(self.layout)} if self.sizes else {}
+        self.structure = f"DrivenPoisson {list(self.sizes)} {'sigma' in model.fixed}"
+        self._notes: dict[bytes, dict[str, str]] = {}
+
+    def until(self, time: float) -> "DrivenProcess":
+        return DrivenProcess(self.model, self.events, time)
+
+    @cached_property
+    def data(self) -> Values:
+        steps = self.steps
+        data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm))} | self.constants
+        data["nodes"] = narrow_nodes(steps.gaps, self.gap, COARSE_STEP)
+        if self.sizes:
+            data |= steps.places | {"scored": (steps.kinds == EVENT) * (np.arange(len(steps.gaps)) >= steps.warm) * 1.0}
+        return data
+
+    @cached_property
+    def tally(self) -> tuple[Floats, Floats]:
+        return self.layout.tally(self.events)
+
+    @cached_property
+    def space(self) -> Space:
+        gap, fixed, (counts, seconds) = self.gap, dict(self.model.fixed), self.tally
+        if "eps" in fixed:
+            fixed["share"] = fixed["eps"] / (fixed["eps"] + gap)
+        speed, unit = ("sigma", gap) if "sigma" in fixed else ("volatility", 1.0)
+        root = np.sqrt(max(len(self.events), 1))
+        scalars: list[tuple[str, float, float, Any, float]] = [
+            ("tau0", 1e-4 * gap, self.data["nodes"][-1] / 2, "log", 0.05),
+            (speed, LEAST_VOLATILITY * unit, MOST_VOLATILITY * unit, "log", 0.2),
+            ("gamma", LEAST_GAMMA, MOST_GAMMA, "log", 0.02),
+            ("share", 0.0, MOST_SHARE, "root", 0.2),
+        ]
+        parameters = [
+            Parameter(name, (), lower, upper, link, scale * root, fixed.get(name, np.nan))
+            for name, lower, upper, link, scale in scalars
+        ]
+        held = per_node(fixed, self.layout)
+        for name, size in self.sizes.items():
+            axis = 0 if name == "factor" else 1
+            if name not in held:
+                if not seconds.sum(axis).all():
+                    raise ValueError(f"{np.sum(seconds.sum(axis) == 0)} of the baseline's knots have no open time.")
+                # Only ratios count, so the entry with the most events is held.
+                held[name] = np.where(np.arange(size) == counts.sum(axis).argmax(), 1.0, np.nan)
+            parameters.append(
+                Parameter(name, (size,), 0, np.inf, "root", np.sqrt(counts.sum(axis) + 1) / 2, held[name])
+            )
+        return Space(parameters)
+
+    @cached_property
+    def coordinates(self) -> DrivenPriors:
+        return DrivenPriors(self.space, self.constants, self.scales, self.model.priors, self.model.fixed)
+
+    @cached_property
+    def _starts(self) -> list[Values]:
+        return find_starts(self)
+
+    def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
+        return self._starts
+
+    def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        import pytensor.tensor as pt
+
+        from ..ops.driven import scored_loglik
+
+        params, gaps, parts = public_params(values, data), data["gaps"], []
+        if self.sizes:
+            gaps, factors = changed(gaps, data, node_factors(params))
+            parts.append(pt.log(factors * data["scored"] + (1 - data["scored"])).sum())
+        chain = chain_on(data["nodes"], *(params[name] for name in SCALARS), data["m"], pt)
+        # The inputs of the last operation are the graph's extras, which must be vectors.
+        return pt.stack([scored_loglik(gaps, data["kinds"], data["warm"], chain), *parts]).sum()
+
+    def to_pymc(self) -> "pm.Model":
+        return self.coordinates.to_pymc(self.data, self.loglik_graph, lambda x: public_params(x, self.constants))
+
+    def report(self, values: Values) -> Params:
+        params = public_params(values, self.constants)
+        if "eps" in self.model.fixed:
+            params["eps"] = np.full(np.shape(params["eps"]), self.model.fixed["eps"])
+        return {name: frozen(value) if np.ndim(value) else float(value) for name, value in params.items()}
+
+    def values(self, params: Mapping[str, Any]) -> Values:
+        return self.own(read_params(self.layout, self.model.fixed, params, self.model.m))
+
+    def own(self, params: Params) -> Values:
+        return own_values(params, self.gap, "sigma" in self.model.fixed)
+
+    def consistent(self, params: Params) -> Params:
+        return self.report(self.own(params))
+
+    def derived(self, params: Params) -> Params:
+        return {"volatility": params["sigma"] / (params["eps"] + self.gap)}
+
+    @property
+    def caveats(self) -> list[str]:
+        if not self.sizes:
+            return []
+        return [
+            f"The factor takes the credit for part of any drift slower than about {self.layout.reach:.0f} s; "
+            "try wider knots to see how the volatility moves."
+        ]
+
+    def notes(self, draws: Params) -> dict[str, str]:
+        key = b"".join(np.asarray(draws[name]).tobytes() for name in SCALARS)
+        if key not in self._notes:
+            self._notes = {key: describe_spreads(self, draws)}
+        return dict(self._notes[key])
+
+    def _changed(self, params: Params, steps: Steps) -> tuple[Floats, Floats]:
+        return changed(steps.gaps, steps.places, node_factors(params)) if self.sizes else (steps.gaps, np.ones(1))
+
+    def inputs(self, params: Params, steps: Steps, nodes: Floats) -> tuple[Floats, Floats, Floats]:
+        """The changed gaps, the chain, and the factor at the end of each step."""
+        gaps, factors = self._changed(params, steps)
+        with np.errstate(all="ignore"):
+            chain = chain_on(nodes, *(params[name] for name in SCALARS), self.model.m)
+        return gaps, chain, np.broadcast_to(factors, gaps.shape)
+
+    def run(self, params: Params, steps: Steps, nodes: Floats) -> Filtered:
+        gaps, chain, factors = self.inputs(params, steps, nodes)
+        rates, spent = driven_filter.hazards(gaps, steps.kinds, chain)
+        return Filtered(nodes, rates * factors, spent)
+
+    def refined(self, params: Params, rough: bool = False) -> Filtered:
+        """The filter on a grid that is fine enough for these parameters. Its error goes as the step squared."""
+        steps, step = self.steps, COARSE_STEP if rough else FINE_STEP
+        gaps, reach = self._changed(params, steps)[0], params["tau0"] * self.model.diffusion(params).ceiling
+        tolerance = (ROUGH_TOLERANCE if rough else TOLERANCE) * np.sqrt(max(len(gaps) / USUAL_EVENTS, 1))
+        before = self.run(params, steps, wide_nodes(gaps, self.gap, 2 * step, reach)).loglik(steps)
+        while True:
+            result = self.run(params, steps, wide_nodes(gaps, self.gap, step, reach))
+            value, count = result.loglik(steps), len(result.nodes)
+            if not abs(value - before) > 3 * tolerance or count > MOST_NODES or count * len(gaps) > MOST_WORK:
+                return result
+            before, step = value, step / 2
+
+    def nodes_for(self, draws: list[Params]) -> Floats:
+        """One grid for all these draws."""
+        return self.refined(draws[0], rough=len(draws) > 1).nodes
+
+    def loglik(self, values: Values) -> float:
+        return self.refined(self.report(values)).loglik(self.steps)
+
+    def trace(self, result: Filtered, steps: Steps) -> Trace:
+        (owners, empty), spent, count = steps.owners, result.spent[steps.warm :], len(steps.events)
+        residuals, exposure = (np.bincount(owners, x, count)[:count] for x in (spent * ~empty, spent))
+        return Trace(result.intensity[steps.events], residuals, exposure)
+
+    def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
+        steps = self.steps if times is None else cut_steps(times, self.events.history, self.pieces)
+        sets = each_draw(draws)
+        nodes = self.nodes_for(sets)
+        for params in sets:
+            yield self.trace(self.run(params, steps, nodes), steps)
+
+    def is_open(self, times: Floats) -> np.ndarray:
+        rows = np.searchsorted(self.pieces[:, START], times, "right") - 1
+        return (rows >= 0) & (times <= self.pieces[rows, END])
+
+    def probed(self, times: Floats, last: bool = False) -> Steps:
+        """The steps with a pause at each of these increasing times at which the market is open."""
+        return cut_steps(self.times, self.events.history, self.pieces, times[self.is_open(times)], probes_last=last)
+
+    def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
+        steps, at = self.probed(times), np.zeros(len(times))
+        result = self.run(params, steps, self.nodes_for([params]))
+        at[self.is_open(times)] = result.intensity[steps.probes]
+        total = np.append(0, np.cumsum(result.spent[steps.warm :]))
+        return at, total[np.searchsorted(steps.ends[steps.warm :], times, "right")]
+
+    def _rates_at(self, params: Params, steps: Steps, after: Any, count: int, rng: np.random.Generator) -> Floats:
+        """Draws of the hidden rate after these steps, given the steps so far; (steps, count)."""
+        gaps, chain, _ = self.inputs(params, steps, self.refined(params, rough=True).nodes)
+        weights = driven_filter.filtered(gaps, steps.kinds, chain, after)
+        return np.array([rng.choice(chain[RATES], count, p=row / row.sum()) for row in weights])
+
+    def opening_rate(self, params: Params, rng: np.random.Generator) -> float:
+        """A draw of the hidden rate at the start, given the history."""
+        return float(self._rates_at(params, self.steps, np.array([self.steps.warm - 1]), 1, rng)[0, 0])
+
+    def futures(
+        self, params: Params, origins: Floats, lags: Floats, repeats: int, rng: np.random.Generator, most: int
+    ) -> Iterator[Future]:
+        steps, diffusion = self.probed(origins, last=True), self.model.diffusion(params)
+        known = iter(self._rates_at(params, steps, steps.probes, repeats, rng))
+        for origin, is_open in zip(origins, self.is_open(origins), strict=True):
+            pieces = pieces_ahead(self.baseline, self.events, self.layout, origin, lags[-1])
+            pieces[:, [START, END]] -= origin
+            clock = Clock(pieces, node_factors(params))
+            readings, factors = clock.read(lags)
+            for rate in next(known) if is_open else [None] * repeats:
+                end, scheme = clock.edges[-1], self.model.scheme
+                path = draw_path(rng, diffusion, 0.0, end, most, rate=rate, detailed=True, scheme=scheme)
+                rates = np.append(path.rates, path.final_rate)[np.searchsorted(path.times, readings)]
+                yield Future(clock.invert(path.times), rates * factors)

@@ -1,0 +1,111 @@
+"""Events as the steps of the driven filter, and the change of time by a piecewise-linear factor.
+
+The hidden rate moves only at events, so to multiply it by a factor is to run the clock at that factor's speed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .driven_filter import CLOSE, EVENT, PAUSE
+from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO, edge_rates
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Each step lies in one of the `pieces`, and stops at an event, at a probe or at the end of its piece.
+
+    The first `warm` steps are the history, up to the start. `probes` are the steps that stop at the probes.
+    """
+
+    pieces: Floats
+    ends: Floats
+    gaps: Floats
+    kinds: Floats
+    rows: Ints
+    warm: int
+    probes: Ints
+
+    @cached_property
+    def events(self) -> Ints:
+        """The steps that stop at a scored event."""
+        return self.warm + np.flatnonzero(self.kinds[self.warm :] == EVENT)
+
+    @cached_property
+    def owners(self) -> tuple[Ints, np.ndarray]:
+        """For each scored step, the event that takes it; and whether it is of the empty stretch before a close."""
+        kinds = self.kinds[self.warm :]
+        stops = np.flatnonzero(kinds != PAUSE)
+        empty = np.repeat(kinds[stops] == CLOSE, np.diff(stops, prepend=-1))
+        return np.maximum(np.cumsum(kinds == EVENT) - (kinds == EVENT) - empty, 0), empty
+
+    @cached_property
+    def places(self) -> dict[str, Floats]:
+        """Where each step lies between two nodes of the factor. The history takes the factor of the start."""
+        start, end, first, last = (self.pieces[self.rows, column] for column in (START, END, FROM, TO))
+        slope = (last - first) / (end - start)
+        return {
+            "left": self.pieces[self.rows, LEFT],
+            "right": self.pieces[self.rows, RIGHT],
+            "middle": first + slope * np.maximum(self.ends - self.gaps / 2 - start, 0),
+            "last": np.minimum(first + slope * np.maximum(self.ends - start, 0), last),
+        }
+
+
+def cut_steps(
+    times: Floats, history: Floats, pieces: Floats, probes: Floats | None = None, *, probes_last: bool = False
+) -> Steps:
+    """`probes` are increasing times within the pieces. They come before an event that they tie with, or last."""
+    probes, start = np.empty(0) if probes is None else probes, pieces[0, START]
+    closing = np.where(np.append(pieces[1:, OPENS], 1), CLOSE, PAUSE)
+    inner = [(probes, PAUSE), (times, EVENT)][:: -1 if probes_last else 1]
+    parts: list[tuple[Any, Any]] = [(history, EVENT), ([start] * (len(history) > 0), PAUSE)]
+    warm = len(history) + (len(history) > 0)
+    parts += [*inner, (pieces[:, END], closing)]
+    ends = np.concatenate([part for part, _ in parts])
+    order = np.argsort(ends, kind="stable")
+    ends, kinds = ends[order], np.concatenate([np.full(len(part), kind, float) for part, kind in parts])[order]
+    rows = np.searchsorted(pieces[:, END], ends)
+    before = np.append(ends[0] if warm else start, ends[:-1])
+    before[warm:] = np.maximum(before[warm:], pieces[rows[warm:], START])
+    first = warm + len(times) * probes_last
+    found = np.flatnonzero((order >= first) & (order < first + len(probes)))
+    return Steps(pieces, ends, ends - before, kinds, rows, warm, found)
+
+
+def changed(gaps: Any, places: Mapping[str, Any], factors: Any) -> tuple[Any, Any]:
+    """The gaps in changed time, and the factor at their ends, from its nodes' values. In numpy or PyTensor."""
+    left, right = (factors[places[side].astype("int64")] for side in ("left", "right"))
+    return gaps * (left + places["middle"] * (right - left)), left + places["last"] * (right - left)
+
+
+class Clock:
+    """The changed time that a factor with these nodes gives on these pieces. It starts at 0 and stops at closures."""
+
+    def __init__(self, pieces: Floats, factors: Floats) -> None:
+        self._pieces, lengths = pieces, pieces[:, END] - pieces[:, START]
+        self._first, last = edge_rates(pieces, factors).T
+        self._slopes = (last - self._first) / lengths
+        self.edges = np.append(0, np.cumsum(lengths * (self._first + last) / 2))
+
+    def read(self, times: Floats) -> tuple[Floats, Floats]:
+        """The changed time and the factor at times within the pieces."""
+        rows = np.minimum(np.searchsorted(self._pieces[:, END], times), len(self._pieces) - 1)
+        since = times - self._pieces[rows, START]
+        factor = self._first[rows] + self._slopes[rows] * since
+        return self.edges[rows] + since * (self._first[rows] + factor) / 2, factor
+
+    def invert(self, readings: Floats) -> Floats:
+        """The times of increasing readings above zero. Those that round to one float are moved apart."""
+        rows = np.searchsorted(self.edges, readings) - 1
+        since, first = readings - self.edges[rows], self._first[rows]
+        root = np.sqrt(np.maximum(first**2 + 2 * self._slopes[rows] * since, 0))
+        times = self._pieces[rows, START] + 2 * since / (first + root)
+        ticks = np.spacing(np.abs(self._pieces[:, [START, END]]).max()) * np.arange(len(times))
+        times = np.maximum.accumulate(times - 2 * ticks) + 2 * ticks
+        closes = self._pieces[np.append(self._pieces[1:, OPENS], 1) > 0, END]
+        return times[times < closes[np.searchsorted(closes, self._pieces[rows, END])]]
