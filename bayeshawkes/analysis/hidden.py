@@ -56,7 +56,7 @@ def hidden_rate(
     if len(at) > MOST_POINTS or not np.all((at >= events.start) & (at <= events.end)):
         raise ValueError(f"times must be at most {MOST_POINTS:,} values from {events.start:g} to {events.end:g} s.")
     sets = each_draw(result.draws(int(np.clip(MOST_STEPS // len(events), 4, DRAWS)) if draws is None else draws))
-    steps, nodes = process.probed(at), process.nodes_for(sets)
+    steps, nodes = process.probed(at), process.grid_for(sets).nodes
     logs = -np.log(nodes[::-1])
     edges = np.concatenate([logs[:1], (logs[1:] + logs[:-1]) / 2, logs[-1:]])
     # The draws' laws of the log-rate are pooled against the first draw's factor.

@@ -17,13 +17,13 @@ NORMAL_WIDTH, NUDGE = 3.29, 1e-4
 
 def _widths_at(process: "DrivenProcess", params: Params) -> dict[str, float]:
     """The widths of the logs' 90% intervals at one point, from the spread of the events' scores."""
-    steps, nodes, values = process.steps, process.data["nodes"], process.own(params)
+    steps, values = process.steps, process.own(params)
     free = [name for name, p in process.space.parameters.items() if not p.shape and np.isnan(p.fixed)]
 
     def measure(moved: Params) -> tuple[np.ndarray, np.ndarray]:
         at = process.report(values | moved)
         named = at | process.derived(at)
-        terms = process.trace(process.run(at, steps, nodes), steps).terms
+        terms = process.trace(process.run(at, steps), steps).terms
         return terms, np.log(np.maximum([named[name] for name in (*SCALARS, "volatility")], 1e-300))
 
     terms, logs = measure({})

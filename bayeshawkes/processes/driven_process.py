@@ -1,5 +1,6 @@
 """A driven model with its events: the `Process` that fits and tests work on."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,8 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, frozen
 from ..events import Events
-from ..recursion import driven_filter
-from ..recursion.driven_filter import EVENT, RATES
+from ..recursion import driven_filter, driven_logs
+from ..recursion.driven_filter import EVENT, FLOOR, RATES
 from ..recursion.driven_grid import COARSE_STEP, FINE_STEP, chain_on, narrow_nodes, wide_nodes
 from ..recursion.driven_steps import Clock, Steps, changed, cut_steps
 from ..recursion.pieces import END, START, pieces_until
@@ -31,13 +32,22 @@ LEAST_VOLATILITY, MOST_VOLATILITY = 1e-5, 10.0
 # The grid is halved until the log-likelihood's error is below this many nats, times the root of the events in units
 # of `USUAL_EVENTS`; or until it has this many nodes, or this many nodes times steps. Many draws share a rougher one.
 TOLERANCE, ROUGH_TOLERANCE, USUAL_EVENTS = 0.1, 0.5, 15_000
-MOST_NODES, MOST_WORK = 8000, 5e8
+MOST_NODES, MOST_WORK = 40_000, 1e9
+# If a higher floor on the weights changes the value, it is found in logs, and that work counts this many times.
+HIGHER_FLOOR, LOGS_COST = 1e20 * FLOOR, 4
+
+
+class Grid(NamedTuple):
+    """The mean gaps to filter on, and the least weight of each. With a floor of 0, the slow filter in logs runs."""
+
+    nodes: Floats
+    floor: float = FLOOR
 
 
 class Filtered(NamedTuple):
     """A grid, and for each step the intensity at its end and the compensator over it."""
 
-    nodes: Floats
+    grid: Grid
     intensity: Floats
     spent: Floats
 
@@ -185,27 +195,41 @@ class DrivenProcess:
             chain = chain_on(nodes, *(params[name] for name in SCALARS), self.model.m)
         return gaps, chain, np.broadcast_to(factors, gaps.shape)
 
-    def run(self, params: Params, steps: Steps, nodes: Floats) -> Filtered:
-        gaps, chain, factors = self.inputs(params, steps, nodes)
-        rates, spent = driven_filter.hazards(gaps, steps.kinds, chain)
-        return Filtered(nodes, rates * factors, spent)
+    def run(self, params: Params, steps: Steps, grid: Grid | None = None) -> Filtered:
+        """The filter on this grid, or else on that of the graphs."""
+        grid = grid or Grid(self.data["nodes"])
+        gaps, chain, factors = self.inputs(params, steps, grid.nodes)
+        if grid.floor:
+            rates, spent = driven_filter.hazards(gaps, steps.kinds, chain, grid.floor)
+        else:
+            rates, spent = driven_logs.hazards(gaps, steps.kinds, chain)
+        return Filtered(grid, rates * factors, spent)
 
     def refined(self, params: Params, rough: bool = False) -> Filtered:
         """The filter on a grid that is fine enough for these parameters. Its error goes as the step squared."""
-        steps, step = self.steps, COARSE_STEP if rough else FINE_STEP
+        steps, step, floor = self.steps, COARSE_STEP if rough else FINE_STEP, FLOOR
         gaps, reach = self._changed(params, steps)[0], params["tau0"] * self.model.diffusion(params).ceiling
         tolerance = (ROUGH_TOLERANCE if rough else TOLERANCE) * np.sqrt(max(len(gaps) / USUAL_EVENTS, 1))
-        before = self.run(params, steps, wide_nodes(gaps, self.gap, 2 * step, reach)).loglik(steps)
+        before = self.run(params, steps, Grid(wide_nodes(gaps, self.gap, 2 * step, reach))).loglik(steps)
         while True:
-            result = self.run(params, steps, wide_nodes(gaps, self.gap, step, reach))
-            value, count = result.loglik(steps), len(result.nodes)
-            if not abs(value - before) > 3 * tolerance or count > MOST_NODES or count * len(gaps) > MOST_WORK:
+            nodes = wide_nodes(gaps, self.gap, step, reach)
+            result = self.run(params, steps, Grid(nodes, floor))
+            if (value := result.loglik(steps)) == -np.inf:
+                return result
+            if floor and self.run(params, steps, Grid(nodes, HIGHER_FLOOR)).loglik(steps) > value + tolerance:
+                floor = 0.0
+                continue
+            if (error := abs(value - before) / 3) <= tolerance:
+                return result
+            if len(nodes) > MOST_NODES or len(nodes) * len(gaps) * (1 if floor else LOGS_COST) > MOST_WORK:
+                if error > 10 * tolerance:
+                    warnings.warn(f"The driven log-likelihood may be {error:.2g} nats off here.", stacklevel=2)
                 return result
             before, step = value, step / 2
 
-    def nodes_for(self, draws: list[Params]) -> Floats:
+    def grid_for(self, draws: list[Params]) -> Grid:
         """One grid for all these draws."""
-        return self.refined(draws[0], rough=len(draws) > 1).nodes
+        return self.refined(draws[0], rough=len(draws) > 1).grid
 
     def loglik(self, values: Values) -> float:
         return self.refined(self.report(values)).loglik(self.steps)
@@ -218,9 +242,9 @@ class DrivenProcess:
     def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
         steps = self.steps if times is None else cut_steps(times, self.events.history, self.pieces)
         sets = each_draw(draws)
-        nodes = self.nodes_for(sets)
+        grid = self.grid_for(sets)
         for params in sets:
-            yield self.trace(self.run(params, steps, nodes), steps)
+            yield self.trace(self.run(params, steps, grid), steps)
 
     def is_open(self, times: Floats) -> np.ndarray:
         rows = np.searchsorted(self.pieces[:, START], times, "right") - 1
@@ -232,14 +256,14 @@ class DrivenProcess:
 
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         steps, at = self.probed(times), np.zeros(len(times))
-        result = self.run(params, steps, self.nodes_for([params]))
+        result = self.run(params, steps, self.grid_for([params]))
         at[self.is_open(times)] = result.intensity[steps.probes]
         total = np.append(0, np.cumsum(result.spent[steps.warm :]))
         return at, total[np.searchsorted(steps.ends[steps.warm :], times, "right")]
 
     def _rates_at(self, params: Params, steps: Steps, after: Any, count: int, rng: np.random.Generator) -> Floats:
         """Draws of the hidden rate after these steps, given the steps so far; (steps, count)."""
-        gaps, chain, _ = self.inputs(params, steps, self.refined(params, rough=True).nodes)
+        gaps, chain, _ = self.inputs(params, steps, self.refined(params, rough=True).grid.nodes)
         weights = driven_filter.filtered(gaps, steps.kinds, chain, after)
         return np.array([rng.choice(chain[RATES], count, p=row / row.sum()) for row in weights])
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 VOLATILITIES = (0.001, 0.005, 0.02, 0.08, 0.3, 1.0)
 # (gamma, eps in mean gaps): the paper's, whose rate has deep bursts, and a rate that is close to lognormal.
 SHAPES = ((0.64, 0.05), (2.0, 5.0))
+# A record this long has one clear maximum, so the first shape is enough.
+MANY_EVENTS = 30_000
 
 
 def _vectors(process: "DrivenProcess") -> Values:
@@ -28,17 +30,18 @@ def _vectors(process: "DrivenProcess") -> Values:
 
 def find_starts(process: "DrivenProcess") -> list[Values]:
     """For each shape, the most likely of a few volatilities, with the `tau0` that gives the events' mean rate."""
-    space, vectors, starts = process.space, _vectors(process), []
-    for gamma, eps in SHAPES:
+    space, vectors, steps = process.space, _vectors(process), process.steps
+
+    def score(values: Values) -> float:
+        return process.run(process.report(values), steps).loglik(steps)
+
+    starts = []
+    for gamma, eps in SHAPES[: 1 if len(process.times) > MANY_EVENTS else None]:
         shape = {"gamma": gamma, "eps": eps * process.gap} | dict(process.model.fixed)
         scaled = Diffusion(1.0, 1.0, shape["gamma"], shape["eps"] / process.gap, process.model.m)
-        best, start = -np.inf, None
-        for volatility in VOLATILITIES[:1] if "sigma" in shape else VOLATILITIES:
-            guess = {"tau0": process.gap * scaled.mean_rate, "sigma": volatility * (shape["eps"] + process.gap)}
-            values = space.values(space.locate(process.own(guess | shape | vectors)))
-            score = process.run(process.report(values), process.steps, process.data["nodes"]).loglik(process.steps)
-            if start is None or score > best:
-                best, start = score, values
-        assert start is not None
-        starts.append(start)
+        guesses = [
+            {"tau0": process.gap * scaled.mean_rate, "sigma": volatility * (shape["eps"] + process.gap)}
+            for volatility in VOLATILITIES
+        ]
+        starts.append(max((space.values(space.locate(process.own(x | shape | vectors))) for x in guesses), key=score))
     return starts

@@ -24,14 +24,15 @@ RATES, START, UP, DOWN = range(4)
 """The rows of a chain. Its length is a multiple of `LANES`, at least `LEAST_NODES`, and its rates fall."""
 DOUBLINGS = 4
 LEAST_NODES = DOUBLINGS * LANES
-# No weight falls below this, so none is a subnormal number and no record is impossible.
+# No weight falls below this, so none is a subnormal number and no record is impossible. It overstates the likelihood
+# where the rate must leap further than that; `driven_logs.py` does not.
 FLOOR = 1e-280
 # The gradient recomputes the weights in blocks of this many steps, which stay in the cache. Keeping them all is slower.
 BLOCK = 96
 
 # The columns of a table of nodes, and of the table of a solve.
-POWER, RATE, UNIT, OPENING, NODE_COLUMNS = range(5)
-BELOW, PIVOT, FROM_BELOW, ABOVE, FROM_ABOVE, ACROSS_UP, ACROSS_DOWN, SOLVE_COLUMNS = range(8)
+POWER, RATE, UNIT, OPENING, LEAST, NODE_COLUMNS = range(6)
+BELOW, SCALE, FROM_BELOW, ABOVE, FROM_ABOVE, ACROSS_UP, ACROSS_DOWN, SOLVE_COLUMNS = range(8)
 
 
 @jit
@@ -50,13 +51,14 @@ def _gather(weights: Floats, values: Floats) -> None:
 
 
 @jit
-def _node_table(chain: Floats) -> Floats:
+def _node_table(chain: Floats, floor: float) -> Floats:
     table = np.ones((chain.shape[1] // LANES, NODE_COLUMNS, LANES))
     opening = np.exp(chain[START] - chain[START].max())
     # Decays are taken against the slowest node's, so that no gap is long enough to leave nothing.
     _lay((chain[RATES, -1] - chain[RATES]) * LOG2_E, table, POWER)
     _lay(chain[RATES], table, RATE)
-    _lay(opening / opening.sum() + FLOOR, table, OPENING)
+    _lay(opening / opening.sum(), table, OPENING)
+    table[0, LEAST] = floor
     return table
 
 
@@ -66,19 +68,29 @@ def _product(first: float, second: float) -> float:
 
 
 @jit
-def _solve_table(chain: Floats, transposed: bool) -> Floats:
-    """The factors of `I - G`, and the products of them that carry a sweep through a run and across the runs."""
+def factorise(chain: Floats, transposed: bool) -> tuple[Floats, Floats, Floats]:
+    """(below, scale, above), which solve with `I - G`: upwards `y[i] = x[i] + below[i] * y[i - 1]`, and then
+    downwards `z[i] = scale[i] * y[i] + above[i] * z[i + 1]`."""
     up, down, count = chain[UP], chain[DOWN], chain.shape[1]
-    rows = count // LANES
-    table, excess, pivot = np.zeros((rows, SOLVE_COLUMNS, LANES)), 0.0, 1.0
+    below, scale, above, excess = np.zeros(count), np.zeros(count), np.zeros(count), 1.0
     for node in range(count):
-        row, lane, last = node % rows, node // rows, node == count - 1
-        below = 0.0 if node == 0 else (up[node - 1] if transposed else down[node]) / pivot
-        # The pivot less `up` is a sum of positive terms, so nothing cancels however fast the chain is.
-        excess = 1.0 + down[node] * (excess / pivot)
-        pivot = excess if last else excess + up[node]
-        table[row, BELOW, lane], table[row, PIVOT, lane] = below, 1.0 / pivot
-        table[row, ABOVE, lane] = 0.0 if last else (down[node + 1] if transposed else up[node]) / pivot
+        if node:
+            below[node] = (up[node - 1] if transposed else down[node]) * scale[node - 1]
+            # The pivot less `up` is a sum of positive terms, so nothing cancels however fast the chain is.
+            excess = 1.0 + down[node] * (excess * scale[node - 1])
+        scale[node] = 1.0 / (excess + up[node] if node + 1 < count else excess)
+        if node + 1 < count:
+            above[node] = (down[node + 1] if transposed else up[node]) * scale[node]
+    return below, scale, above
+
+
+@jit
+def _solve_table(chain: Floats, transposed: bool) -> Floats:
+    """The factors, and the products of them that carry a sweep through a run and across the runs."""
+    rows, (below, scale, above) = chain.shape[1] // LANES, factorise(chain, transposed)
+    table = np.zeros((rows, SOLVE_COLUMNS, LANES))
+    for values, column in ((below, BELOW), (scale, SCALE), (above, ABOVE)):
+        _lay(values, table, column)
     for lane in range(LANES):
         rising = falling = 1.0
         for row in range(rows):
@@ -113,7 +125,7 @@ def _solve(table: Floats, weights: Floats, at: int, run: Any) -> None:
     for back in range(rows):
         row = rows - 1 - back
         swept = entering * load(table, row * SOLVE_COLUMNS + FROM_BELOW) + load(weights, at + row)
-        run = run * load(table, row * SOLVE_COLUMNS + ABOVE) + swept * load(table, row * SOLVE_COLUMNS + PIVOT)
+        run = run * load(table, row * SOLVE_COLUMNS + ABOVE) + swept * load(table, row * SOLVE_COLUMNS + SCALE)
         store(weights, at + row, run)
     run = shifted(run, -1) * load(table, ACROSS_DOWN) + run
     run = shifted(run, -2) * load(table, SOLVE_COLUMNS + ACROSS_DOWN) + run
@@ -126,7 +138,7 @@ def _solve(table: Floats, weights: Floats, at: int, run: Any) -> None:
 @jit
 def _open(nodes: Floats, weights: Floats, at: int) -> None:
     for row in range(len(nodes)):
-        store(weights, at + row, load(nodes, row * NODE_COLUMNS + OPENING))
+        store(weights, at + row, load(nodes, row * NODE_COLUMNS + OPENING) + load(nodes, LEAST))
 
 
 @jit
@@ -139,7 +151,7 @@ def _forward(
     `sums[k]` gets the expected rate at the end of gap `k`, and the step's likelihood over the slowest node's decay.
     """
     rows = len(nodes)
-    stride = rows if len(weights) > rows * LANES else 0
+    stride, floor = rows if len(weights) > rows * LANES else 0, nodes[0, LEAST, 0]
     for k in range(len(gaps)):
         gap, kind, here, there = gaps[k], kinds[k], k * stride, (k + 1) * stride
         height, survival, density = RATE if kind == EVENT else UNIT, filled(0.0), filled(0.0)
@@ -153,12 +165,12 @@ def _forward(
         if kind == EVENT:
             sums[k, 0] = evidence / total(survival)
             for row in range(rows):
-                weight = load(chances, here + row) * inverse * load(weights, here + row) + FLOOR
+                weight = load(chances, here + row) * inverse * load(weights, here + row) + floor
                 run = _feed(moves, weights, there, row, run, weight)
             _solve(moves, weights, there, run)
             continue
         for row in range(rows):
-            weight = load(chances, here + row) * inverse * load(weights, here + row) + FLOOR
+            weight = load(chances, here + row) * inverse * load(weights, here + row) + floor
             run = weight * load(nodes, row * NODE_COLUMNS + RATE) + run
             store(weights, there + row, weight)
         sums[k, 0] = total(run)
@@ -213,7 +225,7 @@ def _backward(
 def _score_opening(nodes: Floats, future: Floats, scores: Floats) -> None:
     rows = len(nodes)
     for row in range(rows):
-        opening = load(nodes, row * NODE_COLUMNS + OPENING) - FLOOR
+        opening = load(nodes, row * NODE_COLUMNS + OPENING)
         store(scores, START * rows + row, (load(future, row) - 1.0) * opening + load(scores, START * rows + row))
         store(future, row, filled(1.0))
 
@@ -239,7 +251,7 @@ def _sweep(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, marginals: F
     If `marginals` has room, it gets the weights and their gradient at the end of each block.
     """
     count, blocks = chain.shape[1], len(edges) - 1
-    nodes, ahead, behind = _node_table(chain), _solve_table(chain, True), _solve_table(chain, False)
+    nodes, ahead, behind = _node_table(chain, FLOOR), _solve_table(chain, np.True_), _solve_table(chain, np.False_)
     longest = (edges[1:] - edges[:-1]).max()
     weights, chances, marks = np.empty((longest + 1) * count), np.empty(longest * count), np.empty((blocks, count))
     sums, by_gaps, future, scores = np.empty((len(gaps), 2)), np.empty(len(gaps)), np.ones(count), np.zeros((4, count))
@@ -289,9 +301,9 @@ def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, 
 
 
 @jit
-def _follow(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints) -> tuple[Floats, Floats]:
+def _follow(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, floor: float) -> tuple[Floats, Floats]:
     """The sums of `_forward`, and the weights after each of the increasing numbers of steps in `edges`."""
-    nodes, ahead = _node_table(chain), _solve_table(chain, True)
+    nodes, ahead = _node_table(chain, floor), _solve_table(chain, np.True_)
     weights, chances = np.empty(chain.shape[1]), np.empty(chain.shape[1])
     sums, filtered, done = np.empty((len(gaps), 2)), np.empty((len(edges), len(weights))), 0
     _open(nodes, weights, 0)
@@ -309,10 +321,10 @@ def _check(gaps: Floats, kinds: Floats, chain: Floats) -> None:
         raise ValueError("These parameters are too extreme for the filter's grid.")
 
 
-def hazards(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[Floats, Floats]:
+def hazards(gaps: Floats, kinds: Floats, chain: Floats, floor: float = FLOOR) -> tuple[Floats, Floats]:
     """For each step, the expected rate at the end of its gap, and the integral of the expected rate over the gap."""
     _check(gaps, kinds, chain)
-    rate, evidence = _follow(gaps, kinds, chain, np.empty(0, np.int64))[0].T
+    rate, evidence = _follow(gaps, kinds, chain, np.empty(0, np.int64), floor)[0].T
     survival = np.where(kinds == EVENT, evidence / rate, evidence)
     return rate, np.maximum(gaps * chain[RATES, -1] - np.log(survival), 0)
 
@@ -320,7 +332,7 @@ def hazards(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[Floats, Floats]
 def filtered(gaps: Floats, kinds: Floats, chain: Floats, after: Ints) -> Floats:
     """The nodes' probabilities given the steps so far, after each of these increasing steps; (steps, nodes)."""
     _check(gaps, kinds, chain)
-    return _follow(gaps, kinds, chain, after + 1)[1]
+    return _follow(gaps, kinds, chain, after + 1, FLOOR)[1]
 
 
 def smoothed(gaps: Floats, kinds: Floats, chain: Floats, after: Ints) -> tuple[Floats, Floats]:

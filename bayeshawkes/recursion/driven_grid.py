@@ -12,7 +12,7 @@ from ..arrays import Floats
 from .driven_filter import LEAST_NODES
 from .lanes import LANES
 
-COARSE_STEP, FINE_STEP = 0.1, 0.03
+COARSE_STEP, FINE_STEP = 0.12, 0.03
 # Nodes per unit of log tau, at a step of 1: `SPARSE` far from the mean gap, and more by `CROWD` at most, at `PEAK`
 # mean gaps. The rate moves least at long gaps, so the filter knows it best there; much longer ones are rare.
 SPARSE, CROWD, PEAK = 0.3, 1.1, 2.0
@@ -22,16 +22,16 @@ RUN = 20
 
 
 def spaced_nodes(gap: float, low: float, high: float, step: float) -> Floats:
-    """Increasing mean gaps that cover `low` to `high`, in a number that the filter takes.
+    """Increasing mean gaps that cover `low` to `high`, at most `step` apart, in a number that the filter takes.
 
     One is the mean `gap` itself, so that the grid holds a Poisson process exactly.
     """
     logs = np.linspace(-2, 2, 4001) * np.log(FURTHEST)
     places = SPARSE * logs + 4 * CROWD * (np.arctan(np.sqrt(np.exp(logs) / PEAK)) - np.arctan(PEAK**-0.5))
     first, last = np.interp(np.log(np.clip([low / gap, high / gap], 1 / FURTHEST, FURTHEST)), logs, places)
-    step = min(step, (last - first) / (LEAST_NODES - 3))
+    count = max(int(np.ceil(((last - first) / step + 2) / LANES)) * LANES, LEAST_NODES)
+    step = (last - first) / (count - 2)
     top = int(np.ceil(last / step))
-    count = -((np.floor(first / step) - top - 1) // LANES) * LANES
     return gap * np.exp(np.interp(step * np.arange(top + 1 - count, top + 1), places, logs))
 
 
