@@ -68,7 +68,7 @@ def hidden_rate(
         for mean, law, weights in zip(means, laws, smoothed(gaps, steps.kinds, chain, steps.probes), strict=True):
             mean += factors * (weights @ (1 / nodes)) / len(sets)
             _add_moved(law, weights[:, ::-1], edges, np.log(factors / first))
-    columns = {}
+    columns: dict[str, Floats] = {}
     for name, mean, law in zip(("filtered", "smoothed"), means, laws, strict=True):
         bands = first * np.exp(np.reshape([np.interp(levels, row / len(sets), edges) for row in law], (-1, 3))).T
         columns |= dict(zip([name, *(f"{name}_{end}" for end in ENDS)], [mean, *bands], strict=True))

@@ -79,6 +79,8 @@ def driven_loglik(
     data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm)), "nodes": nodes}
     gaps, kinds, warm, grid = (pytensor.shared(x, name=f"event_{name}") for name, x in data.items())
     possible = (given[0] > 0) & (given[1] > 0) & (given[2] > 0.5) & (given[3] >= 0)
-    tau0, sigma, gamma, eps = (pt.switch(possible, x, 1.0) for x in given)
-    value = scored_loglik(gaps, kinds, warm, chain_on(grid, tau0, sigma, gamma, eps, float(m), pt))
+    params = {
+        name: pt.switch(possible, x, 1.0) for name, x in zip(("tau0", "sigma", "gamma", "eps"), given, strict=True)
+    }
+    value = scored_loglik(gaps, kinds, warm, chain_on(grid, params, float(m), pt))
     return pt.switch(possible, value, -np.inf)

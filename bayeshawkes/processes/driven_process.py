@@ -145,7 +145,7 @@ class DrivenProcess:
         if self.sizes:
             gaps, factors = changed(gaps, data, node_factors(params))
             parts.append(pt.log(factors * data["scored"] + (1 - data["scored"])).sum())
-        chain = chain_on(data["nodes"], *(params[name] for name in SCALARS), data["m"], pt)
+        chain = chain_on(data["nodes"], params, data["m"], pt)
         # The inputs of the last operation are the graph's extras, which must be vectors.
         return pt.stack([scored_loglik(gaps, data["kinds"], data["warm"], chain), *parts]).sum()
 
@@ -192,7 +192,7 @@ class DrivenProcess:
         """The changed gaps, the chain, and the factor at the end of each step."""
         gaps, factors = self._changed(params, steps)
         with np.errstate(all="ignore"):
-            chain = chain_on(nodes, *(params[name] for name in SCALARS), self.model.m)
+            chain = chain_on(nodes, params, self.model.m)
         return gaps, chain, np.broadcast_to(factors, gaps.shape)
 
     def run(self, params: Params, steps: Steps, grid: Grid | None = None) -> Filtered:

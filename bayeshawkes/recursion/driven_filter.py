@@ -22,7 +22,7 @@ from .lanes import LANES, decayed, filled, load, shifted, store, total
 EVENT, PAUSE, CLOSE = range(3)
 RATES, START, UP, DOWN = range(4)
 """The rows of a chain. Its length is a multiple of `LANES`, at least `LEAST_NODES`, and its rates fall."""
-DOUBLINGS = 4
+DOUBLINGS = 3
 LEAST_NODES = DOUBLINGS * LANES
 # No weight falls below this, so none is a subnormal number and no record is impossible. It overstates the likelihood
 # where the rate must leap further than that; `driven_logs.py` does not.
@@ -119,8 +119,7 @@ def _solve(table: Floats, weights: Floats, at: int, run: Any) -> None:
     rows = len(table)
     run = shifted(run, 1) * load(table, ACROSS_UP) + run
     run = shifted(run, 2) * load(table, SOLVE_COLUMNS + ACROSS_UP) + run
-    run = shifted(run, 4) * load(table, 2 * SOLVE_COLUMNS + ACROSS_UP) + run
-    entering = shifted(shifted(run, 8) * load(table, 3 * SOLVE_COLUMNS + ACROSS_UP) + run, 1)
+    entering = shifted(shifted(run, 4) * load(table, 2 * SOLVE_COLUMNS + ACROSS_UP) + run, 1)
     run = filled(0.0)
     for back in range(rows):
         row = rows - 1 - back
@@ -129,8 +128,7 @@ def _solve(table: Floats, weights: Floats, at: int, run: Any) -> None:
         store(weights, at + row, run)
     run = shifted(run, -1) * load(table, ACROSS_DOWN) + run
     run = shifted(run, -2) * load(table, SOLVE_COLUMNS + ACROSS_DOWN) + run
-    run = shifted(run, -4) * load(table, 2 * SOLVE_COLUMNS + ACROSS_DOWN) + run
-    entering = shifted(shifted(run, -8) * load(table, 3 * SOLVE_COLUMNS + ACROSS_DOWN) + run, -1)
+    entering = shifted(shifted(run, -4) * load(table, 2 * SOLVE_COLUMNS + ACROSS_DOWN) + run, -1)
     for row in range(rows):
         store(weights, at + row, entering * load(table, row * SOLVE_COLUMNS + FROM_ABOVE) + load(weights, at + row))
 
@@ -143,12 +141,19 @@ def _open(nodes: Floats, weights: Floats, at: int) -> None:
 
 @jit
 def _forward(
-    gaps: Floats, kinds: Floats, nodes: Floats, moves: Floats, weights: Floats, chances: Floats, sums: Floats
+    gaps: Floats,
+    kinds: Floats,
+    nodes: Floats,
+    moves: Floats,
+    weights: Floats,
+    chances: Floats,
+    evidence: Floats,
+    expected: Floats | None,
 ) -> None:
     """Take these steps from the first of `weights`. They change in place, unless there is room for more.
 
     Then each step's weights follow the last's, and `chances` keeps what it multiplied them by before the move.
-    `sums[k]` gets the expected rate at the end of gap `k`, and the step's likelihood over the slowest node's decay.
+    `evidence` gets each step's likelihood over the slowest node's decay, and `expected` the rate at its gap's end.
     """
     rows = len(nodes)
     stride, floor = rows if len(weights) > rows * LANES else 0, nodes[0, LEAST, 0]
@@ -160,10 +165,11 @@ def _forward(
             chance = decay * load(nodes, row * NODE_COLUMNS + height)
             survival, density = weight * decay + survival, weight * chance + density
             store(chances, here + row, chance)
-        evidence = total(density)
-        sums[k, 1], inverse, run = evidence, 1.0 / evidence, filled(0.0)
+        evidence[k] = likelihood = total(density)
+        inverse, run = 1.0 / likelihood, filled(0.0)
         if kind == EVENT:
-            sums[k, 0] = evidence / total(survival)
+            if expected is not None:
+                expected[k] = likelihood / total(survival)
             for row in range(rows):
                 weight = load(chances, here + row) * inverse * load(weights, here + row) + floor
                 run = _feed(moves, weights, there, row, run, weight)
@@ -173,7 +179,8 @@ def _forward(
             weight = load(chances, here + row) * inverse * load(weights, here + row) + floor
             run = weight * load(nodes, row * NODE_COLUMNS + RATE) + run
             store(weights, there + row, weight)
-        sums[k, 0] = total(run)
+        if expected is not None:
+            expected[k] = total(run)
         if kind == CLOSE:
             _open(nodes, weights, there)
 
@@ -185,7 +192,7 @@ def _backward(
     moves: Floats,
     weights: Floats,
     chances: Floats,
-    sums: Floats,
+    evidence: Floats,
     future: Floats,
     scores: Floats,
     by_gaps: Floats,
@@ -196,6 +203,7 @@ def _backward(
     """
     rows = len(nodes)
     for k in range(len(kinds) - 1, -1, -1):
+        everywhere = filled(0.0)
         if kinds[k] == EVENT:
             run = filled(0.0)
             for row in range(rows):
@@ -207,13 +215,13 @@ def _backward(
                 weight = load(weights, (k + 1) * rows + row)
                 store(scores, UP * rows + row, (upper - own) * weight + load(scores, UP * rows + row))
                 store(scores, DOWN * rows + row, (lower - own) * weight + load(scores, DOWN * rows + row))
-                lower, own = own, upper
-        elif kinds[k] == CLOSE:
-            _score_opening(nodes, future, scores)
-        everywhere = filled(0.0)
-        for row in range(rows):
-            everywhere = everywhere + load(future, row)
-        floored, inverse, rate = FLOOR * total(everywhere), 1.0 / sums[k, 1], filled(0.0)
+                lower, own, everywhere = own, upper, everywhere + own
+        else:
+            if kinds[k] == CLOSE:
+                _score_opening(nodes, future, scores)
+            for row in range(rows):
+                everywhere = everywhere + load(future, row)
+        floored, inverse, rate = FLOOR * total(everywhere), 1.0 / evidence[k], filled(0.0)
         for row in range(rows):
             earlier = load(chances, k * rows + row) * inverse * (load(future, row) + floored)
             rate = earlier * load(weights, k * rows + row) * load(nodes, row * NODE_COLUMNS + RATE) + rate
@@ -246,7 +254,7 @@ def _possible(gaps: Floats, kinds: Floats, chain: Floats) -> bool:
 
 @jit
 def _sweep(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, marginals: Floats) -> tuple[Floats, Floats, Floats]:
-    """Forwards, and then backwards in the blocks between `edges`: the sums, and the gradients in gaps and chain.
+    """Forwards, and then backwards in the blocks between `edges`: the evidence, and both gradients.
 
     If `marginals` has room, it gets the weights and their gradient at the end of each block.
     """
@@ -254,26 +262,26 @@ def _sweep(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, marginals: F
     nodes, ahead, behind = _node_table(chain, FLOOR), _solve_table(chain, np.True_), _solve_table(chain, np.False_)
     longest = (edges[1:] - edges[:-1]).max()
     weights, chances, marks = np.empty((longest + 1) * count), np.empty(longest * count), np.empty((blocks, count))
-    sums, by_gaps, future, scores = np.empty((len(gaps), 2)), np.empty(len(gaps)), np.ones(count), np.zeros((4, count))
+    evidence, by_gaps, future, scores = np.empty(len(gaps)), np.empty(len(gaps)), np.ones(count), np.zeros((4, count))
     _open(nodes, marks, 0)
     for block in range(blocks - 1):
         steps = slice(edges[block], edges[block + 1])
         _copy(marks[block], marks[block + 1])
-        _forward(gaps[steps], kinds[steps], nodes, ahead, marks[block + 1], chances, sums[steps])
+        _forward(gaps[steps], kinds[steps], nodes, ahead, marks[block + 1], chances, evidence[steps], None)
     for block in range(blocks - 1, -1, -1):
         steps = slice(edges[block], edges[block + 1])
         _copy(marks[block], weights)
-        _forward(gaps[steps], kinds[steps], nodes, ahead, weights, chances, sums[steps])
+        _forward(gaps[steps], kinds[steps], nodes, ahead, weights, chances, evidence[steps], None)
         if len(marginals):
             _gather(weights[(edges[block + 1] - edges[block]) * count :], marginals[0, block])
             _gather(future, marginals[1, block])
-        _backward(kinds[steps], nodes, behind, weights, chances, sums[steps], future, scores, by_gaps[steps])
+        _backward(kinds[steps], nodes, behind, weights, chances, evidence[steps], future, scores, by_gaps[steps])
     _score_opening(nodes, future, scores)
     by_chain = np.zeros((4, count))
     for row in range(4):
         _gather(scores[row], by_chain[row])
     by_chain[UP, -1] = by_chain[DOWN, 0] = 0.0
-    return sums, by_gaps, by_chain
+    return evidence, by_gaps, by_chain
 
 
 @jit
@@ -290,8 +298,8 @@ def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, 
     """
     if _possible(gaps, kinds, chain):
         edges = np.minimum(np.arange(len(gaps) // BLOCK + 2) * BLOCK, len(gaps))
-        sums, by_gaps, by_chain = _sweep(gaps, kinds, chain, edges, np.empty((0, 0, 0)))
-        value, evidence = -gaps.sum() * chain[RATES, -1], sums[:, 1].copy()
+        evidence, by_gaps, by_chain = _sweep(gaps, kinds, chain, edges, np.empty((0, 0, 0)))
+        value = -gaps.sum() * chain[RATES, -1]
         for first in range(0, len(gaps), BLOCK):
             block = evidence[first : first + BLOCK]
             value += invert(block, len(block), gaps, 0.0)[0]
@@ -302,14 +310,14 @@ def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, 
 
 @jit
 def _follow(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, floor: float) -> tuple[Floats, Floats]:
-    """The sums of `_forward`, and the weights after each of the increasing numbers of steps in `edges`."""
+    """The two rows that `_forward` fills, and the weights after each of the increasing numbers of steps in `edges`."""
     nodes, ahead = _node_table(chain, floor), _solve_table(chain, np.True_)
     weights, chances = np.empty(chain.shape[1]), np.empty(chain.shape[1])
-    sums, filtered, done = np.empty((len(gaps), 2)), np.empty((len(edges), len(weights))), 0
+    sums, filtered, done = np.empty((2, len(gaps))), np.empty((len(edges), len(weights))), 0
     _open(nodes, weights, 0)
     for i in range(len(edges) + 1):
         steps = slice(done, edges[i] if i < len(edges) else len(gaps))
-        _forward(gaps[steps], kinds[steps], nodes, ahead, weights, chances, sums[steps])
+        _forward(gaps[steps], kinds[steps], nodes, ahead, weights, chances, sums[0][steps], sums[1][steps])
         if i < len(edges):
             _gather(weights, filtered[i])
             done = edges[i]
@@ -324,7 +332,7 @@ def _check(gaps: Floats, kinds: Floats, chain: Floats) -> None:
 def hazards(gaps: Floats, kinds: Floats, chain: Floats, floor: float = FLOOR) -> tuple[Floats, Floats]:
     """For each step, the expected rate at the end of its gap, and the integral of the expected rate over the gap."""
     _check(gaps, kinds, chain)
-    rate, evidence = _follow(gaps, kinds, chain, np.empty(0, np.int64), floor)[0].T
+    evidence, rate = _follow(gaps, kinds, chain, np.empty(0, np.int64), floor)[0]
     survival = np.where(kinds == EVENT, evidence / rate, evidence)
     return rate, np.maximum(gaps * chain[RATES, -1] - np.log(survival), 0)
 

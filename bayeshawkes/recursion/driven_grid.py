@@ -4,6 +4,7 @@ From one event to the next, `u = log tau` moves with variance `c^2 = (sigma / (e
 `psi = (2 gamma - 1) u - (tau / tau0)^m`: its generator is `c^2 (f'' + psi' f') / 2`.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -45,13 +46,13 @@ def narrow_nodes(gaps: Floats, gap: float, step: float) -> Floats:
     """A cheaper grid, which follows every burst down, but not a lone short gap."""
     gaps = gaps[gaps > 0]
     runs = gaps[: len(gaps) // RUN * RUN].reshape(-1, RUN)
-    low = min(gap / 100, np.median(runs, axis=1).min(initial=gap) / 10, np.quantile(gaps, 0.002))
-    return spaced_nodes(gap, low, max(LEAST_TOP * gap, gaps.max()), step)
+    low = min(gap / 100, np.median(runs, axis=1).min(initial=gap) / 10, np.quantile(np.append(gaps, gap), 0.002))
+    return spaced_nodes(gap, low, max(LEAST_TOP * gap, gaps.max(initial=0)), step)
 
 
-def chain_on(nodes: Any, tau0: Any, sigma: Any, gamma: Any, eps: Any, m: Any, xp: Any = np) -> Any:
+def chain_on(nodes: Any, params: Mapping[str, Any], m: Any, xp: Any = np) -> Any:
     """The filter's chain. It starts from the stationary law in time. `xp` is numpy or `pytensor.tensor`."""
-    logs = xp.log(nodes)
+    tau0, sigma, gamma, eps, logs = params["tau0"], params["sigma"], params["gamma"], params["eps"], xp.log(nodes)
     spans = logs[1:] - logs[:-1]
     widths = (xp.concatenate([spans[:1], spans]) + xp.concatenate([spans, spans[-1:]])) / 2
     potential = (2 * gamma - 1) * logs - xp.exp(m * (logs - xp.log(tau0)))

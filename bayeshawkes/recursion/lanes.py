@@ -15,7 +15,7 @@ from .blocks import ROUNDER
 from .jit import jit
 from .pointers import instruction
 
-LANES = 16
+LANES = 8
 INDEX = ir.IntType(32)
 VECTOR, BITS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
 # Chebyshev interpolant of (2**r - 1) / r on [-1/2, 1/2], highest power first. It gives 2**r to 1e-8.

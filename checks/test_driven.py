@@ -1,0 +1,110 @@
+"""The driven Poisson model: its likelihood, and whether the comparison tells drift from self-excitation."""
+
+import driven_support as driven
+import numpy as np
+import pytest
+import support
+from driven_support import DRIVEN, first_events, particle_loglik, with_gaps
+
+import bayeshawkes as bh
+from bayeshawkes.inference.climbing import Objective
+from bayeshawkes.inference.graphs import likelihood_density
+from bayeshawkes.processes.driven import DrivenPoisson
+from bayeshawkes.processes.driven_process import Grid
+from bayeshawkes.recursion.driven_grid import spaced_nodes
+
+EVENTS = 15_000
+EXP2 = support.hawkes("exp2", bh.ConstantBaseline())
+TRUTHS = {"driven": (driven.PAPER, DRIVEN), "hawkes": (support.PAPER, EXP2)}
+RIVALS = {"driven": DRIVEN} | {name: support.hawkes(name, bh.ConstantBaseline()) for name in ("exp1", "exp2", "pl15")}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_particle_filter(seed):
+    events = first_events(5000, seed)
+    ours = bh.loglik(DRIVEN, events, driven.PAPER)
+    theirs = particle_loglik(events, driven.PAPER, 20_000, seed, own_wait=True)
+    print(f"\ngrid {ours:.2f}, particles {theirs:.2f}")
+    assert abs(ours - theirs) < 1
+
+
+@pytest.mark.parametrize("baseline", [bh.ConstantBaseline(), bh.DailyBaseline(spacing=7200)], ids=str)
+def test_gradient(baseline):
+    events = first_events(EVENTS, 0, {name: x * (1 if name == "gamma" else 20) for name, x in driven.PAPER.items()})
+    process = DrivenPoisson(baseline).bind(events)
+    objective, worst = Objective(likelihood_density(process), process.space), 0.0
+    draws = process.coordinates.draw(np.random.default_rng(0), 3)
+    for i in range(3):
+        point = process.space.locate({name: value[i] for name, value in draws.items()})
+        gradient, expected = objective(point)[1], support.differences(lambda at: objective(at)[0], point, 1e-4)
+        worst = max(worst, np.abs(gradient - expected).max() / np.abs(expected).max())
+    print(f"\n{process.space.size} parameters: largest relative error {worst:.1e}")
+    assert worst < 1e-5
+
+
+@pytest.mark.parametrize("case", ["burst", "gap"])
+@pytest.mark.parametrize("fitted", [False, True])
+def test_extremes(case, fitted):
+    """200 gaps a hundredth as long, or one of 1,000 mean gaps. The reference runs in logs, so it has no floor."""
+    events = first_events(2000, 1)
+    gap = events.duration / len(events)
+    events = with_gaps(events, 1000, lambda gaps: gaps[:200] / 100 if case == "burst" else [1000 * gap])
+    params, process = bh.fit_mle(DRIVEN, events).params if fitted else driven.PAPER, DRIVEN.bind(events)
+    ours = process.refined(params)
+    nodes = ours.grid.nodes
+    step = 0.3 * np.log(nodes[1] / nodes[0])
+    finer = spaced_nodes(process.gap, nodes[0] / 1e3, nodes[-1] * 1e2, step / 5)
+    reference = process.run(params, process.steps, Grid(finer, 0.0)).loglik(process.steps)
+    error = bh.loglik(DRIVEN, events, params) - reference
+    print(f"\n{case}, fitted {fitted}: {error:.3f} nats, with {len(nodes)} nodes against {len(finer)}")
+    assert abs(error) < 0.5
+
+
+@pytest.mark.parametrize("truth", TRUTHS)
+def test_aic(truth):
+    margins, ratios = [], []
+    for seed in range(40):
+        events = first_events(EVENTS, 100 + seed, *TRUTHS[truth])
+        fits = {name: bh.fit_mle(model, events) for name, model in RIVALS.items()}
+        ours = fits.pop("driven").aic
+        margins.append((min(fit.aic for fit in fits.values()) - ours) * (1 if truth == "driven" else -1))
+        ratios.append(fits["exp2"].params["n"])
+    right = np.sum(np.array(margins) > 0)
+    print(f"\n{truth}: right {right} of 40, by {np.quantile(margins, [0, 0.5, 1]).round(1)}; n {np.median(ratios):.2f}")
+    assert right >= 36
+
+
+def test_residuals():
+    runs = 400
+    series = (bh.residuals(DRIVEN, first_events(5000, 1000 + seed), driven.PAPER) for seed in range(runs))
+    rejected = np.sum([bh.residual_tests(x)["p_value"] < 0.05 for x in series], axis=0)
+    print(f"\nrejected by ks, ed and lb: {rejected} of {runs}")
+    # The 0.5% and 99.5% points of the binomial.
+    assert np.all((rejected >= 10) & (rejected <= 32))
+
+
+@pytest.mark.parametrize(("truth", "seed"), [("driven", 0), ("driven", 1), ("hawkes", 0), ("hawkes", 1)])
+def test_loo(truth, seed):
+    """The first has the default draws, and must converge. LOO's margins need far fewer."""
+    events, whole = first_events(EVENTS, seed, *TRUTHS[truth]), (truth, seed) == ("driven", 0)
+    ours = bh.sample(DRIVEN, events, seed=seed, cores=1, **({} if whole else {"draws": 150, "retries": 0}))
+    table = bh.compare({"driven": ours, "hawkes": bh.sample(EXP2, events, seed=seed, cores=1, retries=1)})
+    print(f"\n{truth} {seed}\n{table[['d_aic', 'd_loo', 'dse_loo', 'high_k', 'converged']]}\n{ours!r}")
+    assert table.index[0] == truth
+    if whole:
+        assert ours.converged
+        assert max(ours.convergence.r_hat.values()) <= 1.01
+
+
+@pytest.mark.parametrize(("name", "hours"), [("ibm_1990-91.csv.gz", None), ("ibm_1999-12.csv.gz", "09:30-16:00")])
+def test_ibm(shared_data, name, hours):
+    events = bh.read_events(shared_data / "records" / name, hours=hours)
+    models = {"driven": DrivenPoisson()} | {kernel: support.hawkes(kernel) for kernel in ("exp2", "exp3", "pl15")}
+    fits = {key: bh.fit_mle(model, events) for key, model in models.items()}
+    table = bh.compare(fits)
+    table["ks"] = [bh.residual_tests(fits[key]).loc["ks", "p_value"] for key in table.index]
+    print(f"\n{events!r}\n{table}\n{fits['driven'].summary().drop(columns='note').iloc[[0, 1, 2, 3, -1]]}")
+    # Each model holds the Poisson process with the same baseline, so none can do worse.
+    poisson = bh.fit_mle(support.hawkes("exp1", fixed={"n": 0}), events)
+    print(f"Poisson: AIC {poisson.aic - table['aic'].min():.0f} behind")
+    assert np.all(table["loglik"] > poisson.loglik)
