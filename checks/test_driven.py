@@ -103,7 +103,7 @@ def test_ibm(shared_data, name, hours):
     fits = {key: bh.fit_mle(model, events) for key, model in models.items()}
     table = bh.compare(fits)
     table["ks"] = [bh.residual_tests(fits[key]).loc["ks", "p_value"] for key in table.index]
-    print(f"\n{events!r}\n{table}\n{fits['driven'].summary().drop(columns='note').iloc[[0, 1, 2, 3, -1]]}")
+    print(f"\n{events!r}\n{table.to_string()}\n{fits['driven'].summary().drop(columns='note').iloc[[0, 1, 2, 3, -1]]}")
     # Each model holds the Poisson process with the same baseline, so none can do worse.
     poisson = bh.fit_mle(support.hawkes("exp1", fixed={"n": 0}), events)
     print(f"Poisson: AIC {poisson.aic - table['aic'].min():.0f} behind")

@@ -24,7 +24,7 @@ def with_gaps(events, first, change):
     gaps = np.diff(events.times, prepend=0)
     changed = change(gaps[first:])
     gaps[first : first + len(changed)] = changed
-    return bh.Events(np.cumsum(gaps), 0.0, gaps.sum())
+    return bh.Events(np.cumsum(gaps), 0.0)
 
 
 @numba.njit

@@ -159,7 +159,10 @@ class DrivenProcess:
         return {name: frozen(value) if np.ndim(value) else float(value) for name, value in params.items()}
 
     def values(self, params: Mapping[str, Any]) -> Values:
-        return self.own(read_params(self.layout, self.model.fixed, params, self.model.m))
+        values = self.own(read_params(self.layout, self.model.fixed, params, self.model.m))
+        if values["share"] == 1:
+            raise ValueError(f"eps is too large to compute with, beside a mean gap of {self.gap:.3g} s.")
+        return values
 
     def own(self, params: Params) -> Values:
         return own_values(params, self.gap, "sigma" in self.model.fixed)

@@ -25,7 +25,7 @@ RUN = 20
 def spaced_nodes(gap: float, low: float, high: float, step: float) -> Floats:
     """Increasing mean gaps that cover `low` to `high`, at most `step` apart, in a number that the filter takes.
 
-    One is the mean `gap` itself, so that the grid holds a Poisson process exactly.
+    One is the mean `gap` itself, so that a rate that never moves is on the grid.
     """
     logs = np.linspace(-2, 2, 4001) * np.log(FURTHEST)
     places = SPARSE * logs + 4 * CROWD * (np.arctan(np.sqrt(np.exp(logs) / PEAK)) - np.arctan(PEAK**-0.5))

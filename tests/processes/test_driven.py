@@ -225,6 +225,7 @@ def test_driven_loglik_in_a_graph_of_ones_own(events):
     [
         ({"tau0": 1.0}, "needs a value for sigma and gamma and eps"),
         (PAPER | {"gamma": 0.5}, "gamma must be a finite number above 0.5"),
+        (PAPER | {"eps": 1e18}, "eps is too large"),
         (PAPER | {"mu": 1}, "no parameter 'mu'"),
         (PAPER | {"eps": [1, 2]}, "eps must be one number"),
         (PAPER | {"factor": [1, 2]}, "factor has 2 values, but the baseline has 1 knot"),
