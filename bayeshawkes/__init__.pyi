@@ -14,6 +14,7 @@ from .analysis.excitation import excitation as excitation
 from .analysis.excitation import type_tests as type_tests
 from .analysis.forecast import Forecast as Forecast
 from .analysis.forecast import forecast as forecast
+from .analysis.hidden import hidden_rate as hidden_rate
 from .analysis.lfo import lfo as lfo
 from .analysis.loo import loo as loo
 from .analysis.predictive import predictive_check as predictive_check
@@ -45,12 +46,14 @@ from .inference.results import Posterior as Posterior
 from .inference.sampling import sample as sample
 from .inference.storage import load as load
 from .inference.storage import save as save
+from .ops.driven import driven_loglik as driven_loglik
 from .ops.public import hawkes_loglik as hawkes_loglik
 from .processes.baselines import ConstantBaseline as ConstantBaseline
 from .processes.baselines import DailyBaseline as DailyBaseline
 from .processes.baselines import PiecewiseLinearBaseline as PiecewiseLinearBaseline
 from .processes.baselines import StepBaseline as StepBaseline
 from .processes.distributions import Prior as Prior
+from .processes.driven import DrivenPoisson as DrivenPoisson
 from .processes.driven_paths import driven_path as driven_path
 from .processes.evaluate import compensator as compensator
 from .processes.evaluate import intensity as intensity

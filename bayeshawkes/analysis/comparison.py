@@ -84,3 +84,13 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
         converged = {name: converged[name] and not score.warning for name, score in scores.items()}
     table["converged"] = pd.Series(converged, dtype="boolean")
     return table.sort_values("d_loo" if len(posteriors) == len(results) else "aic", kind="stable")
+
+
+def ranked(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """A comparison in the order to report it, and the criterion by which its first model leads.
+
+    Posteriors are ranked by LOO. A point estimate among them leads only if it has the best AIC of all.
+    """
+    if "d_loo" not in table or np.isnan(table.loc[table["aic"].fillna(np.inf).idxmin(), "d_loo"]):
+        return table.sort_values("aic", kind="stable"), "AIC"
+    return table.sort_values(["d_loo", "aic"], kind="stable"), "LOO"

@@ -34,12 +34,7 @@ def _add_moved(total: Floats, weights: Floats, edges: Floats, shifts: Floats) ->
 
 
 def hidden_rate(
-    result: Result,
-    times: ArrayLike | None = None,
-    *,
-    points: int = POINTS,
-    prob: float = 0.9,
-    draws: int | None = None,
+    result: Result, times: ArrayLike | None = None, *, points: int = POINTS, prob: float = 0.9, draws: int | None = None
 ) -> pd.DataFrame:
     """The rate in events per second, time-of-day factor included, at `times` or at evenly spread `points`.
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from . import fit, simulate, study
+from . import activity, fit, simulate, study
 from .output import add_json_option, emit
-from .reading import add_reading_options, describe, read
+from .reading import add_instrument_option, add_reading_options, add_type_option, describe, read
 
 BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
 
@@ -31,9 +31,20 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, run, add_options, purpose in [
         ("demo", fit.demo, [fit.add_options], "run the whole job on simulated trades"),
-        ("events", _events, [add_reading_options], "say what was read and how it was cleaned"),
-        ("fit", fit.fit, [fit.add_options, add_reading_options], "fit, test and compare kernels"),
+        ("events", _events, [add_type_option, add_reading_options], "say what was read and how it was cleaned"),
+        (
+            "fit",
+            fit.fit,
+            [fit.add_options, add_type_option, add_instrument_option, add_reading_options],
+            "fit, test and compare kernels",
+        ),
         ("study", study.study, [study.add_options, add_reading_options], "fit and compare over many windows"),
+        (
+            "activity",
+            activity.activity,
+            [activity.add_options, add_reading_options],
+            "measure gaps, counts and the spectrum",
+        ),
         ("simulate", simulate.simulate, [simulate.add_options], "write simulated trades as a CSV that fit reads"),
     ]:
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .csv_tables import write_csv
-from .output import emit, progress_bar
+from ..progress import progress_bar
+from .output import emit
 from .reading import add_instrument_option, describe, read_each
 
 if TYPE_CHECKING:
@@ -63,15 +63,17 @@ def _table_text(table: "pd.DataFrame", results: dict[str, "Activity"]) -> str:
 def _write(folder: Path, table: "pd.DataFrame", results: dict[str, "Activity"], quiet: bool) -> None:
     import pandas as pd
 
+    from ..report.export import export_table
+
     curves: dict[str, dict[str, pd.DataFrame]] = {curve: {} for curve in CURVES}
     with progress_bar("the model's curves", quiet) as progress:
         for done, (name, result) in enumerate(results.items(), start=1):
             for curve in CURVES:
                 curves[curve][name] = getattr(result, curve)
             progress(done / len(results))
-    write_csv(table, folder / "activity.csv")
+    export_table(table, folder / "activity.csv")
     for curve, tables in curves.items():
-        write_csv(pd.concat(tables, names=["stock"]), folder / f"{curve}.csv")
+        export_table(pd.concat(tables, names=["stock"]), folder / f"{curve}.csv")
 
 
 def activity(args: argparse.Namespace) -> int:

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 import bayeshawkes as bh
 
 from ..progress import progress_bar
-from .models import NOT_CONVERGED, add_model_options, chosen_models
+from .models import NOT_CONVERGED, add_model_options, chosen_models, has_types
 from .output import emit
-from .reading import describe, read
-from .simulate import PAPER
+from .reading import describe, read, read_each
 
 if TYPE_CHECKING:
-    from ..events import Events
+    import pandas as pd
 
-KERNELS = ("exp1", "exp2", "exp3", "pl15")
+    from ..events import Events
+    from ..processes.protocol import Model
+
+KERNELS, DRIVEN, POOLED = ("exp1", "exp2", "exp3", "pl15"), "driven", ("exp2", "exp2+pooled")
 DEMO_SECONDS = 7200.0
 
 
@@ -30,75 +32,135 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="sample the best model again with each event's place in its tick; auto does where the clock biases it",
     )
-    add("--out", type=Path, metavar="DIR", help="save each fit there, as KERNEL.nc")
-    add_model_options(parser, ", ".join(KERNELS), "auto")
+    add("--out", type=Path, metavar="DIR", help="save each fit there as KERNEL.nc, and report.html")
+    add = parser.add_argument_group("with the best model").add_argument
+    add("--forecast", metavar="LENGTH", help="forecast this far past the end, such as 60s")
+    add("--backtest", metavar="LENGTH", help="score its forecasts over this horizon against a Poisson process")
+    add("--attribution", action="store_true", help="write each event's probable cause to DIR/attribution.csv")
+    add_model_options(parser, f"{', '.join(KERNELS)}, and {DRIVEN} by MLE", "auto")
 
 
-def _run(args: argparse.Namespace, events: "Events", about: dict[str, Any], heading: str) -> int:
-    from ..inference.positions import needs_positions
-    from ..report.text import comparison_text, result_data, result_text
+def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]") -> None:
+    """Fail before the work, not after."""
+    from ..inference.positions import check_positions
+    from ..processes.days import seconds_in
 
-    models = chosen_models(args, events.end - events.start, KERNELS)
     if args.lags < 1 or args.seed < 0:
         raise ValueError("--lags must be at least 1, and --seed at least 0.")
     if args.positions == "yes" and not (args.method == "nuts" and events.resolution):
         raise ValueError("--positions yes needs --method nuts, and stamps from a clock with ticks.")
+    for name, model in models.items():
+        process = model.bind(events)
+        if args.positions == "yes" and name != DRIVEN:
+            check_positions(process)
+    for name in ("forecast", "backtest"):
+        if getattr(args, name) is not None:
+            seconds_in(getattr(args, name), f"--{name}")
+    if args.attribution and (args.out is None or list(models) == [DRIVEN]):
+        raise ValueError("--attribution needs --out, and a Hawkes model.")
     if args.out is not None:
         args.out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=args.out).close()  # An unwritable folder fails before the work, not after.
-    if not args.json:
-        print(heading, flush=True)
+        tempfile.TemporaryFile(dir=args.out).close()
+
+
+def _fit_all(
+    args: argparse.Namespace, events: "Events", models: "dict[str, Model]"
+) -> tuple[dict[str, Any], "pd.DataFrame"]:
+    """The results, each saved as it finishes, and their comparison."""
+    from ..analysis.comparison import ranked
+    from ..inference.convergence import Budget
+    from ..inference.optimize import Search, bind, maximum, one_thread
+    from ..inference.positions import needs_positions
+    from ..inference.sampling import posterior
 
     results: dict[str, Any] = {}
+    budget, search = Budget(args.draws, args.chains, args.retries), Search()
 
     def keep(name: str, result: Any) -> None:
         results[name] = result
         if args.out is not None:
             bh.save(result, args.out / f"{name}.nc")
 
-    budget = {"draws": args.draws, "retries": args.retries}
     for number, (name, model) in enumerate(models.items(), start=1):
-        with progress_bar(f"{name} ({number} of {len(models)}; a first run also compiles)", args.quiet) as progress:
-            if args.method == "mle":
-                keep(name, bh.fit_mle(model, events))
+        label = f"{name} ({number} of {len(models)}; a first run also compiles)"
+        with progress_bar(label, args.quiet) as progress, one_thread():
+            # Sampling the driven model takes a hundred times as long, so it is done only on request.
+            if args.method == "mle" or (name == DRIVEN and not args.kernel):
+                keep(name, maximum(model, bind(model, events), search))
             else:
-                options = budget | {"chains": args.chains, "seed": args.seed}
-                keep(name, bh.sample(model, events, positions=False, progress=progress, **options))
+                keep(name, posterior(model, bind(model, events), search, budget, args.seed, progress))
     with progress_bar("comparing", args.quiet):
-        table = bh.compare(results)
-    best = table.index[0]
-    if args.method == "nuts" and (
-        args.positions == "yes" or (args.positions == "auto" and needs_positions(results[best]))
+        table = ranked(bh.compare(results))[0]
+    best = next((name for name in table.index if not name.startswith(DRIVEN)), None)
+    if (
+        best
+        and args.method == "nuts"
+        and (args.positions == "yes" or (args.positions == "auto" and needs_positions(results[best])))
     ):
         with progress_bar(f"{best}, with positions in the ticks", args.quiet) as progress:
-            keep(best, bh.sample_positions(results[best], progress=progress, **budget))
+            keep(best, bh.sample_positions(results[best], progress=progress, draws=args.draws, retries=args.retries))
         table.loc[best, "converged"] &= results[best].converged
+    return results, table
 
+
+def _further(args: argparse.Namespace, results: dict[str, Any], table: "pd.DataFrame") -> dict[str, Any]:
+    """What the options ask of the best model."""
+    best, found = results[table.index[0]], dict[str, Any]()
+    if args.forecast is not None:
+        found["forecast"] = bh.forecast(best, args.forecast, seed=args.seed)
+    if args.backtest is not None:
+        found["backtest"] = bh.backtest(best.model, best.events, args.backtest, seed=args.seed)
+    if args.attribution:
+        hawkes = next(results[name] for name in table.index if not name.startswith(DRIVEN))
+        bh.export_table(bh.attribution(hawkes), args.out / "attribution.csv")
+    return found
+
+
+def _run(args: argparse.Namespace, events: "Events", about: dict[str, Any], heading: str) -> int:
+    from ..report.text import comparison_text, result_data, result_text
+
+    chained = getattr(args, "instrument", None) is not None
+    kernels = POOLED if chained else KERNELS if has_types(args) else (*KERNELS, DRIVEN)
+    baseline = bh.DailyBaseline(days_per_level=1) if chained else None
+    models = chosen_models(args, events.end - events.start, kernels, baseline, "instrument" if chained else None)
+    _check(args, events, models)
+    if not args.json:
+        print(heading, flush=True)
+    results, table = _fit_all(args, events, models)
+    best, scores = table.index[0], table.to_dict("index")
     with progress_bar("testing", args.quiet):
         tests = {name: bh.residual_tests(result, lags=args.lags) for name, result in results.items()}
-    data = {name: result_data(result, tests[name]) | table.to_dict("index")[name] for name, result in results.items()}
-    sections = [result_text(result, tests[name], args.lags) for name, result in results.items()]
-    emit(
-        args,
-        about | {"method": args.method, "best": best, "models": data},
-        "\n" + "\n\n".join([*sections, comparison_text(table, results[best], tests[best])]),
+        data = {name: result_data(result, tests[name], args.lags) | scores[name] for name, result in results.items()}
+        further = _further(args, results, table)
+    summaries = {name: x.summary() if name == "forecast" else x.scores for name, x in further.items()}
+    sections = (
+        []
+        if args.json
+        else [
+            *(result_text(result, data[name], args.lags) for name, result in results.items()),
+            comparison_text(table, results[best], tests[best]),
+            *map(repr, further.values()),
+        ]
     )
-    if failed := [name for name in results if not table.get("converged", {}).get(name, True)]:
+    emit(args, about | {"method": args.method, "best": best, "models": data} | summaries, "\n" + "\n\n".join(sections))
+    if failed := [
+        name
+        for name, result in results.items()
+        if not (result.converged and (getattr(result, "spread", None) or result).converged)
+    ]:
         print(f"bayeshawkes: the sampling of {', '.join(failed)} did not converge", file=sys.stderr)
         return NOT_CONVERGED
     return 0
 
 
 def fit(args: argparse.Namespace) -> int:
-    events = read(args)
-    return _run(args, events, {"data": describe(events)}, str(events.cleaning))
-
-
-def demo(args: argparse.Namespace) -> int:
-    events = bh.simulate(bh.Hawkes(bh.ExponentialSum(2)), PAPER, DEMO_SECONDS, seed=args.seed)
-    heading = (
-        f"SIMULATED trades: {len(events):,} in two hours, from two exponentials with the paper's parameters,\n"
-        f"mu = {PAPER['mu']} per s, branching = {PAPER['branching']} (n = {sum(PAPER['branching']):g}), "
-        f"tau = {PAPER['tau']} s."
+    if args.instrument is None:
+        events = read(args)
+        return _run(args, events, {"data": describe(events)}, str(events.cleaning))
+    if has_types(args):
+        raise ValueError("--instrument pools the instruments and --by lets them excite each other, so give only one.")
+    records = read_each(args)
+    events, heading = bh.chain_events(records), "\n".join(f"{name}: {x.cleaning}" for name, x in records.items())
+    return _run(
+        args, events, {"data": describe(events), "instruments": {k: describe(x) for k, x in records.items()}}, heading
     )
-    return _run(args, events, {"simulated": True, "truth": PAPER, "data": describe(events)}, heading)

@@ -58,12 +58,15 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: s
     parser.add_argument("--quiet", action="store_true", help="no progress bars")
 
 
+def has_types(args: argparse.Namespace) -> bool:
+    return getattr(args, "read_by", None) is not None
+
+
 def chosen_models(
     args: argparse.Namespace,
     span: float,
     kernels: Sequence[str],
     baseline: "Baseline | None" = None,
-    typed: bool = False,
     pool_by: str | None = None,
 ) -> dict[str, "Model"]:
     """The models that the options ask for, on records of `span` seconds, given the command's defaults."""
@@ -77,4 +80,4 @@ def chosen_models(
     elif args.baseline is not None:
         named = {"auto": None, "constant": bh.ConstantBaseline(), "paper": bh.PiecewiseLinearBaseline.paper()}
         baseline = named[args.baseline]
-    return models_named(args.kernel or kernels, baseline, dict(args.fix), typed, pool_by or args.pool_by)
+    return models_named(args.kernel or kernels, baseline, dict(args.fix), has_types(args), pool_by or args.pool_by)

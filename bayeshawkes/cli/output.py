@@ -21,6 +21,8 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
+    if value is not None and not isinstance(value, str | int | float):
+        return None if str(value) == "<NA>" else str(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

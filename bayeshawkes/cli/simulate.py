@@ -1,52 +1,111 @@
 """The `simulate` command."""
 
 import argparse
+import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import bayeshawkes as bh
 
 from .output import emit
+
+if TYPE_CHECKING:
+    from ..events import Events
 
 PAPER: dict[str, Any] = {"mu": 0.05, "branching": [0.37, 0.42], "tau": [0.15, 21.0]}
 """Lallouache and Challet's hourly fit to EUR/USD trades."""
 POWER_LAW = {"mu": 0.07, "n": 0.67, "epsilon": 0.38, "tau0": 0.1}
+DRIVEN = {"tau0": 5.0, "sigma": 0.006, "gamma": 0.64, "eps": 0.05}
+"""Gontis, Kaulakys and Ruseckas's values for IBM, with `sigma` and `eps` in units of `tau0`."""
+
+
+def _object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise argparse.ArgumentTypeError(f"""{text!r} is not a JSON object like {{"size_exponent": 0.5}}""") from None
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--kernel", help="exp1 to exp5, pl15, hbb15, plx15, ... (default: as many as --tau, or exp2)")
-    parser.add_argument("--duration", type=float, default=3600.0, metavar="SECONDS", help="default 3600")
-    parser.add_argument("--seed", type=int, help="default: different each time")
-    parser.add_argument("--out", metavar="FILE", help="default: standard output")
-    group = parser.add_argument_group("parameters (by default near the paper's, for exp2 and for power laws)")
-    group.add_argument("--mu", type=float, nargs="+", help="events per second; several are evenly spaced knots")
-    group.add_argument("--branching", type=float, nargs="+", help="one per exponential")
-    group.add_argument("--tau", type=float, nargs="+", help="seconds, one per exponential")
-    group.add_argument("--n", type=float, help="the whole branching ratio")
-    group.add_argument("--epsilon", type=float, help="a power law's tail exponent")
-    group.add_argument("--tau0", type=float, help="a power law's shortest timescale, in seconds")
+    add = parser.add_argument
+    add("--kernel", help="exp1 to exp5, pl15, driven, exp2+marks, ... (default: as many as --tau, or exp2)")
+    add("--types", nargs="+", metavar="NAME", help="of the events; --params then gives mu by type, and the matrices")
+    add("--pool-by", default="day", metavar="WINDOW", help="the windows of +pooled: day (default), or a length")
+    add("--fit", metavar="FILE", help="in place of all those, a saved fit: simulate it over its own hours")
+    add("--duration", type=float, default=3600.0, metavar="SECONDS", help="default 3600")
+    add("--seed", type=int, help="default: different each time")
+    add("--out", metavar="FILE", help="default: standard output")
+    add = parser.add_argument_group(
+        "parameters (by default near the papers', for exp2, power laws and driven)"
+    ).add_argument
+    add("--mu", type=float, nargs="+", help="events per second; several are evenly spaced knots")
+    add("--branching", type=float, nargs="+", help="one per exponential")
+    add("--tau", type=float, nargs="+", help="seconds, one per exponential")
+    add("--n", type=float, help="the whole branching ratio")
+    add("--epsilon", type=float, help="a power law's tail exponent")
+    add("--tau0", type=float, help="in seconds: a power law's shortest timescale, or the driven model's scale of gaps")
+    for name in ("sigma", "gamma", "eps"):
+        add(f"--{name}", type=float, help="of the driven model")
+    add("--params", type=_object, default={}, metavar="JSON", help="any parameters, by their names in Python")
+
+
+def _from_options(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+    from dataclasses import replace
+
+    import numpy as np
+
+    from ..processes.names import models_named
+
+    given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW, *DRIVEN) if getattr(args, name) is not None}
+    given |= args.params
+    name = args.kernel or f"exp{np.shape(given.get('tau') or given.get('branching') or PAPER['tau'])[-1]}"
+    mu = np.shape(given.get("mu", ()))[bool(args.types) :]
+    knots = np.linspace(0, args.duration, mu[0] if mu else 1)
+    baseline = bh.PiecewiseLinearBaseline(knots.tolist()) if len(knots) > 1 else bh.ConstantBaseline()
+    model: Any = next(iter(models_named(name, baseline, types=bool(args.types), pool_by=args.pool_by).values()))
+    if isinstance(model, bh.DrivenPoisson):
+        tau0 = given.get("tau0", DRIVEN["tau0"])
+        return model, DRIVEN | {name: DRIVEN[name] * tau0 for name in ("sigma", "eps")} | given
+    if args.types:
+        return replace(model, types=args.types), given
+    kernel = getattr(model, "model", model).kernel
+    return model, (
+        POWER_LAW if kernel.power_law else PAPER if kernel.exponentials == 2 else {"mu": PAPER["mu"]}
+    ) | given
+
+
+def _columns(events: "Events") -> dict[str, Any]:
+    import numpy as np
+
+    columns: dict[str, Any] = {"seconds": events.times}
+    if events.types is not None:
+        columns["side" if set(events.type_names) == {"buy", "sell"} else "type"] = np.array(events.type_names)[
+            events.types
+        ]
+    return columns | ({} if events.sizes is None else {"size": events.sizes})
 
 
 def simulate(args: argparse.Namespace) -> int:
-    import numpy as np
-
-    import bayeshawkes as bh
+    import pandas as pd
 
     from ..files import replacing
+    from ..report.export import as_csv
 
-    given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW) if getattr(args, name) is not None}
-    kernel = bh.kernel_named(args.kernel or f"exp{len(args.tau or args.branching or PAPER['tau'])}")
-    defaults = POWER_LAW if kernel.power_law else PAPER if kernel.exponentials == 2 else {"mu": PAPER["mu"]}
-    params = defaults | given
-    knots = np.linspace(0, args.duration, np.size(params["mu"]))
-    model = bh.Hawkes(kernel, bh.PiecewiseLinearBaseline(knots.tolist()) if len(knots) > 1 else bh.ConstantBaseline())
-    events = bh.simulate(model, params, args.duration, seed=args.seed)
-    lines = ["seconds\n", *(f"{time!r}\n" for time in events.times.tolist())]
-    about = {"kernel": kernel.name, "params": params, "duration": args.duration, "events": len(events)}
+    if args.fit is None:
+        model, params = _from_options(args)
+        events = bh.simulate(model, params, args.duration, seed=args.seed)
+    else:
+        result = bh.load(args.fit)
+        model, params = result.resolved, result.params
+        events = bh.simulate(model, params, like=result.events, seed=args.seed)
+    columns = _columns(events)
+    about = {"kernel": model.name, "params": params, "duration": events.duration, "events": len(events)}
     if args.out is not None:
-        with replacing(args.out) as draft, draft.open("w") as file:
-            file.writelines(lines)
+        with replacing(args.out) as draft:
+            draft.write_text(as_csv(pd.DataFrame(columns), quoted=False), "utf-8", newline="")
         emit(args, about | {"out": args.out}, f"Wrote {len(events):,} simulated events to {args.out}.")
     elif args.json:
-        emit(args, about | {"seconds": events.times}, "")
+        emit(args, about | columns, "")
     else:
-        sys.stdout.writelines(lines)
+        sys.stdout.write(as_csv(pd.DataFrame(columns), quoted=False))
     return 0

@@ -8,7 +8,7 @@ import bayeshawkes as bh
 
 from .models import NOT_CONVERGED, add_model_options, chosen_models
 from .output import emit
-from .reading import add_instrument_option, read_each
+from .reading import add_instrument_option, add_type_option, read_each
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--step", metavar="LENGTH", help="from one window's start to the next, for rolling windows")
     add("--min-events", type=int, default=200, metavar="N", help="skip windows with fewer (default 200)")
     add_instrument_option(parser)
+    add_type_option(parser)
     add("--method", choices=("mle", "nuts", "both"), default="mle", help="default mle")
     add("--positions", action="store_true", help="also sample places in the ticks, where the clock biases a fit")
     where = parser.add_mutually_exclusive_group().add_argument

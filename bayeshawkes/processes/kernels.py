@@ -129,4 +129,6 @@ def kernel_named(name: str) -> Kernel:
         return ExponentialSum(int(match[1]))
     if match := re.fullmatch(r"(pl|hbb)(x*)(\d+)(?:m(\d+(?:\.\d+)?))?", name.lower()):
         return combine(PowerLaw(int(match[3]), float(match[4] or 2), match[1] == "hbb"), len(match[2]))
-    raise ValueError(f"Unknown kernel {name!r}: use exp1 to exp5, pl15, pl30, hbb15, hbb30 or plx15.")
+    raise ValueError(
+        f"Unknown kernel {name!r}: use exp1 to exp5, pl15, pl30, hbb15, hbb30 or plx15, or in a command, driven."
+    )

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from .baselines import Baseline, ConstantBaseline
+from .driven import DrivenPoisson
 from .hawkes import Hawkes
 from .kernels import kernel_named
 from .pooled import Pooled
 from .protocol import Model
 
+DRIVEN = "driven"
 EXTRAS: dict[str, dict[str, Any]] = {
     "marks": {"marks": True},
     "seasonal": {"seasonal": True},
@@ -34,7 +36,11 @@ def models_named(
         if unknown := set(extras) - set(EXTRAS):
             raise ValueError(f"Unknown extra {unknown.pop()!r} in {name}: use +{', +'.join(EXTRAS)}.")
         options = {"baseline": baseline} | {key: value for extra in extras for key, value in EXTRAS[extra].items()}
-        model: Any = Hawkes(kernel_named(kernel), types=types, **options)
+        if kernel == DRIVEN and (types or set(extras) - {"constant"}):
+            raise ValueError("The driven model takes no types, and of the extras only +constant.")
+        model: Any = (
+            DrivenPoisson(**options) if kernel == DRIVEN else Hawkes(kernel_named(kernel), types=types, **options)
+        )
         model = replace(model, fixed={key: x for key, x in (fixed or {}).items() if key in model.parameter_names})
         model = Pooled(model, pool_by) if "pooled" in extras else model
         models[model.name + "+constant" * ("constant" in extras)] = model

@@ -1,5 +1,6 @@
 """Tables as CSV, Markdown and LaTeX, in which users' text stays text."""
 
+import csv
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -36,12 +37,16 @@ def _cells(table: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[list
     return [[escape(cell_text(x)) for x in row] for row in rows], [kind.kind in "fiu" for kind in table.dtypes]
 
 
-def _csv(table: pd.DataFrame) -> str:
+def as_csv(table: pd.DataFrame, quoted: bool = True) -> str:
+    """With `quoted`, all text is in quotes, so that a name such as 007 is told from a number."""
+
     def inert(value: Any) -> Any:
         """A spreadsheet would run a text that starts like a formula."""
         return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
 
-    return _flat(table).astype(object).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    flat = _flat(table).rename(columns=inert)
+    flat = flat.apply(lambda column: column if column.dtype.kind in "fiub" else column.astype(object).map(inert))
+    return flat.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL)
 
 
 def _markdown(table: pd.DataFrame) -> str:
@@ -57,7 +62,7 @@ def _latex(table: pd.DataFrame) -> str:
     return "\n".join([opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
 
 
-FORMATS = {".csv": _csv, ".md": _markdown, ".tex": _latex}
+FORMATS = {".csv": as_csv, ".md": _markdown, ".tex": _latex}
 
 
 def export_table(table: pd.DataFrame, path: str | os.PathLike) -> None:
@@ -65,7 +70,7 @@ def export_table(table: pd.DataFrame, path: str | os.PathLike) -> None:
     if (suffix := Path(path).suffix.lower()) not in FORMATS:
         raise ValueError(f"A table's file must end in {', '.join(FORMATS)}, not {suffix!r}.")
     with replacing(path) as draft:
-        draft.write_text(FORMATS[suffix](table), "utf-8", newline="")
+        draft.write_text(FORMATS[suffix](table), "utf-8", errors="backslashreplace", newline="")
 
 
 def export_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:

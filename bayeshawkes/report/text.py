@@ -5,66 +5,91 @@ from typing import Any
 
 import pandas as pd
 
+from ..analysis.comparison import ranked
 from ..analysis.criticality import criticality
+from ..analysis.excitation import type_tests
+from ..analysis.findings import LEVEL, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, TESTS
-from ..analysis.sloppiness import sloppiness
+from ..analysis.variation import pooled_windows, seasonal_profile
 from ..inference.results import Fit, Posterior
+from ..processes.hawkes_process import HawkesProcess
+from ..processes.pooled_process import PooledProcess
+from ..processes.typed_process import TypedProcess
 
-LEVEL = 0.05
+
+def _matrix(result: Fit | Posterior) -> pd.DataFrame:
+    names = list(result.process.labels["type"])
+    return pd.DataFrame(result.params["excitation"], pd.Index(names, name="source"), pd.Index(names, name="target"))
 
 
-def result_data(result: Fit | Posterior, tests: pd.DataFrame) -> dict[str, Any]:
+def _by_first_level(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {name: table.loc[name] for name in table.index.unique(0)}
+
+
+def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict[str, Any]:
+    process = result.process
     data = {"model": str(result.resolved), "params": result.params, "summary": result.summary(), "tests": tests}
+    if isinstance(process, TypedProcess):
+        data |= {"excitation": _matrix(result), "type_tests": _by_first_level(type_tests(result, lags=lags))}
+    if isinstance(process, PooledProcess):
+        data["windows"] = pooled_windows(result)
+    if isinstance(process, HawkesProcess) and process.jumps.seasonal:
+        data["seasonal_profile"] = _by_first_level(seasonal_profile(result))
     if isinstance(result, Fit):
         return data | {"errors": result.errors}
-    critical = criticality(result)
+    if isinstance(process, HawkesProcess):
+        critical = criticality(result)
+        data |= {"p_critical": critical.probability, "prior_p_critical": critical.prior_probability}
     return data | {
         "mle": result.mle.params,
         "errors": result.mle.errors,
         "convergence": asdict(result.convergence),
         "positions_sampled": result.spread is not None,
-        "p_critical": critical.probability,
-        "prior_p_critical": critical.prior_probability,
     }
 
 
-def result_text(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> str:
-    """The parameters with intervals, and the three residual tests."""
-    names = TESTS | {"lb": f"Ljung-Box, lags {FIRST_LAG}-{FIRST_LAG + lags - 1}"}
-    lines = [repr(result)]
+def _test_lines(tests: pd.DataFrame, lags: int) -> list[str]:
+    names, lines = TESTS | {"lb": f"Ljung-Box, lags {FIRST_LAG}-{FIRST_LAG + lags - 1}"}, []
     for test, row in tests.iterrows():
         line = f"{names[str(test)]:<21} p = {row['p_value']:<8.2g}"
         if "rejected" in row:
             spread = f"{row['p_lower']:.2g} to {row['p_upper']:.2g}"
             line += f" at the MLE; {spread} over draws, of which {row['rejected']:.0%} reject"
         lines.append(line.rstrip() + (f" ({row['warning']})" if "warning" in row else ""))
+    return lines
+
+
+def result_text(result: Fit | Posterior, data: dict[str, Any], lags: int) -> str:
+    """The parameters with intervals, and the three residual tests. `data` is the result's `result_data`."""
+    lines = [repr(result), *_test_lines(data["tests"], lags)]
+    for name, tests in data.get("type_tests", {}).items():
+        lines += [f"Of {name} alone:", *(f"  {line}" for line in _test_lines(tests, lags))]
+    for name in {"excitation", "windows"} & set(data):
+        lines.append(data[name].to_string(float_format="{:.3f}".format, max_rows=30))
     return "\n".join(lines)
+
+
+def verdict(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> list[str]:
+    """Which model of a comparison is best, and whether it passes its tests."""
+    table, criterion = ranked(table)
+    name, lines = table.index[0], []
+    if len(table) > 1:
+        lines.append(f"{name} is best by {criterion}.")
+        if criterion == "LOO" and (close := list(table.index[1:][(table["d_loo"] <= 2 * table["dse_loo"]).iloc[1:]])):
+            lines[-1] += f" Within two standard errors of it: {', '.join(close)}."
+    outcome = f"fails these tests: {', '.join(failed)}" if (failed := failed_tests(tests)) else "passes all three tests"
+    lines.append(f"At the {LEVEL:.0%} level{', in most draws,' if 'rejected' in tests else ''} {name} {outcome}.")
+    if isinstance(best, Posterior) and best.spread is not None:
+        lines.append(
+            f"All models were compared on one spreading of the tied stamps. {name} alone was then sampled "
+            "with each event's position in its tick, and its parameters and draws' tests come from that."
+        )
+    return lines
 
 
 def comparison_text(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> str:
     """The comparison, and what its best model says."""
     weights = dict.fromkeys(("w_aic", "w_loo"), "{:.2f}".format)
-    shown = table.rename_axis(None).to_string(float_format="{:.1f}".format, formatters=weights)
-    name, criterion = table.index[0], "LOO" if "d_loo" in table else "AIC"
-    lines = ["Comparison, best first (d: behind the best; w: Akaike and stacking weights)", shown, ""]
-    if len(table) > 1:
-        lines.append(f"{name} is best by {criterion}.")
-        if criterion == "LOO" and (close := list(table.index[1:][(table["d_loo"] <= 2 * table["dse_loo"]).iloc[1:]])):
-            lines[-1] += f" Within two standard errors of it: {', '.join(close)}."
-    failed = tests["rejected"] > 0.5 if "rejected" in tests else tests["p_value"] < LEVEL
-    verdict = (
-        f"fails these tests: {', '.join(TESTS[test] for test in tests.index[failed])}"
-        if failed.any()
-        else "passes all three tests"
-    )
-    lines.append(f"At the {LEVEL:.0%} level{', in most draws,' if 'rejected' in tests else ''} {name} {verdict}.")
-    if isinstance(best, Posterior):
-        if best.spread is not None:
-            lines.append(
-                f"All models were compared on one spreading of the tied stamps. {name} alone was then sampled "
-                "with each event's position in its tick, and its parameters and draws' tests come from that."
-            )
-        lines += dict.fromkeys([*criticality(best).sentences, *sloppiness(best).sentences])
-    else:
-        lines += best.process.caveats
-    return "\n".join(lines)
+    shown = table.rename_axis(None).to_string(float_format="{:.1f}".format, formatters=weights, na_rep="")
+    heading = "Comparison, best first (d: behind the best; w: Akaike and stacking weights)"
+    return "\n".join([heading, shown.replace("<NA>", "    "), "", *verdict(table, best, tests), *findings(best)])

@@ -15,7 +15,7 @@ def exported(path):
 
 
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
-    assert exported(tmp_path / "t.csv")[:2] == ["instrument,tau[0],'=note", "'=1+1,-0.123456,a|b <i>"]
+    assert exported(tmp_path / "t.csv")[:2] == ['"instrument","tau[0]","\'=note"', '"\'=1+1",-0.123456,"a|b <i>"']
     assert exported(tmp_path / "t.md")[1:3] == ["| --- | ---: | --- |", r"| =1+1 | -0.1235 | a\|b \<i\> |"]
     assert r"@A\_1 &  & \textbackslash{}input\{x\} 5\% \\" in exported(tmp_path / "t.tex")
     with pytest.raises(ValueError, match="must end in"):

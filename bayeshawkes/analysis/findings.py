@@ -1,0 +1,61 @@
+"""What a result says, in sentences, whatever its model."""
+
+import numpy as np
+import pandas as pd
+
+from ..inference.results import Fit, Posterior
+from ..processes.hawkes_process import HawkesProcess
+from ..processes.pooled_process import PooledProcess
+from ..processes.typed_process import TypedProcess
+from .criticality import criticality
+from .excitation import excitation
+from .residuals import TESTS
+from .sloppiness import sloppiness
+from .variation import seasonal_profile
+
+LEVEL = 0.05
+
+
+def failed_tests(tests: pd.DataFrame) -> list[str]:
+    """The tests that reject at the 5% level: in most draws, or else at the point estimate."""
+    failed = tests["rejected"] > 0.5 if "rejected" in tests else tests["p_value"] < LEVEL
+    return [TESTS[test] for test in tests.index[failed]]
+
+
+def _spelled(summary: pd.DataFrame, row: str) -> str:
+    value, lower, upper = summary.loc[row, [summary.columns[0], "lower", "upper"]]
+    return f"{value:.2f}" + ("" if np.isnan(lower) else f" (90% interval {lower:.2f} to {upper:.2f})")
+
+
+def _extras(result: Fit | Posterior, process: HawkesProcess) -> list[str]:
+    summary, sentences = result.summary(), []
+    if isinstance(process, TypedProcess):
+        sentences += excitation(result).sentences
+    if isinstance(process, PooledProcess):
+        noise = "" if isinstance(result, Posterior) else ", which includes the noise of their separate fits"
+        sentences.append(f"Between the windows, n has a standard deviation of {_spelled(summary, 'n_spread')}{noise}.")
+    if process.jumps.marks:
+        sentences.append(f"A trade excites as its size to the power {_spelled(summary, 'size_exponent')}.")
+    if process.jumps.seasonal:
+        total = seasonal_profile(result).loc["total", "median"]
+        sentences.append(
+            f"Over the day, the branching ratio runs from {total.min():.2f} at hour {total.idxmin() % 24:.3g} "
+            f"to {total.max():.2f} at hour {total.idxmax() % 24:.3g}."
+        )
+    return sentences
+
+
+def findings(result: Fit | Posterior) -> list[str]:
+    """How much is self-excited, on which timescales, what any extras found, and what the model cannot see."""
+    process = result.process
+    if not isinstance(process, HawkesProcess):
+        drift = "This model has no self-excitation: it explains the clustering by a hidden rate that drifts."
+        return [*(result.warnings if isinstance(result, Posterior) else ()), drift, *process.caveats]
+    if isinstance(result, Fit):
+        core = [f"The branching ratio n is {_spelled(result.summary(), 'n')}."]
+    else:
+        core = [
+            *criticality(result).sentences,
+            *(() if isinstance(process, TypedProcess) else sloppiness(result).sentences),
+        ]
+    return list(dict.fromkeys([*core, *_extras(result, process), *process.caveats]))
