@@ -112,7 +112,7 @@ def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gr
         for k in range(terms):
             weight, plain, lagged = branching[target * terms + k], scores[target, 0, k], scores[target, 1, k]
             gradient[target * terms + k] += plain / tau[k] - owed[0, k]
-            gradient[len(branching) + k] += weight * ((lagged / tau[k] - plain) / tau[k] - owed[1, k] / tau[k]) / tau[k]
+            gradient[len(branching) + k] += weight / tau[k] * ((lagged - owed[1, k]) / tau[k] - plain) / tau[k]
             integral += weight * owed[0, k]
     return integral
 
