@@ -45,9 +45,9 @@ class TypedProcess(HawkesProcess):
         self.pair_of = np.full((count, count), pairs)
         """Each (source, target)'s place among the pairs; one past the last where it has no kernel."""
         self.pair_of[self.source, self.target] = np.arange(pairs)
-        # The recursion has a term for each source, or else for each pair. Equal timescales lie side by side.
+        # The recursion has a term for each source, or else for each pair.
         if self.shared:
-            term, source = np.divmod(np.arange(terms * count), count)
+            source, term = np.divmod(np.arange(count * terms), terms)
             timescale, pair = term, self.pair_of[source].T
         else:
             own, term = np.divmod(timescale := np.arange(pairs * terms), terms)

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
 from ..arrays import Floats
-from .jit import jit
+from .jit import LEAN, OPTIONS, jit
 
 LOG2_E = 1.4426950408889634
 # Chebyshev interpolant of (2**r - 1) / r on [-1/2, 1/2], highest power first. It gives 2**r to 1e-15.
@@ -25,11 +26,15 @@ EXP2 = (
 )
 # Adding this rounds a float to a whole number, and leaves that number in its lowest bits.
 ROUNDER = 1.5 * 2.0**52
-# Decays stop at 2**-250, so that no product of them is a subnormal number, which would be slow.
-LEAST_POWER = -250.0
-LEAST_DECAY = 2.0**LEAST_POWER
-# Each squaring doubles the rounding error, so every eighth term of a power law starts afresh.
-MOST_SQUARINGS = 7
+# Decays stop here, so that even their eighth power is no subnormal number, which would be slow.
+LEAST_POWER = -120.0
+# The recursion's own decays are a cubic, good to 1e-16, times one of this many steps of an octave. A step's bits are
+# less its number, shifted to just under the exponent, so that adding any whole power in the same way scales it.
+STEP_BITS = 10
+STEPS = 1 << STEP_BITS
+STEP_TABLE = np.exp2(np.arange(STEPS) / STEPS).view(np.int64) - (np.arange(STEPS) << (52 - STEP_BITS))
+STEP_LOG = 1 / (LOG2_E * STEPS)
+CUBIC = (STEP_LOG**3 / 6, STEP_LOG**2 / 2 + 0.21 * STEP_LOG**4 / 24, STEP_LOG)
 MANTISSA = (1 << 52) - 1
 ONE = 1023 << 52
 
@@ -52,7 +57,7 @@ from_bits = _bitcast(types.int64, types.float64)
 @jit
 def exp2(power: float) -> float:
     """2**power, below overflow. Unlike the library's `exp`, it is inlined and vectorised."""
-    power = power if power > LEAST_POWER else LEAST_POWER
+    power = power if power > 2 * LEAST_POWER else 2 * LEAST_POWER
     rounded = power + ROUNDER
     r = power - (rounded - ROUNDER)
     # Two short chains of multiply-adds keep the processor busier than Horner's single long one.
@@ -62,12 +67,12 @@ def exp2(power: float) -> float:
     return from_bits(to_bits((odd * r + even) * r + 1.0) + (to_bits(rounded) << 52))
 
 
-@jit
+@jit(lean=True)
 def block_size(terms: int) -> int:
     return 256 if terms <= 6 else 128 if terms <= 12 else 64
 
 
-@jit
+@jit(lean=True)
 def fill_gaps(times: Floats, count: int, before: float, gaps: Floats) -> None:
     gaps[0] = times[0] - before
     later_times, later_gaps = times[1:], gaps[1:]
@@ -75,86 +80,128 @@ def fill_gaps(times: Floats, count: int, before: float, gaps: Floats) -> None:
         later_gaps[i] = later_times[i] - times[i]
 
 
-@jit
-def fill_decays(gaps: Floats, count: int, tau: Floats, decays: Floats) -> None:
-    """decays[k, i] = exp(-gaps[i] / tau[k]). A term at the next one's timescale copies it; at half that, squares it."""
-    squarings = MOST_SQUARINGS
-    for k in range(len(tau) - 1, -1, -1):
-        row = decays[k]
-        if k + 1 < len(tau) and tau[k] == tau[k + 1]:
-            same = decays[k + 1]
-            for i in range(count):
-                row[i] = same[i]
-        elif squarings < MOST_SQUARINGS and 2.0 * tau[k] == tau[k + 1]:
-            squarings += 1
-            slower = decays[k + 1]
-            for i in range(count):
-                square = slower[i] * slower[i]
-                row[i] = square if square > LEAST_DECAY else LEAST_DECAY
-        else:
-            squarings = 0
-            rate = -LOG2_E / tau[k]
-            for i in range(count):
-                row[i] = exp2(gaps[i] * rate)
+@jit(lean=True)
+def _split_decays(gaps: Floats, count: int, tau: float, fractions: Floats, steps: Floats) -> None:
+    """exp(-gaps / tau), as far as it vectorises: `_decay` finishes it."""
+    rate = -LOG2_E * STEPS / tau
+    longest = LEAST_POWER * STEPS / rate
+    for i in range(count):
+        gap = gaps[i] if gaps[i] < longest else longest
+        steps[i] = rounded = gap * rate + ROUNDER
+        r = gap * rate - (rounded - ROUNDER)
+        fractions[i] = ((CUBIC[0] * r + CUBIC[1]) * r + CUBIC[2]) * r + 1.0
 
 
-@jit
+@jit(lean=True)
+def _decay(fraction: float, step: float) -> float:
+    """Integer work, which the serial loop does for free while it waits on its sums."""
+    bits = to_bits(step)
+    return fraction * from_bits(STEP_TABLE[np.uint64(bits & (STEPS - 1))] + (bits << (52 - STEP_BITS)))
+
+
+def _advancer(width: int, halving: bool) -> Any:
+    """`advance` for `width` terms from `p` on, which hide each other's latency.
+
+    With `halving`, each timescale is half the next, so that its decay is the square of that one's.
+    """
+    q, r, s = min(1, width - 1), min(2, width - 1), width - 1
+
+    @numba.njit(**OPTIONS | LEAN)
+    def run(gaps: Floats, count: int, p: int, jumps: Any, state: Floats, sums: Floats, lagged: Floats) -> None:
+        sums_p, sums_q, sums_r, sums_s = sums[p], sums[p + q], sums[p + r], sums[p + s]
+        lagged_p, lagged_q, lagged_r, lagged_s = lagged[p], lagged[p + q], lagged[p + r], lagged[p + s]
+        # The state holds the last event's jump already. Where every jump is 1, the loop adds that one again.
+        jump_p = jump_q = jump_r = jump_s = 1.0 if jumps is None else 0.0
+        on_p, on_q = (state[0, p] - jump_p, state[1, p]), (state[0, p + q] - jump_p, state[1, p + q])
+        on_r, on_s = (state[0, p + r] - jump_p, state[1, p + r]), (state[0, p + s] - jump_p, state[1, p + s])
+        for i in range(count):
+            gap, decay = gaps[i], _decay(sums_s[i], lagged_s[i])
+            sums_s[i], lagged_s[i] = on_s = _step(on_s, decay, gap, jump_s)
+            if width > 3:
+                decay = decay * decay if halving else _decay(sums_r[i], lagged_r[i])
+                sums_r[i], lagged_r[i] = on_r = _step(on_r, decay, gap, jump_r)
+            if width > 2:
+                decay = decay * decay if halving else _decay(sums_q[i], lagged_q[i])
+                sums_q[i], lagged_q[i] = on_q = _step(on_q, decay, gap, jump_q)
+            if width > 1:
+                decay = decay * decay if halving else _decay(sums_p[i], lagged_p[i])
+                sums_p[i], lagged_p[i] = on_p = _step(on_p, decay, gap, jump_p)
+            if jumps is not None:
+                jump_p, jump_q, jump_r, jump_s = jumps[p, i], jumps[p + q, i], jumps[p + r, i], jumps[p + s, i]
+
+    return run
+
+
+_ONE, _TWO, _THREE, _FOUR = (_advancer(width, False) for width in range(1, 5))
+_THREE_HALVING, _FOUR_HALVING = _advancer(3, True), _advancer(4, True)
+
+
+@jit(lean=True)
 def _step(before: tuple[float, float], decay: float, gap: float, jump: float) -> tuple[float, float]:
     total = before[0] * decay + jump * decay
     return total, before[1] * decay + gap * total
 
 
-@jit
-def advance(gaps: Floats, count: int, jumps: Floats | None, state: Floats, sums: Floats, lagged: Floats) -> None:
-    """The serial step. `sums` comes in holding the decays, and leaves holding, with `lagged`,
+@jit(lean=True)
+def advance(
+    gaps: Floats, count: int, tau: Floats, jumps: Floats | None, state: Floats, sums: Floats, lagged: Floats
+) -> None:
+    """The serial step. With jumps of 1 unless they are given, it fills in
 
         sums[k, i] = sum_{j<i} jumps[k, j] exp(-(t_i - t_j) / tau_k)
         lagged[k, i] = sum_{j<i} jumps[k, j] (t_i - t_j) exp(-(t_i - t_j) / tau_k)
 
-    `state[:, k]` carries both from block to block, taken just after the last event. Jumps are 1 unless given.
+    `state[:, k]` carries both from block to block, taken just after the last event.
     """
-    terms = sums.shape[0]
-    for group in range((terms + 3) // 4):
-        # Up to four terms at once hide each other's latency. The last term fills any spare place.
-        p = 4 * group
-        q, r, s = min(p + 1, terms - 1), min(p + 2, terms - 1), min(p + 3, terms - 1)
-        wide = r > q
-        on_p, on_q = (state[0, p], state[1, p]), (state[0, q], state[1, q])
-        on_r, on_s = (state[0, r], state[1, r]), (state[0, s], state[1, s])
-        sums_p, sums_q, sums_r, sums_s = sums[p], sums[q], sums[r], sums[s]
-        lagged_p, lagged_q, lagged_r, lagged_s = lagged[p], lagged[q], lagged[r], lagged[s]
-        jump_p = jump_q = jump_r = jump_s = 0.0
-        for i in range(count):
-            gap = gaps[i]
-            on_p, on_q = _step(on_p, sums_p[i], gap, jump_p), _step(on_q, sums_q[i], gap, jump_q)
-            if wide:
-                on_r, on_s = _step(on_r, sums_r[i], gap, jump_r), _step(on_s, sums_s[i], gap, jump_s)
-                (sums_r[i], lagged_r[i]), (sums_s[i], lagged_s[i]) = on_r, on_s
-            (sums_p[i], lagged_p[i]), (sums_q[i], lagged_q[i]) = on_p, on_q
-            if jumps is None:
-                jump_p = jump_q = jump_r = jump_s = 1.0
-            else:
-                jump_p, jump_q, jump_r, jump_s = jumps[p, i], jumps[q, i], jumps[r, i], jumps[s, i]
-    for k in range(terms):
+    for p in range(0, len(tau), 4):
+        width = min(4, len(tau) - p)
+        halving = width > 2
+        for k in range(p, p + width - 1):
+            halving &= 2.0 * tau[k] == tau[k + 1]
+        for k in range(p + width - 1 if halving else p, p + width):
+            _split_decays(gaps, count, tau[k], sums[k], lagged[k])
+        if halving and width == 4:
+            _FOUR_HALVING(gaps, count, p, jumps, state, sums, lagged)
+        elif halving:
+            _THREE_HALVING(gaps, count, p, jumps, state, sums, lagged)
+        elif width == 4:
+            _FOUR(gaps, count, p, jumps, state, sums, lagged)
+        elif width == 3:
+            _THREE(gaps, count, p, jumps, state, sums, lagged)
+        elif width == 2:
+            _TWO(gaps, count, p, jumps, state, sums, lagged)
+        else:
+            _ONE(gaps, count, p, jumps, state, sums, lagged)
+    for k in range(len(tau)):
         last_jump = 1.0 if jumps is None else jumps[k, count - 1]
         state[0, k], state[1, k] = sums[k, count - 1] + last_jump, lagged[k, count - 1]
 
 
-@jit
-def add_rows(weights: Floats, rows: Floats, count: int, total: Floats) -> None:
-    """total += weights @ rows."""
-    terms = len(weights)
-    for pair in range(terms // 2):
-        w_p, w_q, row_p, row_q = weights[2 * pair], weights[2 * pair + 1], rows[2 * pair], rows[2 * pair + 1]
+@jit(lean=True)
+def fill_intensity(
+    times: Floats, count: int, start: float, level: float, slope: float, weights: Floats, rows: Floats, total: Floats
+) -> None:
+    """total = level + slope * (times - start) + weights @ rows, in as few passes as may be."""
+    first = len(weights) % 4
+    p, q, r = rows[0], rows[min(1, len(rows) - 1)], rows[min(2, len(rows) - 1)]
+    w_p, w_q, w_r = weights[0] if first else 0.0, weights[1] if first > 1 else 0.0, weights[2] if first > 2 else 0.0
+    if first == 3:
         for i in range(count):
-            total[i] = total[i] + w_p * row_p[i] + w_q * row_q[i]
-    if terms % 2:
-        weight, row = weights[terms - 1], rows[terms - 1]
+            total[i] = level + slope * (times[i] - start) + w_p * p[i] + w_q * q[i] + w_r * r[i]
+    elif first:
         for i in range(count):
-            total[i] += weight * row[i]
+            total[i] = level + slope * (times[i] - start) + w_p * p[i] + w_q * q[i]
+    else:
+        for i in range(count):
+            total[i] = level + slope * (times[i] - start)
+    for k in range(first, len(weights), 4):
+        p, q, r, s = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        w_p, w_q, w_r, w_s = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for i in range(count):
+            total[i] = total[i] + w_p * p[i] + w_q * q[i] + w_r * r[i] + w_s * s[i]
 
 
-@jit(reorder=True)
+@jit(reorder=True, lean=True)
 def invert(intensity: Floats, count: int, times: Floats, start: float) -> tuple[float, float, float]:
     """Replace each intensity by its inverse. Returns the sums of their logs, inverses and inverses * (t - start).
 
@@ -177,7 +224,7 @@ def invert(intensity: Floats, count: int, times: Floats, start: float) -> tuple[
     return (-np.inf if faults < 0 else logs), plain, timed
 
 
-@jit(reorder=True)
+@jit(reorder=True, lean=True)
 def add_scores(inverse: Floats, count: int, sums: Floats, lagged: Floats, scores: Floats) -> None:
     """scores[0] += sums @ inverse, and scores[1] += lagged @ inverse."""
     for k in range(sums.shape[0]):

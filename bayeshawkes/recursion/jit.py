@@ -9,6 +9,8 @@ from typing import Any
 
 import numba
 
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+LEAN = {"_nrt": False, "no_cpython_wrapper": True}
 PACKAGE = Path(__file__).parents[1]
 COMPILED = ("recursion", "ops", "processes")
 """The folders whose code can end up in compiled functions."""
@@ -33,12 +35,15 @@ def source_digest(*files: str) -> str:
     return sha256(b"".join(file.read_bytes() for file in reached)).hexdigest()[:12]
 
 
-def jit(function: Any = None, *, reorder: bool = False) -> Callable:
-    """Compile without the GIL. `reorder` lets LLVM reorder sums, which it needs to vectorise them."""
+def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> Callable:
+    """Compile without the GIL. `reorder` lets LLVM reorder sums, which it needs to vectorise them.
+
+    A `lean` function makes no arrays and is called only from compiled code, so its views need not be counted.
+    """
     if function is None:
-        return lambda function: jit(function, reorder=reorder)
+        return lambda function: jit(function, reorder=reorder, lean=lean)
     # numba watches only a function's own file, so an edit to a function that it calls would go unnoticed.
     # The cache is named after the function, so the name carries the version of all that its file imports.
     function.__qualname__ += f"_{source_digest(function.__code__.co_filename)}"
-    flags = {"contract", "nsz", "reassoc"} if reorder else {"contract"}
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=flags)
+    options = OPTIONS | ({"fastmath": {"contract", "nsz", "reassoc"}} if reorder else {})
+    return numba.njit(function, cache=True, **options | (LEAN if lean else {}))

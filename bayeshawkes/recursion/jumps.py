@@ -3,16 +3,17 @@
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import LOG2_E, advance, block_size, exp2, fill_decays
+from .blocks import LOG2_E, advance, block_size, exp2
 from .jit import jit
 from .likelihood import count_until, drift
-from .marking import JUMP, SOURCE, Marking
+from .linking import NEW_TABLE, TABLE, VECTOR, linked
+from .marking import JUMP, MARKING, SOURCE, Marking
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
 
 MOST_POWER = 500.0
 
 
-@jit
+@linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
 def jump_gradient(
     times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> Floats:
@@ -51,8 +52,7 @@ def jump_gradient(
                     into[i] = height * weights[count - 1 - i]
                 for i in range(count if targets > 1 else 0):
                     into[i] = branching[int(types[last - 1 - i]) * terms + k] / tau[k] * weights[count - 1 - i]
-            fill_decays(gaps, count, tau, sums)
-            advance(gaps, count, back, state, sums, lagged)
+            advance(gaps, count, tau, back, state, sums, lagged)
             for k in range(terms):
                 later, total, unspent = sums[k], gradient[int(rows[k, JUMP])][last - count :], whole[k]
                 for i in range(count if len(types) else 0):

@@ -6,20 +6,22 @@
 jumps. With several types, `rates` and `branching` hold each target's in turn. Arrays must be C-contiguous.
 """
 
-import numba
 import numpy as np
+from numba import types
 
 from ..arrays import Floats
-from .blocks import add_rows, add_scores, advance, block_size, fill_decays, fill_gaps, invert
+from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert
 from .jit import jit
-from .marking import JUMP, Marking, add_own_scores, fill_jumps, fill_own_intensity, given
+from .linking import NEW_VECTOR, TABLE, VECTOR, linked
+from .marking import JUMP, MARKING, Marking, add_own_scores, fill_jumps, fill_own_intensity, given
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
-from .pointers import pointer
 
 FORGOTTEN = 45.0
+INPUTS = TABLE, VECTOR, VECTOR, VECTOR
+SCORED, TRACED = types.Tuple((types.float64, NEW_VECTOR)), types.UniTuple(NEW_VECTOR, 3)
 
 
-@jit
+@jit(lean=True)
 def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
     """Carry the state over a stretch with no event. Returns the integral of the excitation over it."""
     spent = 0.0
@@ -31,7 +33,7 @@ def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
     return spent
 
 
-@jit
+@jit(lean=True)
 def count_until(times: Floats, time: float, inclusive: bool) -> int:
     """`np.searchsorted`, which takes numba far longer to compile."""
     low, high = 0, len(times)
@@ -53,18 +55,20 @@ def remembered(times: Floats, time: float, tau: Floats) -> int:
     return count_until(times, time - FORGOTTEN * longest, False)
 
 
-@jit
+@jit(lean=True)
 def _keep(values: Floats, count: int, kept: Floats) -> None:
     for i in range(count):
         kept[i] = values[i]
 
 
-@jit
+@jit(lean=True)
 def _record(
+    times: Floats,
     gaps: Floats,
     count: int,
     jumps: Floats | None,
-    baseline: Floats,
+    start: float,
+    level: float,
     slope: float,
     branching: Floats,
     sums: Floats,
@@ -77,13 +81,11 @@ def _record(
     total = 0.0
     for k in range(len(branching)):
         total += branching[k]
-    for i in range(count):
-        spent[i] = 0.0
-    add_rows(branching, sums, count, spent)
+    fill_intensity(times, count, start, 0.0, 0.0, branching, sums, spent)
     before = 0.0
     for i in range(count):
         to_come = spent[i]
-        spent[i] = before - to_come + gaps[i] * (baseline[i] - 0.5 * slope * gaps[i])
+        spent[i] = before - to_come + gaps[i] * (level + slope * (times[i] - start - 0.5 * gaps[i]))
         if jumps is not None:
             total = 0.0
             for k in range(len(branching)):
@@ -91,7 +93,7 @@ def _record(
         before = to_come + total
 
 
-@jit
+@jit(lean=True)
 def _add_baseline(piece: Floats, lines: Floats, gradient: Floats, nodes: int) -> float:
     """Add a row's derivatives in each type's rates. Returns the integral of all their baselines over it."""
     length, sweep, integral = piece[END] - piece[START], piece[TO] - piece[FROM], 0.0
@@ -104,7 +106,7 @@ def _add_baseline(piece: Floats, lines: Floats, gradient: Floats, nodes: int) ->
     return integral
 
 
-@jit
+@jit(lean=True)
 def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gradient: Floats) -> float:
     """Add the derivatives in `branching` and `tau`. Returns the integral of all the excitation."""
     terms, integral = len(tau), 0.0
@@ -118,7 +120,15 @@ def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gr
 
 
 @jit
+def _workspace(terms: int, targets: int) -> tuple[Floats, Floats, Floats, Floats]:
+    # Rows are padded so that they do not all fall on the same cache sets.
+    work = np.empty((3 * terms + 2, block_size(terms) + 8))
+    return work, np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms)), np.zeros((targets, 4))
+
+
+@jit(lean=True)
 def _sweep(
+    workspace: tuple[Floats, Floats, Floats, Floats],
     times: Floats,
     marking: Marking | None,
     pieces: Floats,
@@ -134,17 +144,14 @@ def _sweep(
     With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
     `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns.
     """
-    terms, targets = len(tau), 1 if marking is None else len(branching) // len(tau)
-    nodes, block = len(rates) // targets, block_size(terms)
-    # Rows are padded so that they do not all fall on the same cache sets.
-    work = np.empty((3 * terms + 2, block + 8))
+    # `lines` holds each baseline's level and slope on the row at hand, and two sums over its events.
+    work, small, scores, lines = workspace
+    terms, targets, nodes, block = len(tau), len(lines), len(rates) // len(lines), block_size(len(tau))
     gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
     jumps = given(marking, work[2 + 2 * terms :])
-    small, scores = np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms))
     # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
     # opens, and the events' jumps, less what is left at the closes.
     state, owed, jumped, heights = small[:2], small[2:4], small[4], small[5:]
-    lines = np.empty((targets, 4))  # Each baseline's level and slope on this row, and two sums over its events.
     for target in range(targets):
         for k in range(terms):
             heights[target, k] = branching[target * terms + k] / tau[k]
@@ -172,26 +179,22 @@ def _sweep(
         while first < last:
             count, at = min(block, last - first), times[first:]
             fill_gaps(at, count, now, gaps)
-            fill_decays(gaps, count, tau, sums)
             if per_event is not None:
                 for k in range(terms):
                     pending += branching[k] * state[0, k]
             if marking is not None:
                 fill_jumps(marking, first, count, jumps, jumped)
-            advance(gaps, count, jumps, state, sums, lagged)
+            advance(gaps, count, tau, jumps, state, sums, lagged)
             if row >= 0:
                 if marking is not None and targets > 1:
                     fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
                 else:
-                    for i in range(count):
-                        intensity[i] = level + slope * (at[i] - start)
-                    if per_event is not None:
-                        gaps[0] = at[0] - max(now, start)
-                        _record(gaps, count, jumps, intensity, slope, branching, sums, per_event[1][first:])
-                        per_event[1][first] += pending
-                        pending = 0.0
-                    add_rows(heights[0], sums, count, intensity)
+                    fill_intensity(at, count, start, level, slope, heights[0], sums, intensity)
                 if per_event is not None:
+                    gaps[0] = at[0] - max(now, start)
+                    _record(at, gaps, count, jumps, start, level, slope, branching, sums, per_event[1][first:])
+                    per_event[1][first] += pending
+                    pending = 0.0
                     _keep(intensity, count, per_event[0][first:])
                 if gradient is not None:
                     logs, plain, timed = invert(intensity, count, at, start)
@@ -226,13 +229,7 @@ def _sweep(
     return loglik
 
 
-@jit
-def view(array: Floats) -> Floats:
-    """The same memory under one numba type, so that read-only arrays do not compile `_sweep` a second time."""
-    return numba.carray(pointer(array.ctypes.data), array.shape, np.float64)
-
-
-@jit
+@jit(lean=True)
 def _usable(pieces: Floats, rates: Floats, branching: Floats, tau: Floats, targets: int) -> bool:
     """Whether the parameters describe a process. A sampler may offer any numbers, and must not get an exception."""
     usable = len(branching) == targets * len(tau) and len(pieces) > 0
@@ -245,7 +242,7 @@ def _usable(pieces: Floats, rates: Floats, branching: Floats, tau: Floats, targe
     return usable
 
 
-@jit
+@jit(lean=True)
 def _fits(marking: Marking, events: int, terms: int) -> bool:
     jumps, types, rows = marking
     fits = len(rows) == terms > 0 and len(types) in (0, events) and (not len(jumps) or jumps.shape[1] == events)
@@ -254,7 +251,7 @@ def _fits(marking: Marking, events: int, terms: int) -> bool:
     return fits
 
 
-@jit
+@linked(SCORED, VECTOR, *INPUTS)
 def loglik_gradient(
     times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[float, Floats]:
@@ -264,13 +261,13 @@ def loglik_gradient(
     """
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
     if _usable(pieces, rates, branching, tau, 1):
-        loglik = _sweep(view(times), None, view(pieces), view(rates), view(branching), view(tau), gradient, None, None)
+        loglik = _sweep(_workspace(len(tau), 1), times, None, pieces, rates, branching, tau, gradient, None, None)
         if np.isfinite(loglik):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
 
 
-@jit
+@linked(SCORED, VECTOR, MARKING, *INPUTS, NEW_VECTOR)
 def marked_gradient(
     times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> tuple[float, Floats]:
@@ -279,23 +276,50 @@ def marked_gradient(
     if _fits(marking, len(times), len(tau)) and _usable(
         pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
     ):
-        inputs = view(pieces), view(rates), view(branching), view(tau)
-        loglik = _sweep(view(times), marking, *inputs, gradient, inverses, None)
+        loglik = _sweep(
+            _workspace(len(tau), len(branching) // len(tau)),
+            times,
+            marking,
+            pieces,
+            rates,
+            branching,
+            tau,
+            gradient,
+            inverses,
+            None,
+        )
         if np.isfinite(loglik):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
 
 
 @jit
-def trace(
+def _trace(
     times: Floats, marking: Marking | None, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """For one target: its intensity at each event; its compensator since the event before, or since the segment
+    per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
+    if _usable(pieces, rates, branching, tau, 1):
+        _sweep(_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, per_event)
+    return per_event
+
+
+@linked(TRACED, VECTOR, *INPUTS)
+def plain_trace(times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple:
+    return _trace(times, None, pieces, rates, branching, tau)
+
+
+@linked(TRACED, VECTOR, MARKING, *INPUTS)
+def marked_trace(
+    times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+) -> tuple:
+    return _trace(times, marking, pieces, rates, branching, tau)
+
+
+def trace(times: Floats, marking: Marking | None, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    """For one target's (pieces, rates, branching, tau):
+     its intensity at each event; its compensator since the event before, or since the segment
     opened; and, at each row of `pieces` that closes a segment, the compensator after its last event.
 
     Events that no row covers get zeros. An event with a jump of zero only probes the intensity.
     """
-    per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
-    if _usable(pieces, rates, branching, tau, 1):
-        _sweep(view(times), marking, view(pieces), view(rates), view(branching), view(tau), None, None, per_event)
-    return per_event
+    return plain_trace(times, *inputs) if marking is None else marked_trace(times, marking, *inputs)

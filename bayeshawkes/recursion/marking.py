@@ -14,9 +14,11 @@ from numba.extending import overload
 
 from ..arrays import Floats
 from .jit import jit
+from .linking import TABLE, VECTOR
 
 type Marking = tuple[Floats, Floats, Floats]
 
+MARKING = numba.types.Tuple((TABLE, VECTOR, TABLE))
 SOURCE, JUMP = range(2)
 # The jump of an event in a term that it does not excite. Zero would let the sums decay into slow subnormal numbers.
 NO_JUMP = 1e-150
@@ -31,7 +33,7 @@ def _given(marking: Any, value: Any) -> Callable:
     return (lambda marking, value: None) if marking == numba.types.none else lambda marking, value: value
 
 
-@jit(reorder=True)
+@jit(reorder=True, lean=True)
 def fill_jumps(marking: Marking, first: int, count: int, block: Floats, totals: Floats) -> None:
     """The jumps of `count` events from `first` on, term by term; and each term's sum of them."""
     jumps, types, rows = marking
@@ -53,7 +55,7 @@ def fill_jumps(marking: Marking, first: int, count: int, block: Floats, totals: 
         totals[k] = total
 
 
-@jit
+@jit(lean=True)
 def fill_own_intensity(
     types: Floats, count: int, times: Floats, start: float, lines: Floats, heights: Floats, sums: Floats, total: Floats
 ) -> None:
@@ -66,7 +68,7 @@ def fill_own_intensity(
         total[i] = value
 
 
-@jit
+@jit(lean=True)
 def add_own_scores(
     types: Floats,
     count: int,

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .jit import jit
-from .likelihood import count_until, trace
+from .likelihood import count_until, marked_trace, plain_trace
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
 
 
@@ -13,16 +13,16 @@ def _excitation(times: Floats, jumps: Floats, weights: Floats, tau: Floats) -> F
     """sum_k weights[k] / tau[k] * sum_{j<i} jumps[j] * exp(-(t_i - t_j) / tau[k]), for each event."""
     whole = np.zeros((1, 7))
     whole[0, START], whole[0, END], whole[0, OPENS] = times[0], times[-1] + (times[-1] - times[0]) + 1, 1
-    return trace(times, (jumps.reshape(1, -1), np.zeros(0), np.zeros((len(tau), 2))), whole, np.zeros(1), weights, tau)[
-        0
-    ]
+    return marked_trace(
+        times, (jumps.reshape(1, -1), np.zeros(0), np.zeros((len(tau), 2))), whole, np.zeros(1), weights, tau
+    )[0]
 
 
 @jit
 def time_gradient(times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats) -> Floats:
     """d loglik / d times. Moving an event changes its own intensity, later events', and the compensator."""
     gradient, inverse = np.zeros(len(times)), np.zeros(len(times))
-    intensity, heights = trace(times, None, pieces, rates, branching, tau)[0], branching / tau
+    intensity, heights = plain_trace(times, pieces, rates, branching, tau)[0], branching / tau
     history = count_until(times, pieces[0, START], False)
     opened, first = 0, history
     for row in range(len(pieces)):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import LOG2_E, advance, block_size, exp2, fill_decays, fill_gaps
+from .blocks import LOG2_E, advance, block_size, exp2, fill_gaps
 from .jit import jit
 from .likelihood import count_until, drift, remembered
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
@@ -141,10 +141,9 @@ def sums_at(times: Floats, marking: Marking | None, tau: Floats, firsts: Floats,
         while first < last:
             count = min(block, last - first)
             fill_gaps(times[first:], count, now, gaps)
-            fill_decays(gaps, count, tau, sums)
             if marking is not None:
                 fill_jumps(marking, first, count, jumps, state[2])
-            advance(gaps, count, jumps, state, sums, lagged)
+            advance(gaps, count, tau, jumps, state, sums, lagged)
             first, now = first + count, times[first + count - 1]
         drift(state, tau, state[2], origins[j] - now)
         now = origins[j]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .jit import jit
-from .likelihood import loglik_gradient, remembered, view
+from .likelihood import loglik_gradient, remembered
 from .pieces import START
 
 
@@ -21,7 +21,7 @@ def windows_gradient(
     for w in range(len(spans)):
         at, rows = times[int(spans[w, 0]) : int(spans[w, 1])], pieces[int(spans[w, 2]) : int(spans[w, 3])]
         at = at[remembered(at, rows[0, START], tau[w]) :]
-        loglik, gradient = loglik_gradient(view(at), view(rows), view(rates), view(branching[w]), view(tau[w]))
+        loglik, gradient = loglik_gradient(at, rows, rates, branching[w], tau[w])
         total += loglik
         for node in range(nodes):
             by_rate[node] += gradient[node]
