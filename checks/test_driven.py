@@ -90,10 +90,10 @@ def test_loo(truth, seed):
     ours = bh.sample(DRIVEN, events, seed=seed, cores=1, **({} if whole else {"draws": 150, "retries": 0}))
     table = bh.compare({"driven": ours, "hawkes": bh.sample(EXP2, events, seed=seed, cores=1, retries=1)})
     print(f"\n{truth} {seed}\n{table[['d_aic', 'd_loo', 'dse_loo', 'high_k', 'converged']]}\n{ours!r}")
-    assert table.index[0] == truth
     if whole:
         assert ours.converged
         assert max(ours.convergence.r_hat.values()) <= 1.01
+    assert table.index[0] == truth
 
 
 @pytest.mark.parametrize(("name", "hours"), [("ibm_1990-91.csv.gz", None), ("ibm_1999-12.csv.gz", "09:30-16:00")])
