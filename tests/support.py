@@ -90,3 +90,7 @@ def reference(shared_data, name):
 
 
 REFERENCES = ["amzn-hour", "xrp-4h", "ibm13-hour", "xrp-day", "mtgox", "ibm99-day"]
+
+
+SIDES = {"mu": [0.03, 0.02], "branching": [[[0.3, 0.25], [0.04, 0.15]], [[0.02, 0.1], [0.35, 0.3]]], "tau": [0.15, 21]}
+BY_SIDE = bh.Hawkes(bh.ExponentialSum(2), types=("buy", "sell"))

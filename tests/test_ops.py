@@ -69,3 +69,14 @@ def test_an_edit_changes_the_cache_key_of_all_that_imports_it(monkeypatch):
 def test_mismatched_arguments_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         bh.hawkes_loglik(EVENTS, **PAPER | arguments)
+
+
+def test_jumps_of_your_own_have_the_right_value_and_gradient():
+    logs = np.random.default_rng(1).normal(size=len(EVENTS))
+    exponent = pt.dscalar()
+    powers = pt.exp(exponent * logs)
+    cost = bh.hawkes_loglik(EVENTS, **PAPER, jumps=powers / powers.mean())
+    function = pytensor.function([exponent], [cost, pt.grad(cost, exponent)], mode=PYTHON)
+    marked = bh.Hawkes(EXP2.kernel, marks=True), EVENTS._replace(sizes=np.exp(logs))
+    assert function(0.6)[0] == pytest.approx(bh.loglik(*marked, PAPER | {"size_exponent": 0.6}))
+    assert function(0.6)[1] == pytest.approx(differences(lambda x: function(x[0])[0], np.array([0.6]))[0])

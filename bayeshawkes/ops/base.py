@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import pytensor.tensor as pt
-from pytensor.gradient import DisconnectedType, grad_not_implemented
+from pytensor.gradient import DisconnectedType, grad_not_implemented, grad_undefined
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 from pytensor.tensor import TensorVariable
@@ -53,3 +53,18 @@ def refuse_second_derivatives(op: Op, inputs: Any) -> list:
 
 def connected(cotangent: TensorVariable) -> bool:
     return not isinstance(cotangent.type, DisconnectedType)
+
+
+class LoglikOp(NumbaOp):
+    """An Op whose first output is a log-likelihood, and whose others are its gradients in the inputs `varied`."""
+
+    varied: ClassVar[Sequence[int]]
+
+    def infer_shape(self, node: Apply, shapes: Any) -> list:
+        return [(), *(shapes[i] for i in self.varied)]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
+        if any(map(connected, cotangents[1:])):
+            return refuse_second_derivatives(self, inputs)
+        known = {i: cotangents[0] * gradient for i, gradient in zip(self.varied, outputs[1:], strict=True)}
+        return [known[i] if i in known else grad_undefined(self, i, x) for i, x in enumerate(inputs)]

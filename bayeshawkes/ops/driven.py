@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from pytensor.gradient import grad_not_implemented, grad_undefined
-from pytensor.graph import Apply
 from pytensor.tensor import TensorLike, TensorVariable
 
 from ..events import Events
@@ -15,16 +13,16 @@ from ..recursion import driven_filter
 from ..recursion.driven_grid import FINE_STEP, chain_on, wide_nodes
 from ..recursion.driven_steps import cut_steps
 from ..recursion.pieces import cut_pieces
-from .base import NumbaOp, connected
+from .base import LoglikOp
 
 
-class DrivenLoglik(NumbaOp):
+class DrivenLoglik(LoglikOp):
     """(gaps, kinds, chain) -> the log-likelihood, and its gradients in the gaps and the chain.
 
     `recursion/driven_filter.py` describes the inputs. Most models want `driven_loglik`, which builds them.
     """
 
-    input_ndims, output_ndims = (1, 1, 2), (0, 1, 2)
+    input_ndims, output_ndims, varied = (1, 1, 2), (0, 1, 2), (0, 2)
 
     def function(self) -> Callable:
         loglik_gradient, dense = driven_filter.loglik_gradient, np.ascontiguousarray
@@ -34,14 +32,6 @@ class DrivenLoglik(NumbaOp):
             return np.asarray(value), by_gaps, by_chain
 
         return driven_loglik
-
-    def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [(), shapes[0], shapes[2]]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
-        if any(map(connected, cotangents[1:])):
-            return [grad_not_implemented(self, i, x, "no second derivatives") for i, x in enumerate(inputs)]
-        return [cotangents[0] * outputs[1], grad_undefined(self, 1, inputs[1]), cotangents[0] * outputs[2]]
 
 
 def scored_loglik(gaps: Any, kinds: Any, warm: Any, chain: Any) -> TensorVariable:

@@ -8,22 +8,7 @@ from pytensor.gradient import grad_undefined
 from pytensor.graph import Apply
 
 from ..recursion import jumps, likelihood, windows
-from .base import NumbaOp, connected, refuse_second_derivatives
-
-
-class LoglikOp(NumbaOp):
-    """An Op whose first output is a log-likelihood, and whose others are its gradients in the inputs `varied`."""
-
-    varied: range
-
-    def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [(), *(shapes[i] for i in self.varied)]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
-        if any(map(connected, cotangents[1:])):
-            return refuse_second_derivatives(self, inputs)
-        known = {i: cotangents[0] * gradient for i, gradient in zip(self.varied, outputs[1:], strict=True)}
-        return [known[i] if i in known else grad_undefined(self, i, x) for i, x in enumerate(inputs)]
+from .base import LoglikOp, NumbaOp, connected, refuse_second_derivatives
 
 
 class MarkedLoglik(LoglikOp):

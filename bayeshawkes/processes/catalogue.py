@@ -5,9 +5,10 @@ from typing import Any
 
 from .driven import DrivenPoisson
 from .hawkes import Hawkes
+from .pooled import Pooled
 from .protocol import Model
 
-PROCESSES: dict[str, Any] = {"Hawkes": Hawkes, "DrivenPoisson": DrivenPoisson}
+PROCESSES: dict[str, Any] = {"Hawkes": Hawkes, "Pooled": Pooled, "DrivenPoisson": DrivenPoisson}
 
 
 def model_from(description: Mapping[str, Any]) -> Model:

@@ -1,7 +1,7 @@
 """The driven Poisson model: a hidden rate that drifts, a factor for the time of day, and no self-excitation."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,21 +11,20 @@ from ..events import Events
 from ..recursion.driven_steps import Clock
 from ..recursion.pieces import OPENS
 from .baselines import Baseline, ConstantBaseline, default_baseline
+from .description import Described, checked_events
 from .distributions import Prior
 from .driven_law import Diffusion
 from .driven_params import NAMES, SCALARS, VECTORS, checked, node_factors, normalised, read_params, shares_of
 from .driven_paths import SCHEMES, Scheme, draw_path
-from .hawkes import BASELINES
-from .scales import Scales, measure_scales
+from .protocol import Path
+from .scales import Scales
 
 if TYPE_CHECKING:
-    import pymc as pm
-
     from .driven_process import DrivenProcess
 
 
 @dataclass(frozen=True)
-class DrivenPoisson:
+class DrivenPoisson(Described):
     """rate(t) = factor(t) / tau, where the hidden mean gap `tau` moves at each event by a step of
 
         d tau = sigma^2 (gamma - (m / 2) (tau / tau0)^m) / (eps + tau)^2 dt + sigma sqrt(tau) / (eps + tau) dW.
@@ -43,16 +42,9 @@ class DrivenPoisson:
     scales: Scales | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.baseline, (*BASELINES.values(), type(None))):
-            raise TypeError(f"baseline must be a baseline such as ConstantBaseline(), not {self.baseline!r}.")
         if self.scheme not in SCHEMES:
             raise ValueError(f"scheme must be one of {', '.join(SCHEMES)}, not {self.scheme!r}.")
-        allowed = [name for name in NAMES if name != "factor"]
-        for name, prior in self.priors.items():
-            if name not in allowed:
-                raise ValueError(f"driven takes priors for {', '.join(allowed)}, not for {name!r}.")
-            if not isinstance(prior, Prior):
-                raise TypeError(f"The prior of {name} must be a Prior, such as Prior('Gamma', alpha=2, beta=1).")
+        self._check_shared(self.name, [name for name in NAMES if name != "factor"])
         vars(self).update(priors=FrozenDict(self.priors), fixed=FrozenDict(checked(self.fixed, self.m)))
 
     @property
@@ -69,9 +61,7 @@ class DrivenPoisson:
 
     def resolve(self, events: Events) -> "DrivenPoisson":
         """This model with the baseline and the scales that it takes from these events frozen."""
-        baseline = (self.baseline or default_baseline(events)).resolve(events)
-        scales = self.scales or measure_scales(events, baseline.layout(events))
-        return replace(self, baseline=baseline, scales=scales)
+        return replace(self, **self._resolved(events))
 
     def for_params(self, params: Mapping[str, Any]) -> "DrivenPoisson":
         """Where no baseline was given, parameters with no `factor` mean a constant one, whatever the span."""
@@ -83,18 +73,12 @@ class DrivenPoisson:
     def bind(self, events: Events) -> "DrivenProcess":
         from .driven_process import DrivenProcess
 
-        if not isinstance(events, Events):
-            raise TypeError(f"Expected Events, not {type(events).__name__}: use read_events or Events first.")
-        return DrivenProcess(self.resolve(events), events)
-
-    def to_pymc(self, events: Events) -> "pm.Model":
-        """An ordinary PyMC model, with the parameters under their usual names."""
-        return self.bind(events).to_pymc()
+        return DrivenProcess(self.resolve(checked_events(events)), events)
 
     def diffusion(self, params: Mapping[str, Any]) -> Diffusion:
         return Diffusion.of({name: params[name] for name in SCALARS}, self.m)
 
-    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Floats:
+    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
         model = self.for_params(params)
         layout = (model.baseline or default_baseline(like)).layout(like)
         values = read_params(layout, self.fixed, params, self.m)
@@ -113,27 +97,11 @@ class DrivenPoisson:
                 break
             rate = None
         times = paths[0] if len(paths) == 1 else np.concatenate(paths)
-        return times if clock is None else clock.invert(times)
+        return Path(times if clock is None else clock.invert(times))
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "process": "DrivenPoisson",
-            "m": float(self.m),
-            "scheme": self.scheme,
-            "baseline": self.baseline and {"kind": type(self.baseline).__name__, **asdict(self.baseline)},
-            "priors": {name: {"family": prior.family, **dict(prior.items)} for name, prior in self.priors.items()},
-            "fixed": dict(self.fixed),
-            "scales": self.scales and asdict(self.scales),
-        }
+        return {"process": "DrivenPoisson", "m": float(self.m), "scheme": self.scheme, **self._described()}
 
     @classmethod
     def from_description(cls, plain: Mapping[str, Any]) -> "DrivenPoisson":
-        baseline = dict(plain["baseline"] or {})
-        return cls(
-            BASELINES[baseline.pop("kind")](**baseline) if baseline else None,
-            m=plain["m"],
-            scheme=plain["scheme"],
-            priors={name: Prior(**prior) for name, prior in plain["priors"].items()},
-            fixed=plain["fixed"],
-            scales=plain["scales"] and Scales(**plain["scales"]),
-        )
+        return cls(m=plain["m"], scheme=plain["scheme"], **cls._fields_from(plain))

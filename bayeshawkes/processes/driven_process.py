@@ -1,7 +1,7 @@
 """A driven model with its events: the `Process` that fits and tests work on."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +17,17 @@ from ..recursion.pieces import END, START, pieces_until
 from .baselines import pieces_ahead
 from .driven import DrivenPoisson
 from .driven_notes import describe_spreads
-from .driven_params import SCALARS, node_factors, own_values, per_node, public_params, read_params, shares_of, sizes_of
+from .driven_params import (
+    SCALARS,
+    node_factors,
+    normalised,
+    own_values,
+    per_node,
+    public_params,
+    read_params,
+    shares_of,
+    sizes_of,
+)
 from .driven_paths import draw_path
 from .driven_priors import DrivenPriors
 from .driven_starts import find_starts
@@ -146,8 +156,7 @@ class DrivenProcess:
             gaps, factors = changed(gaps, data, node_factors(params))
             parts.append(pt.log(factors * data["scored"] + (1 - data["scored"])).sum())
         chain = chain_on(data["nodes"], params, data["m"], pt)
-        # The inputs of the last operation are the graph's extras, which must be vectors.
-        return pt.stack([scored_loglik(gaps, data["kinds"], data["warm"], chain), *parts]).sum()
+        return sum(parts, scored_loglik(gaps, data["kinds"], data["warm"], chain))
 
     def to_pymc(self) -> "pm.Model":
         return self.coordinates.to_pymc(self.data, self.loglik_graph, lambda x: public_params(x, self.constants))
@@ -169,6 +178,25 @@ class DrivenProcess:
 
     def consistent(self, params: Params) -> Params:
         return self.report(self.own(params))
+
+    @property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        return {"factor": ("knot",), "level": ("day",)}
+
+    @property
+    def labels(self) -> dict[str, Sequence[Any]]:
+        return {}
+
+    def continued(self, fitted: "DrivenProcess", draws: Params) -> Params:
+        if not self.sizes:
+            return draws
+        count, last = len(draws["tau0"]), np.minimum(np.arange(self.layout.levels), fitted.layout.levels - 1)
+        factor, level = (draws.get(name, np.ones((count, 1))) for name in ("factor", "level"))
+        vectors = {"factor": factor, "level": level[:, last]}
+        # Over more events the factor has another mean, which the hidden gaps take up to leave the rate as it was.
+        mean = np.einsum("dl,lk,dk->d", vectors["level"], self.constants["shares"], factor)
+        scalars = {name: draws[name] / (1 if name == "gamma" else mean) for name in SCALARS}
+        return scalars | normalised({name: vectors[name] for name in self.sizes}, self.constants["shares"])
 
     def derived(self, params: Params) -> Params:
         return {"volatility": params["sigma"] / (params["eps"] + self.gap)}

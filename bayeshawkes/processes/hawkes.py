@@ -1,33 +1,31 @@
 """The Hawkes model: a kernel, a baseline, and any priors and fixed values of the user's."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, get_args
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import FrozenDict
 from ..events import Events
 from .baselines import Baseline, ConstantBaseline, DailyBaseline, default_baseline
+from .description import Described, checked_events
 from .distributions import Prior
 from .hawkes_jumps import season_hours
 from .hawkes_params import check_fixed, names_of
 from .kernels import Kernel, PowerLaw, combine
 from .protocol import Path
-from .scales import Scales, measure_scales
+from .scales import Scales
 
 if TYPE_CHECKING:
-    import pymc as pm
-
     from .hawkes_process import HawkesProcess
 
-BASELINES = {kind.__name__: kind for kind in get_args(Baseline.__value__)}
 EXTRAS = {"marks": False, "seasonal": False, "types": False, "timescales": "shared", "cross": True}
 MOST_TYPES = 10
 
 
 @dataclass(frozen=True)
-class Hawkes:
+class Hawkes(Described):
     """intensity(t) = baseline(t) + sum over earlier events of kernel(t - t_j).
 
     The baseline suits the span of the events unless it is given. `priors` replaces defaults by name, and
@@ -55,15 +53,9 @@ class Hawkes:
     def __post_init__(self) -> None:
         if not isinstance(self.kernel, Kernel):
             raise TypeError(f"kernel must be a kernel such as ExponentialSum(2), not {self.kernel!r}.")
-        if not isinstance(self.baseline, (*BASELINES.values(), type(None))):
-            raise TypeError(f"baseline must be a baseline such as ConstantBaseline(), not {self.baseline!r}.")
         self._check_extras()
         allowed = [name for name in self.parameter_names if name != "branching" and (name != "tau" or not self.types)]
-        for name, prior in self.priors.items():
-            if name not in allowed:
-                raise ValueError(f"{self.name} takes priors for {', '.join(allowed)}, not for {name!r}.")
-            if not isinstance(prior, Prior):
-                raise TypeError(f"The prior of {name} must be a Prior, such as Prior('Gamma', alpha=2, beta=1).")
+        self._check_shared(self.name, allowed)
         fixed = check_fixed(
             self.kernel, {k: v for k, v in self.fixed.items() if k != "size_exponent" or not self.marks}
         )
@@ -127,15 +119,13 @@ class Hawkes:
 
     def resolve(self, events: Events) -> "Hawkes":
         """This model with the baseline and the scales that it takes from these events frozen."""
-        baseline = (self.baseline or default_baseline(events)).resolve(events)
-        scales = self.scales or measure_scales(events, baseline.layout(events))
         names = self.types and self._typed(events).type_names
         if isinstance(self.types, tuple) and self.types != names:
             raise ValueError(f"The model's types are {', '.join(self.types)}, and the events' are {', '.join(names)}.")
         if len(names or ()) > MOST_TYPES:
             raise ValueError(f"A model takes at most {MOST_TYPES} types, and the events have {len(names)}.")
         hours = season_hours(events) if self.seasonal is True else self.seasonal
-        return replace(self, baseline=baseline, scales=scales, types=names, seasonal=hours)
+        return replace(self, **self._resolved(events), types=names, seasonal=hours)
 
     def for_params(self, params: Mapping[str, Any]) -> "Hawkes":
         """Where no baseline was given, a single `mu` means a constant one, whatever the span."""
@@ -148,14 +138,8 @@ class Hawkes:
         from .hawkes_process import HawkesProcess
         from .typed_process import TypedProcess
 
-        if not isinstance(events, Events):
-            raise TypeError(f"Expected Events, not {type(events).__name__}: use read_events or Events first.")
-        events = self._typed(events)
+        events = self._typed(checked_events(events))
         return (TypedProcess if self.types else HawkesProcess)(self.resolve(events), events)
-
-    def to_pymc(self, events: Events) -> "pm.Model":
-        """An ordinary PyMC model, with the parameters under their usual names."""
-        return self.bind(events).to_pymc()
 
     def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
         model = self.for_params(params)
@@ -177,20 +161,10 @@ class Hawkes:
             "process": "Hawkes",
             "exponentials": int(self.kernel.exponentials),
             "power_law": law and {"M": int(law.M), "m": float(law.m), "cutoff": bool(law.cutoff)},
-            "baseline": self.baseline and {"kind": type(self.baseline).__name__, **asdict(self.baseline)},
-            "priors": {name: {"family": prior.family, **dict(prior.items)} for name, prior in self.priors.items()},
-            "fixed": dict(self.fixed),
-            "scales": self.scales and asdict(self.scales),
+            **self._described(),
         } | {name: getattr(self, name) for name, default in EXTRAS.items() if getattr(self, name) != default}
 
     @classmethod
     def from_description(cls, plain: Mapping[str, Any]) -> "Hawkes":
-        baseline = dict(plain["baseline"] or {})
-        return cls(
-            combine(plain["power_law"] and PowerLaw(**plain["power_law"]), plain["exponentials"]),
-            BASELINES[baseline.pop("kind")](**baseline) if baseline else None,
-            priors={name: Prior(**prior) for name, prior in plain["priors"].items()},
-            fixed=plain["fixed"],
-            scales=plain["scales"] and Scales(**plain["scales"]),
-            **{name: plain[name] for name in EXTRAS if name in plain},
-        )
+        kernel = combine(plain["power_law"] and PowerLaw(**plain["power_law"]), plain["exponentials"])
+        return cls(kernel, **cls._fields_from(plain), **{name: plain[name] for name in EXTRAS if name in plain})

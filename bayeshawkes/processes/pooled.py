@@ -9,6 +9,7 @@ import numpy as np
 from ..events import Events
 from .baselines import ConstantBaseline, DailyBaseline, StepBaseline, default_baseline
 from .days import DAY, HOUR, clock_times, seconds_in, traded_hours
+from .description import checked_events
 from .hawkes import Hawkes
 from .protocol import Path
 
@@ -110,9 +111,7 @@ class Pooled:
     def bind(self, events: Events) -> "PooledProcess":
         from .pooled_process import PooledProcess
 
-        if not isinstance(events, Events):
-            raise TypeError(f"Expected Events, not {type(events).__name__}: use read_events or Events first.")
-        return PooledProcess(self.resolve(events), events)
+        return PooledProcess(self.resolve(checked_events(events)), events)
 
     def to_pymc(self, events: Events) -> "pm.Model":
         return self.bind(events).to_pymc()

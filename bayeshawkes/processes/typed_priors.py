@@ -1,6 +1,8 @@
 """The priors of a model with types: those of one stream, repeated for each type's baseline and each pair's kernel.
 
-With shared timescales there is one kernel, and each of its parts is dealt out to the pairs in Dirichlet(1/2) shares.
+With shared timescales there is one kernel, and each of its parts is dealt out to the pairs in lognormal shares.
+Those are a smooth function of the timescale, so that the terms need no labels: a spare one that vanishes, or sits on
+another, brings no parameters of its own for the sampler to get lost in.
 """
 
 from collections.abc import Mapping
@@ -8,16 +10,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import helmert
 
 from ..arrays import Ints
 from .coordinates import Block
-from .distributions import Prior
+from .hawkes_jumps import STANDARD
 from .hawkes_priors import HawkesPriors, bend
 from .kernels import Kernel
 from .parameters import Values
 
 BASELINE, WEIGHTS, SHAPES = ("mu", "level"), ("n_power", "branching"), ("tau", "epsilon", "tau0")
-LEAST_WEIGHT = 1e-4
+LEAST_WEIGHT, LEAST_SHARE = 1e-4, 0.02
+# The standard deviation of the log of a pair's share, and how far in log tau it keeps its value.
+SHARE_SIGMA, GRID_STEP = 2.0, 2.0
 
 
 def pair_terms(kernel: Kernel, values: Mapping[str, Any], data: Mapping[str, Any], shared: bool, xp: Any) -> tuple:
@@ -26,6 +31,12 @@ def pair_terms(kernel: Kernel, values: Mapping[str, Any], data: Mapping[str, Any
         rows = {name: values[name][..., None] for name in ("epsilon", "tau0") if name in values}
         values = {**values, **rows, **({"tau": values["tau"][..., None, :]} if "tau" in values else {})}
     return kernel.terms(values, data, xp)
+
+
+def _bumps(tau: Any, data: Mapping[str, Any], xp: Any) -> Any:
+    """Each timescale's weights on the grid, with a norm of 1."""
+    bumps = xp.exp(-(((xp.log(tau)[..., None] - data["pair_grid"]) / GRID_STEP) ** 2))
+    return bumps / xp.sqrt((bumps**2).sum(-1, keepdims=True))
 
 
 class TypedPriors(HawkesPriors):
@@ -43,8 +54,12 @@ class TypedPriors(HawkesPriors):
             "pair_scale": np.asarray(len(counts) / (1 if shared else self._pairs), dtype=float),
         }
         if shared:
-            sticks = Prior("Beta", alpha=0.5, beta=np.arange(self._pairs - 1, 0, -1) / 2)
-            self.blocks.append(Block("pair_sticks", "branching", sticks, (self._jumps.parts, self._pairs - 1)))
+            low, high = np.log([self._scales.fast, self._scales.slow])
+            self.constants["pair_grid"] = np.linspace(low, high, int(np.ceil((high - low) / GRID_STEP)) + 1)
+            self.constants["pair_contrasts"] = SHARE_SIGMA * helmert(self._pairs)
+            shapes = {"n_power": (), "branching": self.constants["pair_grid"].shape}
+            for name in [name for name in WEIGHTS if name in self._space.shapes]:
+                self.blocks.append(Block(f"{name}_pairs", "branching", STANDARD, (*shapes[name], self._pairs - 1)))
         self.variant += f" typed {shared}"
 
     def _repeated(self, block: Block) -> Block:
@@ -61,17 +76,13 @@ class TypedPriors(HawkesPriors):
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         draws = self._draws(variables, xp)
         values = self.kernel_values(variables, data, xp, np.zeros(draws) if self._shared else 0 * variables[self.total])
-        if self._shared:
-            sticks = variables["pair_sticks"]
-            ends = sticks.sum(-1, keepdims=True) * 0
-            left = xp.exp(xp.cumsum(xp.concatenate([ends, xp.log1p(-sticks)], -1), -1))
-            shares = left * xp.concatenate([sticks, ends + 1], -1)
-            if self._power:
-                values["n_power"] = values["n_power"][..., None] * shares[..., 0, :]
-            if "branching" in values:
-                values["branching"] = values["branching"][..., None, :] * xp.swapaxes(
-                    shares[..., int(self._power) :, :], -1, -2
-                )
+        for name in [name for name in WEIGHTS if name in values and self._shared]:
+            logs = variables[f"{name}_pairs"] @ data["pair_contrasts"]
+            if name == "branching":
+                logs = (_bumps(values["tau"], data, xp)[..., None] * logs[..., None, :, :]).sum(-2)
+            shares = xp.exp(logs)
+            dealt = values[name][..., None] * shares / shares.sum(-1, keepdims=True)
+            values[name] = xp.swapaxes(dealt, -1, -2) if name == "branching" else dealt
         values |= {name: values[name] * data["pair_scale"] for name in WEIGHTS if name in values}
         values |= self.baseline_values(variables, self._type_unexcited(values, data, xp), data, xp)
         if xp is np and "size_exponent_fixed" in data:
@@ -92,22 +103,18 @@ class TypedPriors(HawkesPriors):
         if not self._shared:
             pairs = [{name: value[q] for name, value in (kernel | weights).items()} for q in range(self._pairs)]
             return found | stacked(list(map(self.kernel_variables, pairs)))
-        # The sampler's terms come in the order of their timescales, but for those that the user tells apart.
-        if "tau" in kernel:
-            order = np.arange(len(kernel["tau"]))
-            order[self._unlabelled] = order[self._unlabelled][np.argsort(kernel["tau"][self._unlabelled])]
-            kernel["tau"], weights["branching"] = kernel["tau"][order], weights["branching"][:, order]
-        parts = np.column_stack(list(weights.values())).T
-        sticks = (parts / np.cumsum(parts[:, ::-1], 1)[:, ::-1])[:, :-1]
-        return (
-            found
-            | self.kernel_variables(kernel | {x: value.sum(0) for x, value in weights.items()})
-            | {"pair_sticks": sticks}
-        )
+        contrasts = np.linalg.pinv(self.constants["pair_contrasts"])
+        for name, weight in weights.items():
+            logs = np.log(np.maximum(weight / weight.sum(0), LEAST_SHARE / self._pairs)).T @ contrasts
+            if name == "branching":  # A ridge regression, in which the heavier terms count for more.
+                bumps = _bumps(kernel["tau"], self.constants, np)
+                logs = bumps.T @ np.linalg.solve(bumps @ bumps.T + np.diag(0.01 / weight.sum(0)), logs)
+            found[f"{name}_pairs"] = logs
+        return found | self.kernel_variables(kernel | {name: weight.sum(0) for name, weight in weights.items()})
 
     def table(self) -> dict[str, str]:
         table = super().table()
-        pairs = "dealt out to the pairs in Dirichlet(1/2) shares" if self._shared else "for each pair, over the targets"
+        pairs = "dealt out to the pairs in lognormal shares" if self._shared else "for each pair, over the targets"
         excitation = f"a source's mean total is {table['n']}, {pairs}"
         mu = f"for each type, by its share of the events: {table['mu']}"
         return table | {"mu": mu, "n": "follows from excitation", "excitation": excitation}

@@ -26,8 +26,9 @@ EXP2 = (
 )
 # Adding this rounds a float to a whole number, and leaves that number in its lowest bits.
 ROUNDER = 1.5 * 2.0**52
-# Decays stop here, so that even their eighth power is no subnormal number, which would be slow.
-LEAST_POWER = -120.0
+# Powers stop here, so that no product of two is a subnormal number, which would be slow. The recursion's decays
+# stop earlier, as it takes their eighth powers.
+LEAST_POWER, LEAST_DECAY_POWER = -250.0, -120.0
 # The recursion's own decays are a cubic, good to 1e-16, times one of this many steps of an octave. A step's bits are
 # less its number, shifted to just under the exponent, so that adding any whole power in the same way scales it.
 STEP_BITS = 10
@@ -57,7 +58,7 @@ from_bits = _bitcast(types.int64, types.float64)
 @jit
 def exp2(power: float) -> float:
     """2**power, below overflow. Unlike the library's `exp`, it is inlined and vectorised."""
-    power = power if power > 2 * LEAST_POWER else 2 * LEAST_POWER
+    power = power if power > LEAST_POWER else LEAST_POWER
     rounded = power + ROUNDER
     r = power - (rounded - ROUNDER)
     # Two short chains of multiply-adds keep the processor busier than Horner's single long one.
@@ -84,7 +85,7 @@ def fill_gaps(times: Floats, count: int, before: float, gaps: Floats) -> None:
 def _split_decays(gaps: Floats, count: int, tau: float, fractions: Floats, steps: Floats) -> None:
     """exp(-gaps / tau), as far as it vectorises: `_decay` finishes it."""
     rate = -LOG2_E * STEPS / tau
-    longest = LEAST_POWER * STEPS / rate
+    longest = LEAST_DECAY_POWER * STEPS / rate
     for i in range(count):
         gap = gaps[i] if gaps[i] < longest else longest
         steps[i] = rounded = gap * rate + ROUNDER

@@ -13,11 +13,13 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from ..arrays import Floats, Ints
 from .blocks import LOG2_E, invert
 from .jit import jit
 from .lanes import LANES, decayed, filled, load, shifted, store, total
+from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
 
 EVENT, PAUSE, CLOSE = range(3)
 RATES, START, UP, DOWN = range(4)
@@ -290,7 +292,7 @@ def _copy(source: Floats, target: Floats) -> None:
         target[i] = source[i]
 
 
-@jit
+@linked(types.Tuple((types.float64, NEW_VECTOR, NEW_TABLE)), VECTOR, VECTOR, TABLE)
 def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, Floats, Floats]:
     """The log-likelihood of the steps, and its gradients in the gaps and in the chain, whose rates are held.
 

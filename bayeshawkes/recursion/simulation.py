@@ -64,6 +64,47 @@ def _longer(array: Floats) -> Floats:
 
 
 @jit
+def _run(
+    rng: np.random.Generator,
+    row: int,
+    line: tuple[float, float, float, float],
+    terms: tuple[Floats, Floats, Floats, Floats],
+    labelling: Any,
+    found: tuple[Floats, Floats, Floats],
+    now: float,
+    count: int,
+) -> tuple[float, int, float]:
+    """Go on until the row ends or `found` is full. Returns the time, the count and the intensity reached."""
+    (start, end, last, slope), (heights, decay_rates, excitation, jumps), (times, kinds, picks) = line, terms, found
+    intensity, positive = 0.0, 0.0
+    for k in range(len(heights)):
+        positive += max(excitation[k], 0.0)
+    while now < end and count < len(times):
+        # Until the next event the positive terms only fall, and the negative ones stay below zero.
+        bound = max(last - slope * (end - now), last) + positive
+        gap = min(rng.standard_exponential() / bound, end - now)
+        now = end if gap == end - now else now + gap
+        level = rng.random() * bound if now < end else np.inf
+        intensity, positive = last - slope * (end - now), 0.0
+        for k in range(len(heights)):
+            excitation[k] *= exp2(gap * decay_rates[k])
+            intensity += excitation[k]
+        if level < intensity:
+            if count and now <= times[count - 1]:  # A gap too small for a float at this time.
+                now = np.nextafter(times[count - 1], np.inf)
+            times[count] = now
+            if labelling is not None:
+                place = (now - start) / (end - start)
+                kinds[count], picks[count] = _label(rng, labelling, row, place, level, excitation, jumps)
+            count += 1
+            for k in range(len(heights)):
+                excitation[k] += heights[k] if labelling is None else heights[k] * jumps[k]
+        for k in range(len(heights)):
+            positive += max(excitation[k], 0.0)
+    return now, count, intensity
+
+
+@jit
 def thin(
     rng: np.random.Generator,
     pieces: Floats,
@@ -80,46 +121,21 @@ def thin(
     Returns their times; with a `labelling`, their types and places in its pool; and the intensity at each row's end.
     """
     times, kinds, picks, count = np.empty(256), np.empty(256), np.empty(256), 0
-    decay_rates, jumps, closing = np.empty(len(tau)), np.empty(len(tau)), np.empty(len(pieces))
+    terms, closing = (heights, np.empty(len(tau)), excitation, np.empty(len(tau))), np.empty(len(pieces))
     for k in range(len(tau)):
-        decay_rates[k], jumps[k] = -LOG2_E / tau[k], 1.0
+        terms[1][k] = -LOG2_E / tau[k]
     for row in range(len(pieces)):
-        closing[row] = np.inf
-    for row in range(len(pieces)):
-        start, now, end = pieces[row, START], pieces[row, START], pieces[row, END]
-        slope = (edges[row, 1] - edges[row, 0]) / (end - now)
+        now, end, closing[row] = pieces[row, START], pieces[row, END], np.inf
+        line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
         for k in range(len(tau) if row > 0 and pieces[row, OPENS] else 0):
             excitation[k] = 0.0
-        intensity = 0.0
-        while now < end:
-            # Until the next event the positive terms only fall, and the negative ones stay below zero.
-            bound = max(edges[row, 1] - slope * (end - now), edges[row, 1])
-            for k in range(len(tau)):
-                bound += max(excitation[k], 0.0)
-            gap = min(rng.standard_exponential() / bound, end - now)
-            now = end if gap == end - now else now + gap
-            intensity = edges[row, 1] - slope * (end - now)
-            for k in range(len(tau)):
-                excitation[k] *= exp2(gap * decay_rates[k])
-                intensity += excitation[k]
-            level = rng.random() * bound if now < end else np.inf
-            if level < intensity:
-                if count and now <= times[count - 1]:  # A gap too small for a float at this time.
-                    now = np.nextafter(times[count - 1], np.inf)
-                if count == len(times):
-                    times = _longer(times)
-                    if labelling is not None:
-                        kinds, picks = _longer(kinds), _longer(picks)
-                times[count] = now
+        while now < end and count <= most:
+            if count == len(times):
+                times = _longer(times)
                 if labelling is not None:
-                    place = (now - start) / (end - start)
-                    kinds[count], picks[count] = _label(rng, labelling, row, place, level, excitation, jumps)
-                count += 1
-                if count > most:
-                    return times[:count], kinds[:count], picks[:count], closing
-                for k in range(len(tau)):
-                    excitation[k] += heights[k] * jumps[k]
-        closing[row] = intensity
+                    kinds, picks = _longer(kinds), _longer(picks)
+            found = times[: most + 1], kinds, picks
+            now, count, closing[row] = _run(rng, row, line, terms, labelling, found, now, count)
     return times[:count], kinds[:count], picks[:count], closing
 
 

@@ -38,6 +38,8 @@ def choose_models(
             raise ValueError("Models bring their own baselines, so give either models or a baseline.")
         if not kernels or not all(isinstance(k, str) and hasattr(v, "describe") for k, v in kernels.items()):
             raise TypeError("kernels must be names, or a dict of models by name.")
+        if len({bool(getattr(model, "types", False)) for model in kernels.values()}) > 1:
+            raise ValueError("A model with types also scores each event's type, so all must have types, or none.")
         return kernels
     names, usual = paper_design(length)
     return models_named(names if kernels is None else kernels, baseline or usual)
