@@ -4,7 +4,8 @@ import os
 import time
 
 if hasattr(os, "sched_setaffinity"):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    CORES = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, CORES[:1])
 
 import numpy as np
 
@@ -19,11 +20,11 @@ def trades(count, seed=11):
     return bh.Events(times, 0, times[-1] + 1)
 
 
-def fastest(functions, seconds=3.0):
+def fastest(functions, seconds=3.0, rounds=3):
     """Each function's best time, with the calls interleaved so that all see the same machine."""
-    best, until, rounds = np.full(len(functions), np.inf), time.perf_counter() + seconds, 0
-    while rounds < 3 or time.perf_counter() < until:
-        rounds += 1
+    best, until = np.full(len(functions), np.inf), time.perf_counter() + seconds
+    while rounds > 0 or time.perf_counter() < until:
+        rounds -= 1
         for i, function in enumerate(functions):
             for _ in range(2):  # The second call finds the caches warm, as in a fit.
                 began = time.perf_counter()

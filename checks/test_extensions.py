@@ -57,9 +57,7 @@ def test_a_lunch_lull(lull):
     # At the two knots on the steps, the truth is both values, and their mean stands for it.
     true = (np.interp(bands.index - 0.01, hours, slow) + np.interp(bands.index + 0.01, hours, slow)) / 2
     covered = (bands["lower"] < true) & (true < bands["upper"])
-    print(
-        f"\n{events}\n{table.iloc[:, 3:].round(1).to_string()}\n{posteriors['seasonal'].convergence}, runs {posteriors['seasonal'].convergence.runs}"
-    )
+    print(events, table.iloc[:, 3:].round(1).to_string(), posteriors["seasonal"].convergence, sep="\n")
     print(f"{covered.sum()} of {len(covered)} knots covered\n{bands.loc[10:16].round(2)}")
     assert table["converged"].all()
     assert covered.mean() >= 0.85

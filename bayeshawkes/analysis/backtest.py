@@ -42,7 +42,7 @@ def _origins(events: Events, first: float, horizon: float, most: int) -> Floats:
     return spans[segment, 0] + horizon * (chosen - slots[segment])
 
 
-def _scores(draws: Floats, observed: Floats, prob: float) -> dict[str, Floats]:
+def _scores(draws: Floats, observed: np.ndarray, prob: float) -> dict[str, Floats]:
     """For draws of shape (paths, origins)."""
     ordered, paths = np.sort(draws, axis=0), len(draws)
     spread = (2 * np.arange(paths) + 1 - paths) @ ordered / (paths * (paths - 1))
@@ -79,7 +79,7 @@ def backtest(
     starts = _origins(events, events.times[int(train * len(events))], horizon, origins)
     if len(starts) < 2:
         raise ValueError(f"The events after the training share do not hold two horizons of {horizon:g} s.")
-    simulated, mean_rates, converged = [], [], True
+    simulated, mean_rates, converged = list[list[int]](), list[float](), True
     for batch in np.array_split(starts, min(refits, len(starts))):
         past = events.window(end=batch[0])
         result = fit_mle(model, past) if method == "mle" else sample(model, past, seed=rng, positions=False)

@@ -12,7 +12,7 @@ from ..inference.external import Draws
 from ..inference.results import Fit, Posterior
 from ..processes.typed_process import TypedProcess
 from .lfo import lfo as leave_future_out
-from .loo import loo
+from .loo import loo, posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
@@ -79,7 +79,7 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
     table["high_k"] = pd.Series({name: int((s.pareto_k > s.good_k).sum()) for name, s in scores.items()}, dtype="Int64")
     converged = {name: post.converged and results[name].converged for name, post in posteriors.items()}
     if lfo:
-        scores = {name: leave_future_out(post) for name, post in posteriors.items()}
+        scores = {name: leave_future_out(posterior_of(post, "Leave-future-out")) for name, post in posteriors.items()}
         table = table.join(_score_columns(scores, "lfo"))
         converged = {name: converged[name] and not score.warning for name, score in scores.items()}
     table["converged"] = pd.Series(converged, dtype="boolean")

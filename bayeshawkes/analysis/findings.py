@@ -28,7 +28,7 @@ def _spelled(summary: pd.DataFrame, row: str) -> str:
 
 
 def _extras(result: Fit | Posterior, process: HawkesProcess) -> list[str]:
-    summary, sentences = result.summary(), []
+    summary, sentences = result.summary(), list[str]()
     if isinstance(process, TypedProcess):
         sentences += excitation(result).sentences
     if isinstance(process, PooledProcess):

@@ -164,3 +164,13 @@ def fit(args: argparse.Namespace) -> int:
     return _run(
         args, events, {"data": describe(events), "instruments": {k: describe(x) for k, x in records.items()}}, heading
     )
+
+
+def demo(args: argparse.Namespace) -> int:
+    events = bh.simulate(bh.Hawkes(bh.ExponentialSum(2)), PAPER, DEMO_SECONDS, seed=args.seed)
+    heading = (
+        f"SIMULATED trades: {len(events):,} in two hours, from two exponentials with the paper's parameters,\n"
+        f"mu = {PAPER['mu']} per s, branching = {PAPER['branching']} (n = {sum(PAPER['branching']):g}), "
+        f"tau = {PAPER['tau']} s."
+    )
+    return _run(args, events, {"simulated": True, "truth": PAPER, "data": describe(events)}, heading)

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, frozen
+from ..display import card
 from .cleaning import Cleaning, plural, spell_seconds
 from .kinds import Codes, code_types
 from .layout import listing, option
@@ -115,6 +116,22 @@ class Events:
         if len(self.history):
             parts.append(f"{len(self.history):,} in the history")
         return f"<Events: {', '.join(parts)}>"
+
+    def _repr_html_(self) -> str:
+        edges = [f"{x:g} s" if self.origin is None else self.timestamp(x) for x in (self.start, self.end)]
+        facts: dict[str, object] = {
+            "from": edges[0],
+            "to": edges[1],
+            "open": f"{spell_seconds(self.duration)} in {plural(len(self.segments), 'segment')}",
+            "rate": f"{len(self) / self.duration:.3g} per second",
+            "clock": spell_seconds(self.resolution) if self.resolution else "exact times",
+        }
+        if self.types is not None:
+            counts = zip(self.type_names, np.bincount(self.types, minlength=len(self.type_names)), strict=True)
+            facts["types"] = listing([f"{name} ({count:,})" for name, count in counts], 10)
+        if known := [name for name in ("sides", "sizes") if getattr(self, name) is not None]:
+            facts["also"] = " and ".join(known)
+        return card(plural(len(self), "event"), facts, *(str(self.cleaning).splitlines() if self.cleaning else ()))
 
     @property
     def start(self) -> float:

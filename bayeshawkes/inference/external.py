@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
@@ -14,7 +15,7 @@ from ..processes.protocol import Trace, tracer
 from ..recursion import likelihood
 from ..recursion.pieces import checked_knots, cut_pieces
 from .convergence import Convergence, diagnose
-from .results import Sampled, rows
+from .results import Sampled, interval, rows
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,7 +32,7 @@ class _Terms:
         for i, inputs in enumerate(
             zip(*(np.array(draws[x], order="C") for x in ("mu", "branching", "tau")), strict=True)
         ):
-            marking = None
+            marking: Any = None
             if "jumps" in draws:
                 jumps = np.pad(
                     np.atleast_2d(draws["jumps"][i]), ((0, 0), (len(self.events.history), 0)), constant_values=1
@@ -49,8 +50,11 @@ class Draws(Sampled):
     spread = None
     loglik = aic = n_parameters = np.nan  # type: ignore[assignment]
 
-    def __repr__(self) -> str:
-        return f"Draws of your own model on {len(self.events):,} events\n{self.convergence}"
+    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+        draws = pd.DataFrame(rows({name: x for name, x in self.draws().items() if name != "jumps"}, draw_axes=1))
+        table = pd.DataFrame(interval(draws.to_numpy(), 0.9), draws.columns)[["median", "lower", "upper"]]
+        heading = [f"Your own model on {len(self.events):,} events", f"{self.convergence}; 90% intervals"]
+        return heading, table.assign(note="")
 
 
 def from_pymc(
@@ -77,7 +81,7 @@ def from_pymc(
             raise ValueError(
                 f"The posterior has no {source!r}: keep it with pm.Deterministic, or give {name}= its name or value."
             )
-        value = (
+        value: Any = (
             posterior[source].values if isinstance(source, str) else np.broadcast_to(source, lead + np.shape(source))
         )
         arrays[name] = np.atleast_3d(value).astype(float)

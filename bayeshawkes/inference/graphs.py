@@ -106,7 +106,7 @@ def _code_version(kind: type) -> str:
 
 
 def _structure(process: Process) -> str:
-    return f"{process.structure} {_code_version(type(process))}"  # type: ignore[arg-type]
+    return f"{process.structure} {_code_version(type(process))}"
 
 
 def _compile(structure: str, names: Sequence[str], build: Callable[[], Graph]) -> int:

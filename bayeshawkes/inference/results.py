@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ..arrays import Floats, FrozenDict, frozen
+from ..display import card
 from ..events import Events
 from ..processes.parameters import Params
 from ..processes.protocol import Model, Process, Trace
@@ -60,8 +61,8 @@ def _cell(column: str, value: Any) -> str:
     return f"{value:.3f}" if column == "r_hat" else f"{value:.0f}" if column == "ess_bulk" else f"{value:.4g}"
 
 
-def brief(table: pd.DataFrame) -> str:
-    """A summary as text, in which a long run of baseline values is one line that gives their range."""
+def _shortened(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A summary without its long runs of values, and a line for each of those that gives its range."""
     lines = []
     for name in dict.fromkeys(table.index.str.extract(LONG)[0].dropna()):
         many = table.index.str.startswith(f"{name}[")
@@ -69,6 +70,12 @@ def brief(table: pd.DataFrame) -> str:
             values = table.iloc[many, 0]
             lines.append(f"{name}: {many.sum()} values from {values.min():.3g} to {values.max():.3g}")
             table = table[~many]
+    return table, lines
+
+
+def brief(table: pd.DataFrame) -> str:
+    """A summary as text."""
+    table, lines = _shortened(table)
     cells = pd.DataFrame({name: [_cell(name, x) for x in table[name]] for name in table if name != "note"}, table.index)
     numbers = zip(cells.to_string().splitlines(), ["", *table["note"]], strict=True)
     return "\n".join([*(f"{line}  {note}".rstrip() for line, note in numbers), *lines])
@@ -111,6 +118,19 @@ class Result:
         """Intensities and residuals under at most `count` draws."""
         return self.process.traces(self.draws(count))
 
+    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+        """The lines of a heading, and the table under it."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        heading, table = self._shown()
+        return "\n".join([*heading, brief(table)])
+
+    def _repr_html_(self) -> str:
+        heading, table = self._shown()
+        table, lines = _shortened(table)
+        return card(heading[0], *heading[1:], table, *lines)
+
     def _noted(self, table: pd.DataFrame, fixed: Floats) -> pd.DataFrame:
         named = rows(self.draws(), draw_axes=1)
         notes = self.process.notes(self.draws()) | {row: "fixed" for row in table.index[fixed] if row in named}
@@ -152,25 +172,19 @@ class Fit(Result):
         table = self._noted(table, (error == 0).to_numpy() & ~estimate.index.isin(list(held)))
         return table.replace({"note": {"fixed": "no interval: fixed, or on a bound"}})
 
-    def __repr__(self) -> str:
-        return (
-            f"{self.resolved}: {self.method.upper()} on {len(self.events):,} events\n"
-            f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, {self.n_parameters} free parameters; "
-            f"90% intervals\n{brief(self.summary())}"
-        )
+    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+        return [
+            f"{self.resolved}: {self.method.upper()} on {len(self.events):,} events",
+            f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, {self.n_parameters} free parameters; 90% intervals",
+        ], self.summary()
 
 
 class Sampled(Result):
     """A result whose draws are in `idata`."""
 
-    if TYPE_CHECKING:
-
-        @property
-        def idata(self) -> "xr.DataTree": ...
-        @property
-        def convergence(self) -> Convergence: ...
-        @property
-        def spread(self) -> "Posterior | None": ...
+    idata: "xr.DataTree"
+    convergence: Convergence
+    spread: "Posterior | None"
 
     @property
     def converged(self) -> bool:
@@ -246,9 +260,7 @@ class Posterior(Sampled):
         table = self._noted(table, (draws.max() == draws.min()).to_numpy())
         return self.flagged(table)
 
-    def __repr__(self) -> str:
-        return (
-            f"{self.resolved}: posterior on {len(self.events):,} events"
-            f"{', with their positions in their ticks sampled' if self.spread else ''}\n"
-            f"{self.convergence}; 90% intervals\n{brief(self.summary().drop(columns='mean'))}"
-        )
+    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+        positions = ", with their positions in their ticks sampled" if self.spread else ""
+        heading = f"{self.resolved}: posterior on {len(self.events):,} events{positions}"
+        return [heading, f"{self.convergence}; 90% intervals"], self.summary().drop(columns="mean")

@@ -1,5 +1,7 @@
 """The Hawkes log-likelihood for your own PyMC models."""
 
+from typing import Any
+
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -46,9 +48,9 @@ def hawkes_loglik(
     inputs = times, pieces, pt.specify_shape(rates, max(len(knots), 1)), branching, tau
     if jumps is None:
         return HawkesLoglik()(*inputs)[0]
-    jumps = pt.atleast_2d(pt.as_tensor(jumps))
-    if jumps.ndim > 2 or jumps.type.shape[1] not in (None, len(events)):
+    table: Any = pt.atleast_2d(pt.as_tensor(jumps))
+    if table.ndim > 2 or table.type.shape[1] not in (None, len(events)):
         raise ValueError(f"jumps must have one value for each of the {len(events):,} events on its last axis.")
-    jumps = pt.concatenate([pt.ones((jumps.shape[0], len(events.history))), jumps], axis=1)
-    rows = pt.arange(tau.shape[0])[:, None] * pt.gt(jumps.shape[0], 1) * np.array([0.0, 1.0])
-    return MarkedLoglik()(*inputs, jumps, np.empty(0), rows)[0]
+    table = pt.concatenate([pt.ones((table.shape[0], len(events.history))), table], axis=1)
+    rows = pt.arange(tau.shape[0])[:, None] * pt.gt(table.shape[0], 1) * np.array([0.0, 1.0])
+    return MarkedLoglik()(*inputs, table, np.empty(0), rows)[0]

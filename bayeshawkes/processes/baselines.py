@@ -238,7 +238,7 @@ def pieces_ahead(baseline: Baseline, events: Events, layout: Layout, origin: flo
     if isinstance(baseline, DailyBaseline) and events.origin is None:
         events = Events([], events.start, events.end, origin=pd.Timestamp(0) - pd.Timedelta(seconds=events.start))
     pieces = baseline.layout(Events([], origin, origin + horizon, origin=events.origin)).pieces
-    row = max(np.searchsorted(layout.pieces[:, START], origin) - 1, 0)
+    row = max(int(np.searchsorted(layout.pieces[:, START], origin)) - 1, 0)
     pieces[:, [LEFT, RIGHT]] %= layout.knots
     pieces[:, [LEFT, RIGHT]] += layout.pieces[row, LEFT] // layout.knots * layout.knots
     return pieces

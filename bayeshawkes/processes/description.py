@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, get_args
 
+from ..display import card
 from ..events import Events
 from .baselines import Baseline, default_baseline
 from .distributions import Prior
@@ -49,6 +50,16 @@ class Described:
     def to_pymc(self, events: Events) -> "pm.Model":
         """An ordinary PyMC model, with the parameters under their usual names."""
         return self.bind(events).to_pymc()
+
+    @property
+    def parameter_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        states = {name: "free, with the default prior" for name in self.parameter_names if name != "level"}
+        states |= {name: f"free, with the prior {prior}" for name, prior in self.priors.items()}
+        states |= {name: f"fixed at {value}" for name, value in self.fixed.items()}
+        return card(str(self), {"baseline": self.baseline or "to suit the span of the events"} | states)
 
     def _described(self) -> dict[str, Any]:
         return {

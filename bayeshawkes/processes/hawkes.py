@@ -98,7 +98,7 @@ class Hawkes(Described):
     @property
     def plain(self) -> "Hawkes":
         """This model for one stream of equal events."""
-        kept = {
+        kept: dict[str, Any] = {
             name: {k: v for k, v in getattr(self, name).items() if k != "size_exponent"} for name in ("priors", "fixed")
         }
         return Hawkes(self.kernel, self.baseline, scales=self.scales, **kept)

@@ -39,7 +39,7 @@ def season_hours(events: Events) -> tuple[float, ...]:
 class Jumps:
     """What a resolved model's marks and seasons add to its process. With neither, it is false and adds nothing."""
 
-    def __init__(self, model: "Hawkes", events: Events, scored: int, groups: Floats) -> None:
+    def __init__(self, model: "Hawkes", events: Events, scored: int, groups: Any) -> None:
         """`scored` events count in the likelihood. `groups` has every event's type, or zeros."""
         kernel, self.events, self.marks, self.groups = model.kernel, events, model.marks, groups
         self.hours = np.array(model.seasonal or (), dtype=float)

@@ -16,6 +16,8 @@ from .parameters import Values
 
 # `n` is redundant beside `branching`. It may be as far off as printed values are, but no further.
 ROUNDING = 0.01
+EXTREME = 1e50
+LIMITS = dict.fromkeys(("tau", "tau0"), (1 / EXTREME, EXTREME)) | dict.fromkeys(("n", "branching"), (0.0, 1e9))
 
 
 def names_of(kernel: Kernel) -> list[str]:
@@ -39,6 +41,9 @@ def _checked(kernel: Kernel, name: str, given: Any, gaps: bool) -> Floats:
         raise ValueError(
             f"{name} must be finite and {'positive' if name.startswith('tau') else 'not negative'}, not {given!r}."
         )
+    least, most = LIMITS.get(name, (0, EXTREME))
+    if np.any(known < least) or np.any(known > most):
+        raise ValueError(f"{name} is too extreme to compute with: it must lie between {least:g} and {most:g}.")
     return value.reshape(()) if name in ("n", "epsilon", "tau0") else value
 
 

@@ -11,6 +11,7 @@ from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
 from ..recursion.pieces import exposures, pieces_until
+from . import hawkes_notes
 from .hawkes import Hawkes
 from .hawkes_jumps import Jumps
 from .hawkes_params import own_values, per_node, public_params, read_params, recursion_inputs
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 
 MOST_BRANCHING = 100.0
 MOST_EPSILON = 20.0
-# A timescale whose interval reaches within this factor of its lower bound has no lower end of its own.
-UNRESOLVED = 1.25
 
 
 class HawkesProcess:
@@ -178,7 +177,7 @@ class HawkesProcess:
 
     @property
     def labels(self) -> dict[str, Sequence[Any]]:
-        return {"part": self.part_names, "hour": self.jumps.hours}
+        return {"part": self.part_names, "hour": self.jumps.hours.tolist()}
 
     @property
     def part_names(self) -> list[str]:
@@ -223,36 +222,10 @@ class HawkesProcess:
 
     @property
     def caveats(self) -> list[str]:
-        caveats = []
-        if self.scales.longest < self.scales.window:
-            caveats.append(
-                f"This baseline ends timescales at {self.scales.longest:.0f} s and takes the credit for part of any "
-                f"excitation slower than about {self.scales.longest / 10:.0f} s; try wider knots to see how n moves."
-            )
-        if self.events.cleaning and self.events.cleaning.tied and (self.model.types or self.model.marks):
-            caveats.append(
-                "Events with equal stamps are in one random order. With types or marks the likelihood jumps when two "
-                "events swap, so their positions are not sampled."
-            )
-        return caveats
+        return hawkes_notes.caveats(self)
 
     def notes(self, draws: Params) -> dict[str, str]:
-        notes = {
-            "n_window": "the part of n that acts within the window",
-            "n_clock": f"the part of n within {CLOCK_TICKS} ticks of the clock",
-            "n_resolved": "the rest of n",
-        }
-        timescales = {f"tau[{k}]": tau for k, tau in enumerate(np.transpose(draws.get("tau", [])))}
-        for row, tau in (timescales | ({"tau0": draws["tau0"]} if "tau0" in draws else {})).items():
-            lower, median, upper = np.quantile(tau, [0.05, 0.5, 0.95])
-            if median <= CLOCK_TICKS * self.events.resolution:
-                notes[row] = notes[row.replace("tau[", "branching[")] = "clock-limited"
-                if lower < UNRESOLVED * self.scales.shortest and row.split("[")[0] not in self.model.fixed:
-                    limit = f"shorter than {upper:.2g} s" if len(tau) > 1 else "near its lower bound"
-                    notes[row] = f"clock-limited: {limit}"
-            elif median > self.scales.longest / 2 and upper > self.scales.longest / UNRESOLVED:
-                notes[row] = f"near its upper bound of {self.scales.longest:.3g} s"
-        return notes
+        return hawkes_notes.notes(self, draws)
 
     def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
         return self.own_traces(self.own(draws), times)

@@ -35,7 +35,9 @@ def models_named(
         kernel, *extras = name.split("+")
         if unknown := set(extras) - set(EXTRAS):
             raise ValueError(f"Unknown extra {unknown.pop()!r} in {name}: use +{', +'.join(EXTRAS)}.")
-        options = {"baseline": baseline} | {key: value for extra in extras for key, value in EXTRAS[extra].items()}
+        options: dict[str, Any] = {"baseline": baseline} | {
+            key: value for extra in extras for key, value in EXTRAS[extra].items()
+        }
         if kernel == DRIVEN and (types or set(extras) - {"constant"}):
             raise ValueError("The driven model takes no types, and of the extras only +constant.")
         model: Any = (

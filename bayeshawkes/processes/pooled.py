@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..display import card
 from ..events import Events
 from .baselines import ConstantBaseline, DailyBaseline, StepBaseline, default_baseline
 from .days import DAY, HOUR, clock_times, seconds_in, traded_hours
@@ -61,6 +62,9 @@ class Pooled:
             else f"{self.by}s"
         )
         return f"{self.model}, pooled over {over}"
+
+    def _repr_html_(self) -> str:
+        return card(str(self), "Each window has its own kernel, about that of:") + self.model._repr_html_()
 
     def _edges(self, events: Events) -> tuple[float, ...]:
         """Where each window after the first begins. One with no events joins the one before."""

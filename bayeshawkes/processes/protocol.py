@@ -52,7 +52,7 @@ class Path(NamedTuple):
     """Further arguments of `Events`, such as `sizes`."""
 
     def on(self, like: Events) -> Events:
-        past = {"history_types": like.history_types} if "types" in self.labels else {}
+        past: dict[str, Any] = {"history_types": like.history_types} if "types" in self.labels else {}
         return Events(
             self.times, segments=like.segments, history=like.history, origin=like.origin, **self.labels, **past
         )

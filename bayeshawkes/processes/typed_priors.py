@@ -70,7 +70,8 @@ class TypedPriors(HawkesPriors):
         return replace(block, shape=(self._pairs, *block.shape))
 
     def _type_unexcited(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Any:
-        spent = self._spent(*pair_terms(self._kernel, values, data, self._shared, xp), data)
+        branching, tau = pair_terms(self._kernel, values, data, self._shared, xp)
+        spent = self._spent(branching, tau, data)
         return data["type_shares"] * bend(1 - (spent[..., None, :] * data["type_explained"]).sum(-1), xp)
 
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:

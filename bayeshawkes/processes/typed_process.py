@@ -70,7 +70,7 @@ class TypedProcess(HawkesProcess):
         for p in one.parameters.values():
             if p.name in BASELINE:
                 shares = np.sqrt(self.counts / self.counts.sum())[:, None] if p.name == "level" else 1
-                p = replace(p, shape=(self.targets, *p.shape), scale=p.scale * shares)
+                p = replace(p, shape=(self.targets, *p.shape), scale=np.multiply(p.scale, shares))
             elif p.name in WEIGHTS or (p.name in SHAPES and not self.shared):
                 p = replace(p, shape=(len(rarer), *p.shape), scale=p.scale * (rarer[:, None] if p.shape else rarer))
             parameters.append(p)
@@ -145,7 +145,7 @@ class TypedProcess(HawkesProcess):
     def own(self, params: Mapping[str, Any]) -> Values:
         values = {name: np.asarray(value, dtype=float) for name, value in params.items() if name != "n"}
         excitation = values.pop("excitation")
-        draws = (slice(None),) * (excitation.ndim - 2)
+        draws: Any = (slice(None),) * (excitation.ndim - 2)
         if self.layout.knots == 1:
             values["mu"] = values["mu"][..., None]
         for name in ("branching", *SHAPES):

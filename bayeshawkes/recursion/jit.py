@@ -10,7 +10,7 @@ from typing import Any
 import numba
 
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-LEAN = {"_nrt": False, "no_cpython_wrapper": True}
+LEAN: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
 PACKAGE = Path(__file__).parents[1]
 COMPILED = ("recursion", "ops", "processes")
 """The folders whose code can end up in compiled functions."""
@@ -45,5 +45,5 @@ def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> C
     # numba watches only a function's own file, so an edit to a function that it calls would go unnoticed.
     # The cache is named after the function, so the name carries the version of all that its file imports.
     function.__qualname__ += f"_{source_digest(function.__code__.co_filename)}"
-    options = OPTIONS | ({"fastmath": {"contract", "nsz", "reassoc"}} if reorder else {})
+    options: dict[str, Any] = OPTIONS | ({"fastmath": {"contract", "nsz", "reassoc"}} if reorder else {})
     return numba.njit(function, cache=True, **options | (LEAN if lean else {}))

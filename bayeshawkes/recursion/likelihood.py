@@ -251,18 +251,25 @@ def _fits(marking: Marking, events: int, terms: int) -> bool:
     return fits
 
 
+@jit(lean=True)
+def _finite(loglik: float, gradient: Floats) -> bool:
+    for i in range(len(gradient)):
+        loglik += 0.0 * gradient[i]
+    return np.isfinite(loglik)
+
+
 @linked(SCORED, VECTOR, *INPUTS)
 def loglik_gradient(
     times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[float, Floats]:
     """The log-likelihood, and one vector of its derivatives in `rates`, `branching` and `tau`.
 
-    Where the events are impossible, or the parameters are, that is minus infinity and zeros.
+    Where the events are impossible, or the parameters are or overflow, that is minus infinity and zeros.
     """
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
     if _usable(pieces, rates, branching, tau, 1):
         loglik = _sweep(_workspace(len(tau), 1), times, None, pieces, rates, branching, tau, gradient, None, None)
-        if np.isfinite(loglik):
+        if _finite(loglik, gradient):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
 
@@ -288,7 +295,7 @@ def marked_gradient(
             inverses,
             None,
         )
-        if np.isfinite(loglik):
+        if _finite(loglik, gradient):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
 

@@ -19,7 +19,7 @@ from .jit import jit
 VECTOR, TABLE = (types.Array(types.float64, axes, "C", readonly=True) for axes in (1, 2))
 """Arguments that take writeable arrays too."""
 NEW_VECTOR, NEW_TABLE = types.float64[::1], types.float64[:, ::1]
-_KEPT = []
+_KEPT: list[Any] = []
 
 
 def linked(result: Any, *arguments: Any) -> Callable:

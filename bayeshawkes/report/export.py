@@ -21,7 +21,7 @@ LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "*": 
 def cell_text(value: Any) -> str:
     """A value for reading: four significant digits, and no fewer than its whole part and a decimal."""
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value:.1f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+        return "" if np.isnan(value) else f"{value:.1f}" if 1000 <= abs(float(value)) < 1e12 else f"{value:.4g}"
     return "" if value is None or value is pd.NA or value is pd.NaT else " ".join(str(value).split())
 
 

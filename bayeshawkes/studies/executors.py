@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
@@ -103,13 +103,13 @@ def _drain[Key](
 
 def run_jobs[Key](
     opener: Opener, function: Callable, job_of: Callable[[Key], Any], keys: Iterable[Key], check: Callable[[Pool], None]
-) -> Iterator[tuple[Key, Any]]:
+) -> Generator[tuple[Key, Any]]:
     """Each key with its job's result, or with the exception that ended it, in the order of finishing.
 
     A dead worker breaks a whole local pool. The jobs that were under way then run one at a time in a new pool,
     so that only one that kills its worker on its own is given up.
     """
-    waiting, suspects = iter(keys), []
+    waiting, suspects = iter(keys), list[Key]()
     while True:
         running: dict[Future, Key] = {}
         with opener() as pool:

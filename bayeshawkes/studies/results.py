@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..display import card
 from ..events.cleaning import plural, spell_seconds
 from . import tables
 from .folder import TABLE, read_about
@@ -162,6 +163,10 @@ class Study:
                 f"together is {best['passed']:.0%}."
             )
         return lines
+
+    def _repr_html_(self) -> str:
+        heading, *rest = self.sentences
+        return card(heading, *rest, self.table())
 
     def __repr__(self) -> str:
         return "\n".join([*self.sentences, "", tables.as_text(self.table())])
