@@ -37,7 +37,7 @@ def best_random_start(process, rng, starts=STARTS):
 def test_no_random_start_does_better(shared_data, name):
     record, rng = bh.read_events(shared_data / "records" / name, **RECORDS[name]), np.random.default_rng(1)
     misses = {}
-    for size in (400, 1000, 2500):
+    for size in (400, 1000, 2500, 8000):
         first = rng.integers(len(record) - size)
         events = record.window(record.times[first], record.times[first + size])
         events = bh.Events(events.times, segments=events.segments)  # With no clock, timescales can go far lower.
@@ -45,5 +45,5 @@ def test_no_random_start_does_better(shared_data, name):
             fit = bh.fit_mle(hawkes(kernel, bh.ConstantBaseline()), events)
             if (miss := best_random_start(fit.process, rng) - fit.loglik) > 0.05:
                 misses[size, kernel] = round(miss, 2)
-    print(f"\n{name}: {len(misses)} of 21 fits fell short {misses}")
+    print(f"\n{name}: {len(misses)} of 28 fits fell short {misses}")
     assert not misses

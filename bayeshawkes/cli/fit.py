@@ -12,6 +12,7 @@ from ..progress import progress_bar
 from .models import NOT_CONVERGED, add_model_options, chosen_models, has_types
 from .output import emit
 from .reading import describe, read, read_each
+from .simulate import PAPER
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -36,7 +36,7 @@ class Objective:
         return links.evaluate(*self.arguments, np.ascontiguousarray(point, dtype=float), gradient), gradient
 
 
-def scout(objective: Objective, starts: Iterable[Floats], events: int, near: float = 0.5) -> list[Optimum]:
+def scout(objective: Objective, starts: Iterable[Floats], events: int, near: float) -> list[Optimum]:
     """The maxima that these starts lead to, best first. A climb that comes `near` an earlier one's end is dropped."""
     size, steps = objective.space.size, max(1, WORK_PER_CALL // max(events, 1))
     known = np.empty((0, 1 + size))

@@ -18,6 +18,9 @@ from .results import Fit, rows
 
 # A simpler model's optima seed a richer one's if they are among its best few, and not far below the best.
 SEEDS, SEED_MARGIN = 3, 10.0
+# A climb is on the hill of a known maximum once this near to it, times the root of the events: that is a quarter in
+# the log of a timescale.
+SAME_HILL = 0.05
 # The curvature below which a direction counts as flat, in coordinates where most are near 1.
 FLAT = 1e-7
 
@@ -48,8 +51,8 @@ class Search:
     def optima(self, process: Process, density: Density | None = None) -> list[Optimum]:
         """The distinct maxima, best first, as points of `process.space`."""
         if (key := repr(process.model)) not in self._optima:
-            objective = Objective(density or likelihood_density(process), process.space)
-            if not (found := scout(objective, self.starts(process), len(process.events))):
+            objective, count = Objective(density or likelihood_density(process), process.space), len(process.events)
+            if not (found := scout(objective, self.starts(process), count, SAME_HILL * np.sqrt(count))):
                 raise ValueError("The events are impossible under this model, with its fixed values.")
             self._optima[key] = found[:1] + [low for high, low in pairwise(found) if high.value - low.value > 0.01]
             near = [optimum for optimum in self._optima[key][:SEEDS] if optimum.value > found[0].value - SEED_MARGIN]

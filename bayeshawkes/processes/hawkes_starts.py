@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Octaves between starts in a range of timescales where a new term helps; and between power laws' starts.
 STRIDE = 3
 POWER_STRIDE = 4
+CLEAR_GAIN, TERM_SHARE, POWER_SHARE = 50.0, 0.25, 0.75
 EMPTY = np.empty(0)
 
 
@@ -53,6 +54,26 @@ def _octaves(process: "HawkesProcess", step: int = 1) -> Floats:
     return scales.longest * 2.0 ** np.arange(-int(np.log2(scales.longest / scales.shortest)), 1)[::-step][::-1]
 
 
+def _best_weight(process: "HawkesProcess", values: Values, weights: Floats, tau: float) -> tuple[float, Values]:
+    """The log-likelihood is concave in the new term's weight, so the first fall ends the search."""
+    best: tuple[float, Values] | None = None
+    for weight in weights:
+        trial = _with_term(values, weight, tau)
+        loglik = process.loglik(trial)
+        if best is not None and loglik < best[0]:
+            break
+        best = loglik, trial
+    assert best is not None
+    return best
+
+
+def _promising(tried: list[tuple[float, Values]], base: float, share: float) -> list[Values]:
+    """Best first. Where the best gains clearly over `base`, those with under this share of its gain are left out."""
+    tried = sorted(tried, key=lambda trial: -trial[0])
+    gain = tried[0][0] - base
+    return [values for loglik, values in tried if not gain > CLEAR_GAIN or loglik - base >= share * gain]
+
+
 def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
     """`values`, which lack one of the process's exponentials, with it added wherever it would help."""
     grid = _octaves(process)
@@ -61,7 +82,7 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
         "tau": np.append(values.get("tau", EMPTY), grid),
     }
     rates, branching, tau = process.inputs(probed)
-    gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)[1]
+    base, gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)
     # A slow term's score is small, and so is its noise.
     score = gradient[len(rates) : -len(tau)][-len(grid) :] * np.sqrt(1 + grid * process.scales.rate)
     padded = np.concatenate([[-np.inf], score, [-np.inf]])
@@ -70,7 +91,8 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
         if score[i] > 0 and min(abs(i - j) for j in chosen) >= STRIDE:
             chosen.append(i)
     weights = np.geomspace(0.3, min(1 / len(process.events), 0.01), 5)
-    starts = [max((_with_term(values, w, grid[i]) for w in weights), key=process.loglik) for i in chosen]
+    tried = [_best_weight(process, values, weights, grid[i]) for i in chosen]
+    starts = _promising(tried, base, TERM_SHARE)
     for k, split in enumerate(values.get("tau", EMPTY)):
         halved = values["branching"].copy()
         halved[k] /= 2
@@ -83,7 +105,11 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
 def _with_power_laws(process: "HawkesProcess", values: Values) -> list[Values]:
     """`values`, which lack the process's power law, with one added at each of several `tau0`."""
     laws = [{"n_power": 0.5, "epsilon": 0.3, "tau0": tau0} for tau0 in _octaves(process, POWER_STRIDE)]
-    return [_thinned(values, 0.5) | {name: np.asarray(x) for name, x in law.items()} for law in laws]
+    starts = [_thinned(values, 0.5) | {name: np.asarray(x) for name, x in law.items()} for law in laws]
+    if process.kernel.exponentials:
+        return starts  # Beside an exponential, a law that starts badly may still end best.
+    base = process.loglik(values | {name: starts[0][name] for name in ("epsilon", "tau0")} | {"n_power": np.zeros(())})
+    return _promising([(process.loglik(start), start) for start in starts], base, POWER_SHARE)
 
 
 def best_order(process: "HawkesProcess", values: Values) -> Values:
