@@ -1,0 +1,205 @@
+"""The report on one or more fits of the same events."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from ...analysis.comparison import compare, ranked
+from ...analysis.excitation import type_tests
+from ...analysis.findings import LEVEL, failed_tests
+from ...analysis.priors import priors
+from ...analysis.residuals import DRAWS, FIRST_LAG, TESTS, residual_tests
+from ...analysis.sloppiness import sloppiness
+from ...events import Events
+from ...events.cleaning import plural, spell_seconds
+from ...inference.results import LONG, Fit, Posterior
+from ...processes.driven_process import DrivenProcess
+from ...processes.hawkes_process import HawkesProcess
+from ...processes.pooled_process import PooledProcess
+from ...processes.typed_process import TypedProcess
+from ..page import Page, Picture, Section, Table, formatted, p_value, picture, table
+from ..plots.canvas import affordable
+from ..plots.comparison import plot_comparison
+from ..plots.events import plot_baseline, plot_hidden_rate, plot_intensity
+from ..plots.kernels import plot_branching, plot_kernel, plot_sloppiness, plot_timescales
+from ..plots.matrix import plot_excitation
+from ..plots.residuals import plot_autocorrelation, plot_pvalues, plot_qq
+from ..plots.variation import plot_pooled, plot_seasonal
+from ..rounding import rounded, significant, with_error
+from .answers import Results, answers, has_sloppiness, self_exciting, unconverged
+from .extras import cleaning_section
+
+MOST_CURVES, MOST_RUN = 4, 6
+MEANINGS = {
+    "mu": "baseline, events per s",
+    "n": "branching ratio",
+    "branching": "one term's part of n",
+    "tau": "timescale, s",
+    "tau0": "timescale, s",
+    "epsilon": "the power law's exponent, less 1",
+    "excitation": "events triggered",
+    "level": "a day's factor on the baseline",
+    "factor": "time-of-day factor",
+    "season": "time-of-day factor on a term",
+    "size_exponent": "power of a trade's size",
+    "sigma": "noise of the hidden gap",
+    "gamma": "drift of the hidden gap",
+    "eps": "gap below which the noise fades, s",
+}
+
+
+def _estimates(summary: pd.DataFrame, value: str, text: str) -> pd.DataFrame:
+    """Values with their intervals and a column of text, where a long run of knots or windows is one row."""
+    families, found = summary.index.str.extract(LONG)[0].to_numpy(), {}
+    for family, (row, entry) in zip(families, summary.iterrows(), strict=True):
+        if (run := summary.loc[families == family, value]).size > MOST_RUN:
+            span = f"{significant(run.min(), 2)} to {significant(run.max(), 2)}"
+            found[f"{family} ({run.size} values)"] = span, "", entry[text] if text == "prior" else ""
+        else:
+            middle, low, high = rounded(*entry[[value, "lower", "upper"]])
+            found[str(row)] = middle, low and f"{low} to {high}", entry[text]
+    return pd.DataFrame.from_dict(found, orient="index", columns=[value, "90% interval", text]).rename_axis("parameter")
+
+
+def _parameters(name: str, result: Fit | Posterior) -> Table:
+    summary = result.summary()
+    cells = _estimates(summary, summary.columns[0], "note")
+    cells.insert(0, "meaning", cells.index.str.extract(r"(\w+)")[0].map(MEANINGS).to_numpy())
+    how = f"Fitted by {result.method.upper()}" if isinstance(result, Fit) else str(result.convergence)
+    if isinstance(result, Posterior):
+        cells.insert(3, "ESS", formatted(summary["ess_bulk"].round(-1), ",.0f"))
+        cells.insert(4, "R-hat", formatted(summary["r_hat"], ".3f"))
+    return table(name, f"{result.resolved}. {how}.", cells, ["meaning", "note"])
+
+
+def _comparison(scores: pd.DataFrame) -> Section:
+    cells = pd.DataFrame({"parameters": scores["parameters"], "log-likelihood": formatted(scores["loglik"], ",.1f")})
+    cells["AIC behind"], cells["AIC weight"] = formatted(scores["d_aic"], ",.1f"), formatted(scores["w_aic"], ".2f")
+    caption = "Best first. The weights share 1 between the models."
+    for rule in ("loo", "lfo"):
+        if f"d_{rule}" in scores:
+            cells[f"{rule.upper()} behind"] = list(map(with_error, scores[f"d_{rule}"], scores[f"dse_{rule}"]))
+    if "d_loo" in scores:
+        cells["stacking weight"], cells["unreliable terms"] = formatted(scores["w_loo"], ".2f"), scores["high_k"]
+        cells["converged"] = scores["converged"].astype(object).map({True: "yes", False: "NO"})
+        caption += " LOO leaves out one event's term at a time, while that event stays in later events' history."
+    drawn = picture("Distance from the best model", "Zero is the best by each score.", plot_comparison, scores)
+    return Section("Comparison of the models", pictures=[drawn], tables=[table("Scores", caption, cells)])
+
+
+def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
+    name, best = next(iter(hawkes.items()))
+    typed = isinstance(best.process, TypedProcess)
+    shown = {name: best} if typed else dict(list(hawkes.items())[:MOST_CURVES])
+    sampled = {key: x for key, x in list(hawkes.items())[:MOST_CURVES] if isinstance(x, Posterior)}
+    bands = " Bands hold 90% of the posterior." * bool(sampled)
+    if sampled:
+        caption = "The narrower the peak, the surer the estimate."
+        yield picture("The branching ratio", caption, plot_branching, sampled)
+    yield picture(f"Rate and baseline: {name}", "What lies above the baseline is self-excited.", plot_baseline, best)
+    yield picture("The kernel", f"How much one event raises the rate, as time passes.{bands}", plot_kernel, shown)
+    caption = f"The kernel added up: it rises at each timescale.{bands}"
+    yield picture("Events triggered so far", caption, plot_kernel, shown, cumulative=True)
+    if isinstance(best, Posterior) and has_sloppiness(best):
+        yield picture(f"Timescales: {name}", "A narrow peak is a well-determined timescale.", plot_timescales, best)
+        found = sloppiness(best)
+        caption = " ".join(found.sentences[len(best.warnings) + bool(len(found.timescales)) :])
+        yield picture(f"Stiff and sloppy directions: {name}", caption, plot_sloppiness, best)
+    if typed:
+        yield picture(f"Who excites whom: {name}", "With 90% intervals, for up to four types.", plot_excitation, best)
+    for key, result in hawkes.items():
+        if isinstance(process := result.process, PooledProcess):
+            yield picture(f"Window by window: {key}", "Each window has its own kernel.", plot_pooled, result)
+        if isinstance(process, HawkesProcess) and process.jumps.seasonal:
+            yield picture(f"Over the day: {key}", "By the hour of the triggering event.", plot_seasonal, result)
+
+
+def _model_pictures(results: Results) -> Iterator[Picture | None]:
+    if hawkes := self_exciting(results):
+        yield from _kernel_pictures(hawkes)
+    name, best = next(iter(results.items()))
+    yield picture(f"A close-up: {name}", "The rate that the model expects, given the past.", plot_intensity, best)
+    for name, result in results.items():
+        if isinstance(result.process, DrivenProcess):
+            caption = "The drifting rate that would explain the events with no self-excitation."
+            yield picture(f"The hidden rate: {name}", caption, plot_hidden_rate, result)
+
+
+def _test_table(title: str, tests: Mapping[str, pd.DataFrame], caption: str) -> Table:
+    def cell(row: pd.Series) -> str:
+        return p_value(row["p_value"]) + (f" ({row['rejected']:.0%})" if "rejected" in row else "")
+
+    found = {
+        name: {TESTS[str(test)]: cell(row) for test, row in one.iterrows()}
+        | {"verdict": "FAILS" if failed_tests(one) else "passes"}
+        for name, one in tests.items()
+    }
+    return table(title, caption, pd.DataFrame.from_dict(found, orient="index"), ["verdict"])
+
+
+def _tests(results: Results, tests: Mapping[str, pd.DataFrame], lags: int) -> Section:
+    name, best = next(iter(results.items()))
+    caption = f"p-values at the point estimate; below {LEVEL:g} rejects the model."
+    if any(isinstance(result, Posterior) for result in results.values()):
+        draws = affordable(best.events, DRAWS)
+        caption += f" In brackets, the share of up to {draws} posterior draws that reject, which decides the verdict."
+    tables = [_test_table("The three tests", tests, f"{caption} Ljung-Box takes lags {FIRST_LAG} to {lags + 1}.")]
+    if isinstance(best.process, TypedProcess):
+        each = type_tests(best, lags=lags)
+        tables.append(_test_table(f"Each type alone: {name}", {x: each.loc[x] for x in each.index.unique(0)}, ""))
+    shown = dict(list(results.items())[:MOST_CURVES])
+    pictures = [
+        picture("Quantiles of the residuals", "A good model follows the diagonal.", plot_qq, shown),
+        picture(f"Memory in the residuals: {name}", "A good model leaves none.", plot_autocorrelation, best),
+    ]
+    if isinstance(best, Posterior):
+        caption = "A curve that rises within the grey strip is a test that fails."
+        pictures.append(picture(f"p-values over the draws: {name}", caption, plot_pvalues, best, lags=lags))
+    text = (
+        "A residual is the number of events that a model expected in the gap before an event. If the model is right, "
+        "the residuals are independent and exponential with mean 1."
+    )
+    return Section("Goodness of fit", [text], pictures, tables)
+
+
+def _priors(results: Results) -> Section:
+    used = {name: x for name, x in results.items() if isinstance(x, Posterior) or x.method == "map"}
+    tables = [
+        table(name, "", _estimates(priors(x.resolved, x.events), "median", "prior"), ["prior"])
+        for name, x in used.items()
+    ]
+    text = "What each model assumed before it saw the events." if used else "None: these fits maximise the likelihood."
+    return Section("Priors", [text], tables=tables)
+
+
+def _subject(events: Events) -> str:
+    start = "" if events.origin is None else f", from {events.timestamp(events.start):%Y-%m-%d %H:%M %Z}".rstrip()
+    return f"{plural(len(events), 'event')} in {spell_seconds(events.duration)} of open time{start}."
+
+
+def fits_page(results: Results, comparison: pd.DataFrame | None, lags: int, records: Mapping[str, Events]) -> Page:
+    """`records` stand in for the results' own events in the account of the cleaning."""
+    if comparison is None:
+        # One model needs no LOO to come first.
+        comparison = compare({k: getattr(x, "mle", x) for k, x in results.items()} if len(results) == 1 else results)
+    if not isinstance(comparison, pd.DataFrame) or "aic" not in comparison or set(comparison.index) != set(results):
+        raise ValueError("comparison must be the table that compare makes of these same results.")
+    scores = ranked(comparison)[0]
+    results = {name: results[name] for name in scores.index}
+    first, events = scores.index[0], results[scores.index[0]].events
+    tests = {name: residual_tests(x, lags=lags, draws=affordable(events, DRAWS)) for name, x in results.items()}
+    sections = [
+        Section("What the models see", pictures=list(_model_pictures(results))),
+        *([_comparison(scores)] if len(results) > 1 else []),
+        _tests(results, tests, lags),
+        Section("Parameters", tables=[_parameters(name, result) for name, result in results.items()]),
+        cleaning_section(records or {"": events}),
+        _priors(results),
+    ]
+    facts = {f"Seed of {name}": str(x.seed) for name, x in results.items() if isinstance(x, Posterior)}
+    if len(set(facts.values())) == 1:
+        facts = {"Seed of the sampler": next(iter(facts.values()))}
+    if events.cleaning:
+        facts["Seed of the cleaning"] = str(events.cleaning.seed)
+    found = answers(results, scores, tests[first])
+    return Page("Self-excitation in the events", _subject(events), found, sections, unconverged(results), facts)

@@ -1,0 +1,166 @@
+"""The report on a study of many windows."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from ...analysis.findings import LEVEL
+from ...events import Events
+from ...events.cleaning import plural
+from ...studies.results import Study
+from ..page import Page, Picture, Section, Table, formatted, picture, table
+from ..plots.comparison import plot_comparison
+from ..plots.residuals import plot_pvalues, plot_qq
+from ..plots.studies import plot_knots, plot_profile, plot_series
+from ..rounding import rounded, significant, to_error, with_error
+from .answers import QUESTIONS
+from .extras import CLEANING, cleaning_section, cleaning_text
+
+# A true model passes three independent tests at 5% in 86% of the windows.
+MOSTLY, OFTEN = 0.75, 0.4
+QUANTITIES = {"n": "Branching ratio", "tau": "Timescales", "mu": "Baseline", "events": "Events"}
+
+
+def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
+    if "n" not in kernels or kernels["n"].isna().all():
+        return ["None, by assumption: no self-exciting model has a fit."]
+    name = kernels.dropna(subset="n")[weight].fillna(0).idxmax()
+    n = study.series(name)["n"].dropna()
+    median, low, high = rounded(*100 * n.quantile([0.5, 0.05, 0.95]))
+    lines = [f"In a typical window, {median}% of the events are triggered by earlier events, according to {name}."]
+    if low:
+        lines.append(
+            f"Nine windows in ten lie between {low}% and {high}%, which includes the noise of each fit. The mean "
+            f"branching ratio is {with_error(n.mean(), n.sem())}, if the windows are independent. It is 1 or more, "
+            f"where activity never dies out, in {plural(int((n >= 1).sum()), 'window')} of {len(n):,}."
+        )
+    if name != study.best:
+        lines.insert(0, f"Perhaps none: the best model, {study.best}, has no self-excitation.")
+    return lines
+
+
+def _timescales(found: pd.DataFrame | None, kernels: pd.DataFrame, weight: str) -> list[str]:
+    if found is None:
+        return ["None is singled out: the study has no plain sum of exponentials."]
+    name = kernels.loc[found.index.unique("kernel"), weight].fillna(0).idxmax()
+    counts, lines = found.loc[name].sort_values("windows", ascending=False), []
+    for count, row in counts.iterrows():
+        medians = ", ".join(f"{significant(x, 2)} s" for x in row.filter(like="_median").dropna())
+        lines.append(
+            f"{name} finds {plural(count, 'distinct timescale')} in {int(row['windows']):,} of "
+            f"{plural(counts['windows'].sum(), 'window')}" + (f", typically {medians}." if medians else ".")
+        )
+    return lines
+
+
+def _answers(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, list[str]]:
+    kernels = tables["kernels"]
+    if not kernels["compared"].max():
+        return {QUESTIONS[2]: ["None: no window has a fit of every kernel."]}
+    weight, passed = "w_loo" if "w_loo" in kernels else "w", kernels.loc[study.best, "passed"]
+    winner, others = study.sentences[-1:], kernels[weight].drop(study.best).dropna()
+    if len(others):
+        winner.append(f"Next is {others.idxmax()}, with {others.max():.2f}; in each window the weights add up to 1.")
+    tested = [
+        "Yes, in most windows." if passed >= MOSTLY else "In some windows." if passed >= OFTEN else "Mostly not.",
+        f"{study.best} has a pass rate of {passed:.0%} on all three tests together, at the {LEVEL:.0%} level. "
+        f"A true model would have about {(1 - LEVEL) ** 3:.0%}, or more at its own best fit.",
+    ]
+    converged = ["Nothing was sampled.", "These are maximum-likelihood estimates."]
+    if "not_converged" in kernels:
+        failed, total = int(kernels["not_converged"].sum()), int(kernels["windows"].sum())
+        converged = [f"Not for {failed:,} of the {total:,} posteriors." if failed else f"Yes, in all {total:,} fits."]
+    found = _share(study, kernels, weight), _timescales(tables.get("timescales"), kernels, weight)
+    return dict(zip(QUESTIONS, (*found, winner, tested, converged), strict=True))
+
+
+def _kernels(title: str, kernels: pd.DataFrame) -> Table:
+    cells = pd.DataFrame({"fits": formatted(kernels["windows"], ",.0f")})
+    cells["FAILED"] = formatted(kernels["failed"].where(kernels["failed"] > 0), ",.0f")
+    if "n" in kernels:
+        errors = kernels["n_sd"] / kernels["windows"] ** 0.5
+        cells["mean n"] = list(map(with_error, kernels["n"], errors))
+        cells["median n"] = list(map(to_error, kernels["n_median"], errors.clip(upper=0.1)))
+    columns = {
+        "mu": ("mean mu", ".2g"),
+        "epsilon": ("mean epsilon", ".2f"),
+        **{name: (name, ".2f") for name in ("pKS", "pED", "pLB")},
+        "passed": ("pass", ".0%"),
+        "w": ("AIC weight", ".2f"),
+        "N_max": ("AIC wins", ",.0f"),
+        "w_loo": ("LOO weight", ".2f"),
+        "N_max_loo": ("LOO wins", ",.0f"),
+        "not_converged": ("not converged", ",.0f"),
+    }
+    cells = cells.assign(**{label: formatted(kernels[x], form) for x, (label, form) in columns.items() if x in kernels})
+    caption = (
+        "Means over the windows. n is the branching ratio, with its standard error, and mu the baseline in events per "
+        "s. pKS, pED and pLB are the p-values of the Kolmogorov-Smirnov, excess-dispersion and Ljung-Box tests."
+    )
+    return table(title, caption, cells)
+
+
+def _tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> Iterator[Table]:
+    yield _kernels("The kernels", tables["kernels"])
+    if "kernels-posterior" in tables:
+        yield _kernels("The kernels, with posterior medians", tables["kernels-posterior"])
+    if "instruments" in tables:
+        yield _kernels(f"Each instrument: {study.best}", tables["instruments"].xs(study.best, level="kernel"))
+    if (found := tables.get("timescales")) is not None:
+        medians = found.filter(like="_median").rename(columns=lambda name: name.replace("_median", " (s)"))
+        cells = pd.concat([formatted(found["windows"], ",.0f"), medians.map(significant, digits=2)], axis=1)
+        yield table("Timescales", "Medians, by how many distinct timescales a window shows.", cells)
+    if len(study.failures):
+        counts = study.failures.groupby(["kernel", "error"]).size().sort_values(ascending=False)
+        yield table("FAILED fits", "The means leave them out.", counts.to_frame("windows"))
+
+
+def _fit_pictures(study: Study) -> Iterator[Picture | None]:
+    best = study.best
+    yield picture("Weights of the kernels", "In each window the weights add up to 1.", plot_comparison, study)
+    yield picture("Residuals of all windows", "A good model follows the diagonal.", plot_qq, study)
+    caption = "A curve that rises within the grey strip is a test that often fails."
+    yield picture(f"p-values over the windows: {best}", caption, plot_pvalues, study)
+    caption = "Below the line, the test rejects the model."
+    yield picture(f"The Kolmogorov-Smirnov test: {best}", caption, plot_series, study, quantity="p_ks")
+
+
+def _priors(study: Study) -> Section:
+    settings = study.about["settings"]
+    if settings["method"] == "mle":
+        return Section("Priors", ["None: these fits maximise the likelihood."])
+    own = {name: model.get("model", model).get("priors") for name, model in settings["models"].items()}
+    text = "The default priors, scaled to each window's events. bh.priors(model, window) lists them for one window."
+    return Section("Priors", [text, *(f"{name} replaces these: {given}" for name, given in own.items() if given)])
+
+
+def study_page(study: Study, records: Mapping[str, Events]) -> Page:
+    """`records`, if any, add figures to the study's own account of the cleaning."""
+    tables, sentences, settings = study.tables(), study.sentences, study.about["settings"]
+    alerts = [line for line in sentences if "FAILED" in line or "NOT CONVERGE" in line]
+    subject = " ".join(line for line in sentences if line not in alerts and not line.startswith(f"{study.best} is "))
+    series = [
+        picture(f"{title}: {study.best}", "One point for each window.", plot_series, study, quantity=name)
+        for name, title in QUANTITIES.items()
+    ]
+    # With one window to an hour, the profile would repeat the series.
+    repeated = "profile" in tables and tables["profile"]["windows"].max() > 1
+    daily = [
+        picture(f"{title}: {study.best}", "Means, with two standard errors.", plot_profile, study, quantity=name)
+        for name, title in (QUANTITIES.items() if repeated else ())
+    ]
+    daily.append(picture(f"Baseline at the knots: {study.best}", "Boxes hold half of the windows.", plot_knots, study))
+    accounts = {name: about["cleaning"] for name, about in study.about["instruments"].items()}
+    sections = [
+        Section("Comparison and tests", pictures=list(_fit_pictures(study)), tables=list(_tables(study, tables))),
+        Section("Window by window", pictures=series),
+        Section("Over the day", pictures=daily),
+        cleaning_section(records) if records else Section(CLEANING, cleaning_text(accounts)),
+        _priors(study),
+    ]
+    shown = ", ".join(f"{name} = {value}" for name, value in settings.items() if name not in ("models", "seed"))
+    facts = {"Seed": str(settings["seed"]), "Settings": shown}
+    versions = study.about.get("versions")
+    return Page(
+        "Self-excitation over many windows", subject, _answers(study, tables), sections, alerts, facts, versions
+    )
