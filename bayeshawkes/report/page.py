@@ -60,6 +60,8 @@ class Page:
     """Sentences, by the question that they answer. The first of each is its short answer."""
     sections: list[Section]
     alerts: list[str] = field(default_factory=list)
+    glossary: dict[str, str] = field(default_factory=dict)
+    """What each model's name stands for."""
     facts: dict[str, str] = field(default_factory=dict)
     """The seeds and settings that reproduce the results."""
     versions: dict[str, str] | None = None

@@ -1,23 +1,30 @@
 """The opening of a report on fits: five questions, answered in plain words."""
 
-import re
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...analysis.comparison import ranked
+from ...analysis.criticality import hawkes_process_of
 from ...analysis.findings import failed_tests, findings
-from ...analysis.sloppiness import sloppiness
-from ...inference.results import Fit, Posterior
+from ...analysis.sloppiness import group_timescales, sloppiness
+from ...events.cleaning import plural
+from ...events.layout import listing
+from ...inference.results import Fit, Posterior, interval, rows
+from ...processes.hawkes import Hawkes
 from ...processes.hawkes_process import HawkesProcess
+from ...processes.pooled import Pooled
 from ...processes.typed_process import TypedProcess
-from ..rounding import rounded, to_error, with_bounds, with_error
+from ..plots.canvas import PROB
+from ..rounding import rounded, significant, with_bounds, with_error
 from ..text import verdict
 
 type Results = Mapping[str, Fit | Posterior]
 """By name, best first."""
 
-SHARE, TIMESCALES, WINNER, TESTED, CONVERGED = QUESTIONS = (
+QUESTIONS = (
     "How much is self-excited?",
     "Which timescales are resolved?",
     "Which model wins?",
@@ -26,6 +33,7 @@ SHARE, TIMESCALES, WINNER, TESTED, CONVERGED = QUESTIONS = (
 )
 # A timescale counts as resolved if its 90% interval spans less than this factor.
 RESOLVED_FACTOR, MOST_LISTED = 10, 6
+CLOCK_LIMITED = "too near the clock's tick"
 AIC_TIE, AIC_DECISIVE = 2, 10
 MISFITS = {
     "Kolmogorov-Smirnov": "the gaps between events do not have the distribution that it predicts",
@@ -49,10 +57,37 @@ def bounds(summary: pd.DataFrame, row: str) -> tuple[float, float, float]:
     return tuple(summary.loc[row, [summary.columns[0], "lower", "upper"]])
 
 
+def in_words(model: Any) -> str:
+    """What kind of model this is, for a reader who does not know its name."""
+    if isinstance(model, Pooled):
+        return f"{in_words(model.model)}, window by window"
+    if not isinstance(model, Hawkes):
+        return "a hidden rate that drifts, with no self-excitation"
+    kernel, extras = (
+        model.kernel,
+        {"event types": model.types, "trade sizes": model.marks, "time of day": model.seasonal},
+    )
+    parts = ["a power law"] * bool(kernel.power_law) + [plural(kernel.exponentials, "exponential")] * bool(
+        kernel.exponentials
+    )
+    used = " and ".join(name for name, present in extras.items() if present)
+    return f"excitation that fades as {' plus '.join(parts)}" + f", by {used}" * bool(used)
+
+
 def unconverged(results: Results) -> list[str]:
     """A sentence for each run of the sampler that failed its checks."""
     runs = [(name, run) for name, x in results.items() if isinstance(x, Posterior) for run in (x, x.spread) if run]
     return [f"{name}: {warning}" for name, run in runs for warning in run.warnings]
+
+
+def _triggered(result: Fit | Posterior, summary: pd.DataFrame) -> tuple[float, float, float]:
+    """The share of the events that are triggered, with its interval. Without types that is `n`."""
+    if not isinstance(process := result.process, TypedProcess):
+        return bounds(summary, "n")
+    lower, median, upper = interval(
+        result.draws()["excitation"].sum(-1) @ process.counts / len(result.events), PROB
+    ).values()
+    return float(median), float(lower), float(upper)
 
 
 def _share(results: Results) -> list[str]:
@@ -60,51 +95,69 @@ def _share(results: Results) -> list[str]:
     if not hawkes:
         return ["None, by assumption.", *findings(results[best])]
     name, result = next(iter(hawkes.items()))
-    n, lower, upper = bounds(result.summary(), "n")
-    share, low, high = rounded(100 * n, 100 * lower, 100 * upper)
+    value, lower, upper = _triggered(result, summary := result.summary())
+    share, low, high = rounded(100 * value, 100 * lower, 100 * upper)
     lead = f"About {share}% of the events are triggered by earlier events"
-    if n >= 1:
-        lead = f"Nearly all of it: each event triggers {with_bounds(n, lower, upper)} more, which cannot last"
+    if value >= 1:
+        lead = f"Nearly all of it: each event triggers {with_bounds(value, lower, upper)} more, which cannot last"
     elif low:
         lead += f" (90% interval {low}% to {high}%)" if upper < 1 else f" (90% interval from {low}% to all of them)"
     lines = [f"{lead}, according to {name}."]
     if name != best:
         lines[0] = f"Perhaps none: the best model, {best}, explains the clustering by a hidden rate that drifts."
         lines.append(f"{lead}, according to {name}, the best of the self-exciting models.")
-    lines.append("The branching ratio n is the mean number of events that one event triggers; at 1 they never die out.")
+    lines.append("One event triggers n more on average. At n = 1 or above, a burst need never die out.")
     elsewhere = sloppiness(result).sentences if isinstance(result, Posterior) and has_sloppiness(result) else ()
-    return lines + [sentence for sentence in findings(result) if sentence not in elsewhere]
+    lines += [sentence for sentence in findings(result) if sentence not in elsewhere]
+    if isinstance(result, Fit) and bounds(summary, "n")[0] - (within := bounds(summary, "n_window")[0]) > 0.01:
+        lines.append(f"Only {within:.2f} of n acts within the window; the rest is extrapolated.")
+    return lines
+
+
+def _distinct(post: Posterior, process: HawkesProcess, count: int) -> pd.DataFrame:
+    """A summary of the distinct timescales, over the draws that show `count` of them."""
+    mass, centre, real = group_timescales(*process.terms(post.draws()), len(post.events), post.events.duration)
+    real &= (real.sum(1) == count)[:, None]
+    draws = {"branching": mass[real].reshape(-1, count), "tau": centre[real].reshape(-1, count)}
+    named, notes = rows(draws, draw_axes=1), process.notes(draws)
+    table = pd.DataFrame(interval(np.transpose(list(named.values())), PROB), list(named))
+    return table[["median", "lower", "upper"]].assign(note=[notes.get(row, "") for row in named])
 
 
 def _timescale(summary: pd.DataFrame, row: str) -> tuple[bool, str]:
     """Whether it is resolved, and its description."""
-    (value, lower, upper), note = bounds(summary, row), summary.loc[row, "note"]
-    text = with_bounds(value, lower, upper, "s") + (f" for {note}" if "->" in note else "")
+    (value, lower, upper), doubt = bounds(summary, row), summary.loc[row, "note"]
+    text = with_bounds(value, lower, upper, "s")
+    if "," in row:
+        text, doubt = f"{text} for {doubt}", ""
     if (weight := row.replace("tau", "branching")) in summary.index:
-        text += f" carries a branching ratio of {with_bounds(*bounds(summary, weight))}"
-    doubt = "" if "->" in note else note
+        text += f" carries {with_bounds(*bounds(summary, weight))} of n"
+        doubt = doubt or ("" if summary.loc[weight, "lower"] > 0 else "it may carry nothing")
     doubt = doubt or ("" if upper < RESOLVED_FACTOR * lower else f"not known within a factor of {RESOLVED_FACTOR}")
-    return not doubt, text + (f", and is not resolved ({doubt})" if doubt else "")
+    return not doubt, f"{text}. Not resolved: {doubt.replace('clock-limited', CLOCK_LIMITED)}." if doubt else f"{text}."
 
 
 def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
-    summary, lines = result.summary(), []
+    summary, lines, counted = result.summary(), [], []
     if "epsilon" in summary.index:
         start = with_bounds(*bounds(summary, "tau0"), "s") + (f", {x}," if (x := summary.loc["tau0", "note"]) else "")
         lines += [
-            f"{name} is a power law, which spreads the excitation over many timescales and singles out none.",
+            f"{name} has a power law, which spreads the excitation over many timescales and singles out none.",
             f"It starts at {start} and falls with the exponent 1 + {with_bounds(*bounds(summary, 'epsilon'))}.",
         ]
-    if terms := [_timescale(summary, row) for row in summary.index if re.match(r"tau\[", row)]:
-        resolved = [
-            row for row, (good, _) in zip(summary.filter(regex=r"^tau\[", axis=0).index, terms, strict=True) if good
-        ]
-        values = ", ".join(f"{rounded(*bounds(summary, row))[0]} s" for row in resolved[:MOST_LISTED])
-        lines.append(f"{name} resolves {len(resolved) or 'none'} of its {len(terms)}{': ' * bool(values)}{values}.")
-        lines += [f"The timescale of {text}." for _, text in terms] if len(terms) <= MOST_LISTED else []
     if isinstance(result, Posterior) and has_sloppiness(result) and len((found := sloppiness(result)).timescales):
-        lines.append(found.sentences[len(result.warnings)])
-    return lines or [f"{name} has a power law for each pair of types, which singles out no timescale."]
+        counted, count = [found.sentences[len(result.warnings)]], int(found.timescales.idxmax())
+        if not count:
+            return [f"None: no timescale of {name} carries real weight.", *counted]
+        # A spare term trades places with the real ones, so no term's own interval would describe a timescale.
+        if count < len(found.timescales) - 1:
+            summary = _distinct(result, hawkes_process_of(result, "A timescale"), count)
+    if terms := {row: _timescale(summary, row) for row in summary.index if row.startswith("tau[")}:
+        resolved = [f"{significant(bounds(summary, row)[0], 2)} s" for row, (good, _) in terms.items() if good]
+        listed = f": {listing(resolved, MOST_LISTED)}" if resolved else ""
+        lines.append(f"{name} has {plural(len(terms), 'timescale')}, and resolves {len(resolved) or 'none'}{listed}.")
+        lines += [text for _, text in terms.values()] if len(terms) <= MOST_LISTED else []
+    return lines + counted or [f"{name} has a power law for each pair of types, which singles out no timescale."]
 
 
 def _timescales(results: Results) -> list[str]:
@@ -113,34 +166,37 @@ def _timescales(results: Results) -> list[str]:
         return ["None: the driven model has no kernel, and its rate drifts on all timescales."]
     sums = [name for name, result in hawkes.items() if "epsilon" not in result.params]
     names = dict.fromkeys([next(iter(hawkes)), *sums[:1]])
-    return [line for name in names for line in _timescales_of(name, hawkes[name])]
+    lines = [line for name in names for line in _timescales_of(name, hawkes[name])]
+    return [f"None, if {next(iter(results))} is right: it has no kernel."] * (next(iter(results)) not in hawkes) + lines
 
 
-def _margins(comparison: pd.DataFrame) -> list[str]:
-    table, criterion = ranked(comparison)
-    lines, others = [], table.iloc[1:]
-    if criterion == "LOO" and len(scored := others.dropna(subset="d_loo")):
-        gap, error = scored.iloc[0][["d_loo", "dse_loo"]]
-        lines.append(
-            f"It leads {scored.index[0]} by {with_error(gap, error)} in LOO, the log score of events left out of the "
-            f"fit, which is {'a clear lead' if gap > 2 * error else 'too close to call'}."
-        )
-        others = others.drop(scored.index)
-    if len(others):
-        gap = others["aic"].iloc[0] - table["aic"].iloc[0]
-        strength = "decisive" if gap > AIC_DECISIVE else "some evidence" if gap > AIC_TIE else "too close to call"
-        lines.append(
-            f"It leads {others.index[0]} by {to_error(gap, max(1, abs(gap) / 100))} in AIC, a score of fit that "
-            f"charges for each parameter, which is {strength}."
-        )
-    return lines
+def _margin(table: pd.DataFrame, rival: str, by_loo: bool) -> str:
+    if by_loo and not np.isnan(gap := table.loc[rival, "d_loo"]):
+        strength = "a clear lead" if gap > 2 * (error := table.loc[rival, "dse_loo"]) else "too close to call"
+        return f"It leads {rival} by {with_error(gap, error)} in LOO, a score of prediction: {strength}."
+    gap = table.loc[rival, "d_aic"]
+    strength = "decisive" if gap > AIC_DECISIVE else "some evidence" if gap > AIC_TIE else "too close to call"
+    leader = "It" if (name := table["aic"].idxmin()) == table.index[0] else name
+    return f"{leader} leads {rival} by {gap:,.{int(gap < 100)}f} in AIC, a score of fit less complexity: {strength}."
+
+
+def _margins(results: Results, comparison: pd.DataFrame) -> list[str]:
+    """The lead over the next model, and over the best one that explains the clustering the other way."""
+    (table, criterion), hawkes, (best, *others) = ranked(comparison), self_exciting(results), results
+    opposed = [name for name in others if (name in hawkes) != (best in hawkes)]
+    return [_margin(table, rival, criterion == "LOO") for rival in dict.fromkeys(others[:1] + opposed[:1])]
 
 
 def _tested(lines: list[str], tests: pd.DataFrame) -> list[str]:
     if not (failed := failed_tests(tests)):
         return ["Yes.", *lines]
     meaning = "; ".join(MISFITS[test] for test in failed)
-    return ["No.", lines[0], f"That is: {meaning}. So take its intervals as too narrow.", *lines[1:]]
+    return [
+        "No.",
+        lines[0],
+        f"That is: {meaning}. Its intervals assume that it is right, so they may be too narrow.",
+        *lines[1:],
+    ]
 
 
 def _converged(results: Results) -> list[str]:
@@ -158,6 +214,10 @@ def _converged(results: Results) -> list[str]:
 def answers(results: Results, comparison: pd.DataFrame, tests: pd.DataFrame) -> dict[str, list[str]]:
     """`tests` are those of the best result."""
     lines = verdict(comparison, next(iter(results.values())), tests)
-    winner = [lines.pop(0), *_margins(comparison)] if len(results) > 1 else [f"Only {next(iter(results))} was fitted."]
+    winner = (
+        [lines.pop(0), *_margins(results, comparison)]
+        if len(results) > 1
+        else [f"Only {next(iter(results))} was fitted."]
+    )
     found = _share(results), _timescales(results), winner, _tested(lines, tests), _converged(results)
     return dict(zip(QUESTIONS, found, strict=True))

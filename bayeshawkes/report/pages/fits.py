@@ -26,7 +26,7 @@ from ..plots.matrix import plot_excitation
 from ..plots.residuals import plot_autocorrelation, plot_pvalues, plot_qq
 from ..plots.variation import plot_pooled, plot_seasonal
 from ..rounding import rounded, significant, with_error
-from .answers import Results, answers, has_sloppiness, self_exciting, unconverged
+from .answers import Results, answers, has_sloppiness, in_words, self_exciting, unconverged
 from .extras import cleaning_section
 
 MOST_CURVES, MOST_RUN = 4, 6
@@ -44,7 +44,7 @@ MEANINGS = {
     "size_exponent": "power of a trade's size",
     "sigma": "noise of the hidden gap",
     "gamma": "drift of the hidden gap",
-    "eps": "gap below which the noise fades, s",
+    "eps": "floor on the gap, s",
 }
 
 
@@ -202,4 +202,5 @@ def fits_page(results: Results, comparison: pd.DataFrame | None, lags: int, reco
     if events.cleaning:
         facts["Seed of the cleaning"] = str(events.cleaning.seed)
     found = answers(results, scores, tests[first])
-    return Page("Self-excitation in the events", _subject(events), found, sections, unconverged(results), facts)
+    glossary = {name: in_words(result.model) for name, result in results.items()}
+    return Page("Self-excitation", _subject(events), found, sections, unconverged(results), glossary, facts)

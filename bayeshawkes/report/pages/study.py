@@ -7,13 +7,14 @@ import pandas as pd
 from ...analysis.findings import LEVEL
 from ...events import Events
 from ...events.cleaning import plural
+from ...processes.catalogue import model_from
 from ...studies.results import Study
 from ..page import Page, Picture, Section, Table, formatted, picture, table
 from ..plots.comparison import plot_comparison
 from ..plots.residuals import plot_pvalues, plot_qq
 from ..plots.studies import plot_knots, plot_profile, plot_series
 from ..rounding import rounded, significant, to_error, with_error
-from .answers import QUESTIONS
+from .answers import QUESTIONS, in_words
 from .extras import CLEANING, cleaning_section, cleaning_text
 
 # A true model passes three independent tests at 5% in 86% of the windows.
@@ -29,11 +30,11 @@ def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
     median, low, high = rounded(*100 * n.quantile([0.5, 0.05, 0.95]))
     lines = [f"In a typical window, {median}% of the events are triggered by earlier events, according to {name}."]
     if low:
-        lines.append(
-            f"Nine windows in ten lie between {low}% and {high}%, which includes the noise of each fit. The mean "
-            f"branching ratio is {with_error(n.mean(), n.sem())}, if the windows are independent. It is 1 or more, "
-            f"where activity never dies out, in {plural(int((n >= 1).sum()), 'window')} of {len(n):,}."
-        )
+        lines += [
+            f"Nine windows in ten lie between {low}% and {high}%, which includes the noise of each fit.",
+            f"The mean branching ratio n is {with_error(n.mean(), n.sem())}, if the windows are independent.",
+            f"At n = 1 or above, a burst need never die out: {(n >= 1).sum() or 'none'} of the {len(n):,} windows.",
+        ]
     if name != study.best:
         lines.insert(0, f"Perhaps none: the best model, {study.best}, has no self-excitation.")
     return lines
@@ -140,13 +141,25 @@ def study_page(study: Study, records: Mapping[str, Events]) -> Page:
     alerts = [line for line in sentences if "FAILED" in line or "NOT CONVERGE" in line]
     subject = " ".join(line for line in sentences if line not in alerts and not line.startswith(f"{study.best} is "))
     series = [
-        picture(f"{title}: {study.best}", "One point for each window.", plot_series, study, quantity=name)
+        picture(
+            title + f": {study.best}" * (name != "events"),
+            "One point for each window.",
+            plot_series,
+            study,
+            quantity=name,
+        )
         for name, title in QUANTITIES.items()
     ]
     # With one window to an hour, the profile would repeat the series.
     repeated = "profile" in tables and tables["profile"]["windows"].max() > 1
     daily = [
-        picture(f"{title}: {study.best}", "Means, with two standard errors.", plot_profile, study, quantity=name)
+        picture(
+            title + f": {study.best}" * (name != "events"),
+            "Means, with two standard errors.",
+            plot_profile,
+            study,
+            quantity=name,
+        )
         for name, title in (QUANTITIES.items() if repeated else ())
     ]
     daily.append(picture(f"Baseline at the knots: {study.best}", "Boxes hold half of the windows.", plot_knots, study))
@@ -160,7 +173,6 @@ def study_page(study: Study, records: Mapping[str, Events]) -> Page:
     ]
     shown = ", ".join(f"{name} = {value}" for name, value in settings.items() if name not in ("models", "seed"))
     facts = {"Seed": str(settings["seed"]), "Settings": shown}
-    versions = study.about.get("versions")
-    return Page(
-        "Self-excitation over many windows", subject, _answers(study, tables), sections, alerts, facts, versions
-    )
+    glossary = {name: in_words(model_from(model)) for name, model in settings["models"].items()}
+    title, versions = "Self-excitation over many windows", study.about.get("versions")
+    return Page(title, subject, _answers(study, tables), sections, alerts, glossary, facts, versions)

@@ -26,7 +26,7 @@ BLUE, RED, GREEN, ORANGE, PURPLE, SKY, BLACK = COLOURS = (
 GREY, PALE = "#666666", "#E3E3E3"
 MARKERS, DASHES = "os^Dv", ("-", "--", "-.", ":")
 SIZE, PROB, BAND = (6.4, 4.0), 0.9, "90% band"
-LONGEST_LABEL = 40
+LONGEST_LABEL, LETTERS_PER_INCH, HANDLE_LETTERS = 40, 17, 7
 # Fewer draws are used where they would pass over more events than this in all.
 MOST_PASSED, LEAST_DRAWS = 10_000_000, 10
 # Beyond this many points, a vector figure holds them as one image.
@@ -131,14 +131,23 @@ def time_axis(ax: Axes, events: Events, seconds: Floats) -> Any:
     return seconds
 
 
-def finish(ax: Axes, *results: object, legend: bool = True) -> Axes:
-    """Add the legend, above the data, and say so if any of the results did not converge."""
-    labels = ax.get_legend_handles_labels()[1]
-    if legend and labels:
-        columns = int(np.clip(64 // (max(map(len, labels)) + 7), 1, 4))
-        options: dict[str, Any] = {"frameon": False, "fontsize": "small", "borderaxespad": 0.1, "columnspacing": 1.2}
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **options)
-    if not all(getattr(result, "converged", True) for result in results):
-        box = {"facecolor": "white", "edgecolor": RED, "alpha": 0.85}
-        ax.text(0.5, 0.95, "NOT CONVERGED", transform=ax.transAxes, ha="center", va="top", color=RED, bbox=box)
+def _legend_columns(ax: Axes, labels: list[str]) -> int:
+    """The fewest columns that give the fewest rows and fit the axes' width."""
+    room = LETTERS_PER_INCH * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    widths = np.array([len(label) + HANDLE_LETTERS for label in labels])
+    options = (-(-len(labels) // rows) for rows in range(1, len(labels) + 1))
+    return next((count for count in options if sum(map(max, np.array_split(widths, count))) <= room), 1)
+
+
+def finish(ax: Axes, source: object = None, legend: bool = True) -> Axes:
+    """Add the legend above the data, under a warning if the result, or any of a dict of them, did not converge."""
+    named = source if isinstance(source, Mapping) else {"": source}
+    failed = [plain(name) for name, result in named.items() if not getattr(result, "converged", True)]
+    handles, labels = ax.get_legend_handles_labels() if legend else ([], [])
+    if labels or failed:
+        title = f"NOT CONVERGED: {', '.join(failed)}".removesuffix(": ") if failed else None
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "alignment": "left", "borderaxespad": 0}
+        look: dict[str, Any] = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "handletextpad": 0.5}
+        drawn = ax.legend(handles, labels, title=title, ncols=_legend_columns(ax, labels), **place, **look)
+        drawn.get_title().set(color=RED, fontweight="bold")
     return ax

@@ -45,7 +45,7 @@ def plot_comparison(
     if not (isinstance(table, pd.DataFrame) and "d_aic" in table):
         raise TypeError("plot_comparison needs a dict of results, the table that compare makes of one, or a study.")
     table, both = ranked(table)[0], "d_loo" in table
-    ax, places = axes(ax, "log score behind the best (lower is better)"), np.arange(len(table))
+    ax, places = axes(ax, "log score behind the best (0 is best)"), np.arange(len(table))
     if both:
         label, errors = "LOO, with 2 standard errors", 2 * table["dse_loo"]
         ax.errorbar(table["d_loo"], places - 0.1, xerr=errors, ls="", label=label, **point_style(0, 6))
@@ -54,7 +54,7 @@ def plot_comparison(
     if table["d_aic"].max() > 100:
         ax.set_xscale("symlog", linthresh=10)
         ax.xaxis.set_major_formatter("{x:,.0f}")
-        ax.set_xlabel("log score behind the best (lower is better; log scale beyond 10)")
+        ax.set_xlabel("log score behind the best (log scale past 10)")
         ax.autoscale(axis="x")
     failed = ~table.get("converged", pd.Series(True, table.index)).fillna(True)
     ax.set_yticks(places, [plain(name) + "\nNOT CONVERGED" * bool(bad) for name, bad in failed.items()])

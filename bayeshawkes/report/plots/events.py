@@ -64,9 +64,8 @@ def _observed_rate(ax: Axes, events: Events) -> None:
     opened = np.diff(np.interp(edges, events.segments.ravel(), np.cumsum(np.diff(events.segments) * [0, 1])))
     width = edges[1] - edges[0]
     rates = np.histogram(events.times, edges)[0] / np.where(opened > 0.05 * width, opened, np.nan)
-    label = f"observed, in bins of {spell_seconds(float(f'{width:.2g}'))}"
     places = time_axis(ax, events, np.repeat(edges, 2)[1:-1])
-    ax.plot(places, np.repeat(rates, 2), color=GREY, linewidth=0.8, label=label)
+    ax.plot(places, np.repeat(rates, 2), color=GREY, linewidth=0.8, label="observed")
 
 
 def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:

@@ -75,7 +75,7 @@ def plot_kernel(
         band(ax, table.index, lower, median, upper, name, number)
     ax.set_ylim((0, None) if cumulative else (peak * DEPTH, 2 * peak))
     _shade_clock(ax, next(iter(results.values())))
-    return finish(ax, *results.values())
+    return finish(ax, results)
 
 
 def plot_branching(source: Posterior | Mapping[str, Posterior], ax: Axes | None = None) -> Axes:
@@ -92,7 +92,7 @@ def plot_branching(source: Posterior | Mapping[str, Posterior], ax: Axes | None 
         ax.stairs(density, edges, label=label, linewidth=1.4, **style)
         ax.stairs(density, edges, fill=True, alpha=0.15, color=style["color"])
     ax.axvline(1, color=GREY, linewidth=1, label="critical")
-    return finish(ax, *results.values())
+    return finish(ax, results)
 
 
 def plot_timescales(post: Posterior, ax: Axes | None = None) -> Axes:

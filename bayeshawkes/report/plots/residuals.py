@@ -61,7 +61,7 @@ def plot_qq(
         null = tables[0]
         ax.fill_between(null.index, null["null_lower"], null["null_upper"], color=PALE, zorder=0, label=NULL)
     ax.plot([0, reach], [0, reach], color=GREY, linewidth=0.8, zorder=1)
-    return finish(ax, *results.values())
+    return finish(ax, results)
 
 
 def plot_autocorrelation(result: Result, ax: Axes | None = None, *, lags: int = 30, of_type: str | None = None) -> Axes:
@@ -96,16 +96,16 @@ def plot_pvalues(
         table, unit = residual_pvalues(source, lags=lags, draws=affordable(source.events, DRAWS)), "draws"
     if table[list(TESTS)].isna().all(axis=None):
         raise NothingToPlot("No fit succeeded, so there are no p-values.")
-    ax, grid = axes(ax, "p-value", f"share of {unit} with a p-value up to this"), np.linspace(0, 1, 201)
+    ax, grid = axes(ax, "p-value", f"cumulative share of {unit}"), np.linspace(0, 1, 201)
     for number, (test, name) in enumerate(TESTS.items()):
         values = np.sort(table[test].dropna().to_numpy(float))
         shares = np.searchsorted(values, grid, "right") / max(len(values), 1)
         ax.plot(
             grid,
             shares,
-            label=f"{name}: {np.sum(values < LEVEL) / max(len(values), 1):.0%} reject",
+            label=f"{name}: {np.sum(values < LEVEL) / max(len(values), 1):.0%}",
             **line_style(number),
         )
-    ax.axvspan(0, LEVEL, color=PALE, zorder=0, label=f"rejected at {LEVEL:.0%}")
+    ax.axvspan(0, LEVEL, color=PALE, zorder=0, label=f"below {LEVEL:g}")
     ax.set(xlim=(0, 1), ylim=(-0.02, 1.02))
     return finish(ax, source)

@@ -43,6 +43,11 @@ def _columns(table: pd.DataFrame, quantity: str) -> list[str]:
     return chosen
 
 
+def _first_style(columns: list[str]) -> int:
+    """A term's timescale takes the colour of its branching ratio, which comes after `n`."""
+    return int(len(columns) > 1 and columns[0] != "n")
+
+
 def _quantity_axes(ax: Axes | None, xlabel: str, quantity: str) -> Axes:
     tests = {f"p_{test}": f"p-value, {name}" for test, name in TESTS.items()}
     ax = axes(ax, xlabel, tests.get(quantity) or quantity_label(quantity), log="y" * quantity.startswith("tau"))
@@ -72,7 +77,8 @@ def plot_profile(
     for number, name in enumerate(columns):
         errors = 2 * table[f"{name}_se"] if f"{name}_se" in table else None
         label = plain(name) if len(columns) > 1 else "mean, with 2 standard errors"
-        ax.errorbar(table.index, table[name], errors, linewidth=0.8, elinewidth=1, label=label, **point_style(number))
+        style = point_style(number + _first_style(columns))
+        ax.errorbar(table.index, table[name], errors, linewidth=0.8, elinewidth=1, label=label, **style)
     ax.set_ylim(bottom=table[columns].min(axis=None) / 3 if quantity.startswith("tau") else 0)
     ax.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 3, 6, 10]))
     return finish(ax)
@@ -114,7 +120,9 @@ def plot_series(
     ax, few = _quantity_axes(ax, "start of the window (s)", quantity), len(table) <= MOST_WITH_INTERVALS
     for number, (label, name, own) in enumerate(curves):
         places = date_axis(ax, own.index) if isinstance(own.index, pd.DatetimeIndex) else own.index
-        style = point_style(number, 4 if few else 1.5) | {"rasterized": len(table) > MOST_VECTOR_POINTS}
+        style = point_style(number + _first_style(columns), 4 if few else 1.5) | {
+            "rasterized": len(table) > MOST_VECTOR_POINTS
+        }
         ax.plot(places, own[name], linestyle="", label=plain(label), **style)
     # The points set the scale, which one flat fit's interval would otherwise take over.
     low, high = ax.get_ylim()
