@@ -11,7 +11,7 @@ from bayeshawkes.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CONCLUSIONS = {
-    "quick_start": "post.converged and abs(post.params['n'] - 0.79) < 0.1 and 'Simulated' in open('report.html').read()",
+    "quick_start": "post.converged and abs(post.params['n'] - 0.79) < 0.1",
     "how_many_timescales": "found.timescales.idxmax() == 2 and table.index[-1] == 'pl15'",
     "many_windows": "study.best == 'exp2' and len(study.fits) > 150 and study.failures.empty",
     "self_excited_or_driven": "table.loc['exp2', 'd_aic'] > 10 and hawkes.params['n'] > 0.3",

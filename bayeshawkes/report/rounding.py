@@ -42,6 +42,14 @@ def rounded(value: float, lower: float, upper: float) -> tuple[str, str, str]:
     return to_error(value, error), to_error(lower, error), to_error(upper, error)
 
 
+def duration(seconds: float, lower: float = math.nan, upper: float = math.nan) -> str:
+    """'0.71 ms (0.62 to 0.79)', or two digits where there is no interval."""
+    scale, unit = (1000, "ms") if seconds < 0.1 else (1, "s")
+    if not upper > lower:
+        return f"{significant(scale * seconds, 2)} {unit}"
+    return with_bounds(scale * seconds, scale * lower, scale * upper, unit)
+
+
 def with_bounds(value: float, lower: float, upper: float, unit: str = "") -> str:
     """'21 s (17 to 26)'"""
     middle, low, high = rounded(value, lower, upper)

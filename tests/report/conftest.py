@@ -1,4 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,13 +23,20 @@ def days():
 
 
 @pytest.fixture(scope="session")
-def hourly(days):
-    return bh.study(days, "1h", kernels=["exp1", "exp2"], workers=1, progress=False)
+def study(days):
+    """Runs a study in this process, which has the likelihoods loaded."""
+    with ThreadPoolExecutor(1) as executor:
+        yield partial(bh.study, days, executor=executor, progress=False)
 
 
 @pytest.fixture(scope="session")
-def daily(days):
-    return bh.study(days, "day", kernels=["exp2"], workers=1, progress=False)
+def hourly(study):
+    return study("1h", kernels=["exp1", "exp2"])
+
+
+@pytest.fixture(scope="session")
+def daily(study):
+    return study("day", kernels=["exp2"])
 
 
 @pytest.fixture(scope="session")

@@ -128,13 +128,11 @@ def test_a_study_from_its_folder(opened, hourly):
     assert "shared a stamp" in page.inner_text("body")
 
 
-@pytest.mark.parametrize("share", [0.1, 1])
-def test_a_study_tells_of_its_failed_fits(opened, daily, tmp_path, share):
-    folder, fits = shutil.copytree(daily.folder, tmp_path / "study"), daily.fits.copy()
-    failed = fits.index < share * len(fits)
-    fits.loc[failed, fits.columns[fits.columns.get_loc("error") :]] = None
-    fits.assign(error=[("<b>lost" if bad else None) for bad in failed]).to_parquet(folder / "fits.parquet")
-    assert re.search(r"FAILED.*<b>lost", opened(folder).inner_text(".alert"))
+@pytest.mark.parametrize("others", [{}, {"exp2": EXP2}])
+def test_a_study_tells_of_its_failed_fits(opened, study, others):
+    page = opened(study("day", kernels={"<b>": hawkes("exp2", types=True)} | others))
+    assert re.search(r"3 fits FAILED.*needs types", page.inner_text(".alert"))
+    assert page.get_by_role("cell", name="<b>", exact=True).count() == 2
 
 
 def test_activities_with_one_too_short(opened, activity, days):

@@ -42,6 +42,8 @@ def _answer(name: str, stocks: Mapping[str, Activity], average: pd.Series) -> li
     if not (count := sum(not np.isnan(estimate.value) for estimate in estimates)):
         return ["The data cannot tell.", f"{label} is not estimated: {'; '.join(notes)}."]
     value = f"{with_error(average[name], average[f'{name}_error'])} {UNITS[name]}".rstrip()
+    if name.startswith("beta"):
+        label = ("Yes. " if average[name] > 2 * average[f"{name}_error"] else "Not clearly. ") + label
     if len(stocks) > 1:
         return [f"{label} is {value}, on average over {plural(count, 'record')}.", meaning]
     return [f"{label} is {value}.", meaning, *(f"Note: {note}." for note in notes)]
@@ -62,7 +64,8 @@ def activity_page(stocks: Mapping[str, Activity], records: Mapping[str, Events])
     cells = pd.DataFrame({"events": formatted(found["events"], ",.0f")}).rename_axis("record")
     for name, unit in UNITS.items():
         cells[f"{name} ({unit})" if unit else name] = list(map(with_error, found[name], found[f"{name}_error"]))
-    tables = [table("Estimates", "With standard errors.", cells if len(stocks) > 1 else cells.drop(AVERAGE))]
+    alone = cells.iloc[0].rename_axis("statistic").to_frame("value")
+    tables = [table("Estimates", "With standard errors.", cells if len(stocks) > 1 else alone)]
     notes = {(key, name): x.note for key, stock in stocks.items() for name, x in stock.estimates.items() if x.note}
     if notes and len(stocks) > 1:
         tables.append(

@@ -18,7 +18,7 @@ from ...processes.hawkes_process import HawkesProcess
 from ...processes.pooled import Pooled
 from ...processes.typed_process import TypedProcess
 from ..plots.canvas import PROB
-from ..rounding import rounded, significant, with_bounds, with_error
+from ..rounding import duration, rounded, with_bounds, with_error
 from ..text import verdict
 
 type Results = Mapping[str, Fit | Posterior]
@@ -127,12 +127,12 @@ def _distinct(post: Posterior, process: HawkesProcess, count: int) -> pd.DataFra
 def _timescale(summary: pd.DataFrame, row: str) -> tuple[bool, str]:
     """Whether it is resolved, and its description."""
     (value, lower, upper), doubt = bounds(summary, row), summary.loc[row, "note"]
-    text = with_bounds(value, lower, upper, "s")
+    text = duration(value, lower, upper)
     if "," in row:
         text, doubt = f"{text} for {doubt}", ""
     if (weight := row.replace("tau", "branching")) in summary.index:
-        text += f" carries {with_bounds(*bounds(summary, weight))} of n"
-        doubt = doubt or ("" if summary.loc[weight, "lower"] > 0 else "it may carry nothing")
+        text += f" adds {with_bounds(*bounds(summary, weight))} to n"
+        doubt = doubt or ("" if summary.loc[weight, "lower"] > 0 else "it may add nothing")
     doubt = doubt or ("" if upper < RESOLVED_FACTOR * lower else f"not known within a factor of {RESOLVED_FACTOR}")
     return not doubt, f"{text}. Not resolved: {doubt.replace('clock-limited', CLOCK_LIMITED)}." if doubt else f"{text}."
 
@@ -140,7 +140,7 @@ def _timescale(summary: pd.DataFrame, row: str) -> tuple[bool, str]:
 def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
     summary, lines, counted = result.summary(), [], []
     if "epsilon" in summary.index:
-        start = with_bounds(*bounds(summary, "tau0"), "s") + (f", {x}," if (x := summary.loc["tau0", "note"]) else "")
+        start = duration(*bounds(summary, "tau0")) + (f", {x}," if (x := summary.loc["tau0", "note"]) else "")
         lines += [
             f"{name} has a power law, which spreads the excitation over many timescales and singles out none.",
             f"It starts at {start} and falls with the exponent 1 + {with_bounds(*bounds(summary, 'epsilon'))}.",
@@ -153,7 +153,7 @@ def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
         if count < len(found.timescales) - 1:
             summary = _distinct(result, hawkes_process_of(result, "A timescale"), count)
     if terms := {row: _timescale(summary, row) for row in summary.index if row.startswith("tau[")}:
-        resolved = [f"{significant(bounds(summary, row)[0], 2)} s" for row, (good, _) in terms.items() if good]
+        resolved = [duration(bounds(summary, row)[0]) for row, (good, _) in terms.items() if good]
         listed = f": {listing(resolved, MOST_LISTED)}" if resolved else ""
         lines.append(f"{name} has {plural(len(terms), 'timescale')}, and resolves {len(resolved) or 'none'}{listed}.")
         lines += [text for _, text in terms.values()] if len(terms) <= MOST_LISTED else []
@@ -207,7 +207,7 @@ def _converged(results: Results) -> list[str]:
         return ["No.", *failed, "Do not rely on those models' numbers; sample again with more draws."]
     name, first = next(iter(sampled.items()))
     points = [name for name in results if name not in sampled]
-    lead = "Yes." if len(sampled) == 1 else f"Yes, for all {len(sampled)} sampled models."
+    lead = "Yes." if len(sampled) == 1 else "Yes, for every sampled model."
     return [lead, f"{name}: {first.convergence}.", *([f"Not sampled: {', '.join(points)}."] if points else [])]
 
 

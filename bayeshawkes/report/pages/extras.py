@@ -48,7 +48,12 @@ def forecast_section(forecast: Forecast) -> Section:
     shown = table(
         "The forecast", "Intensities are in events per s.", cells.set_axis(["median", "80% interval"], axis=1)
     )
-    return Section("Forecast", [f"{lines[0]}.", *lines[-1:] * bool(forecast.exploded.any())], pictures, [shown])
+    return Section(
+        "Forecast",
+        [f"{lines[0]}. The model is {forecast.result.model.name}.", *lines[-1:] * bool(forecast.exploded.any())],
+        pictures,
+        [shown],
+    )
 
 
 def backtest_section(backtest: Backtest) -> Section:

@@ -36,7 +36,7 @@ MEANINGS = {
     "branching": "one term's part of n",
     "tau": "timescale, s",
     "tau0": "timescale, s",
-    "epsilon": "the power law's exponent, less 1",
+    "epsilon": "exponent, less 1",
     "excitation": "events triggered",
     "level": "a day's factor on the baseline",
     "factor": "time-of-day factor",
@@ -68,7 +68,7 @@ def _parameters(name: str, result: Fit | Posterior) -> Table:
     how = f"Fitted by {result.method.upper()}" if isinstance(result, Fit) else str(result.convergence)
     if isinstance(result, Posterior):
         cells.insert(3, "ESS", formatted(summary["ess_bulk"].round(-1), ",.0f"))
-        cells.insert(4, "R-hat", formatted(summary["r_hat"], ".3f"))
+        cells.insert(4, "R\N{NON-BREAKING HYPHEN}hat", formatted(summary["r_hat"], ".3f"))
     return table(name, f"{result.resolved}. {how}.", cells, ["meaning", "note"])
 
 
@@ -101,8 +101,8 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     caption = f"The kernel added up: it rises at each timescale.{bands}"
     yield picture("Events triggered so far", caption, plot_kernel, shown, cumulative=True)
     if isinstance(best, Posterior) and has_sloppiness(best):
-        yield picture(f"Timescales: {name}", "A narrow peak is a well-determined timescale.", plot_timescales, best)
-        found = sloppiness(best)
+        if len((found := sloppiness(best)).timescales):
+            yield picture(f"Timescales: {name}", "A narrow peak is a well-determined timescale.", plot_timescales, best)
         caption = " ".join(found.sentences[len(best.warnings) + bool(len(found.timescales)) :])
         yield picture(f"Stiff and sloppy directions: {name}", caption, plot_sloppiness, best)
     if typed:
@@ -168,7 +168,11 @@ def _priors(results: Results) -> Section:
         table(name, "", _estimates(priors(x.resolved, x.events), "median", "prior"), ["prior"])
         for name, x in used.items()
     ]
-    text = "What each model assumed before it saw the events." if used else "None: these fits maximise the likelihood."
+    text = (
+        "What each model assumed. The defaults take their scale from the events."
+        if used
+        else "None: these fits maximise the likelihood."
+    )
     return Section("Priors", [text], tables=tables)
 
 

@@ -13,12 +13,13 @@ from ..page import Page, Picture, Section, Table, formatted, picture, table
 from ..plots.comparison import plot_comparison
 from ..plots.residuals import plot_pvalues, plot_qq
 from ..plots.studies import plot_knots, plot_profile, plot_series
-from ..rounding import rounded, significant, to_error, with_error
+from ..rounding import duration, rounded, significant, to_error, with_error
 from .answers import QUESTIONS, in_words
 from .extras import CLEANING, cleaning_section, cleaning_text
 
 # A true model passes three independent tests at 5% in 86% of the windows.
 MOSTLY, OFTEN = 0.75, 0.4
+MANY_WINDOWS = 20
 QUANTITIES = {"n": "Branching ratio", "tau": "Timescales", "mu": "Baseline", "events": "Events"}
 
 
@@ -27,12 +28,18 @@ def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
         return ["None, by assumption: no self-exciting model has a fit."]
     name = kernels.dropna(subset="n")[weight].fillna(0).idxmax()
     n = study.series(name)["n"].dropna()
-    median, low, high = rounded(*100 * n.quantile([0.5, 0.05, 0.95]))
-    lines = [f"In a typical window, {median}% of the events are triggered by earlier events, according to {name}."]
+    many = len(n) >= MANY_WINDOWS
+    spread = n.quantile([0.5, 0.05, 0.95] if many else [0.5, 0, 1])
+    lead = f"{n.median():.0%} of the events are triggered by earlier events"
+    lines = [
+        f"In a typical window, {lead if n.median() < 1 else 'nearly all events are triggered'}, according to {name}."
+    ]
+    median, low, high = rounded(*spread)
     if low:
         lines += [
-            f"Nine windows in ten lie between {low}% and {high}%, which includes the noise of each fit.",
-            f"The mean branching ratio n is {with_error(n.mean(), n.sem())}, if the windows are independent.",
+            f"One event triggers n more on average. The median n is {median}, and {'nine in ten' if many else 'all'} "
+            f"of the windows lie between {low} and {high}, which includes the noise of each fit.",
+            f"The mean n is {with_error(n.mean(), n.sem())}, if the windows are independent.",
             f"At n = 1 or above, a burst need never die out: {(n >= 1).sum() or 'none'} of the {len(n):,} windows.",
         ]
     if name != study.best:
@@ -40,13 +47,15 @@ def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
     return lines
 
 
-def _timescales(found: pd.DataFrame | None, kernels: pd.DataFrame, weight: str) -> list[str]:
+def _timescales(best: str, found: pd.DataFrame | None, kernels: pd.DataFrame, weight: str) -> list[str]:
     if found is None:
         return ["None is singled out: the study has no plain sum of exponentials."]
     name = kernels.loc[found.index.unique("kernel"), weight].fillna(0).idxmax()
     counts, lines = found.loc[name].sort_values("windows", ascending=False), []
+    if name != best:
+        lines.append(f"The best model, {best}, does not count them; the best that does is {name}.")
     for count, row in counts.iterrows():
-        medians = ", ".join(f"{significant(x, 2)} s" for x in row.filter(like="_median").dropna())
+        medians = ", ".join(map(duration, row.filter(like="_median").dropna()))
         lines.append(
             f"{name} finds {plural(count, 'distinct timescale')} in {int(row['windows']):,} of "
             f"{plural(counts['windows'].sum(), 'window')}" + (f", typically {medians}." if medians else ".")
@@ -71,7 +80,7 @@ def _answers(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, list
     if "not_converged" in kernels:
         failed, total = int(kernels["not_converged"].sum()), int(kernels["windows"].sum())
         converged = [f"Not for {failed:,} of the {total:,} posteriors." if failed else f"Yes, in all {total:,} fits."]
-    found = _share(study, kernels, weight), _timescales(tables.get("timescales"), kernels, weight)
+    found = _share(study, kernels, weight), _timescales(study.best, tables.get("timescales"), kernels, weight)
     return dict(zip(QUESTIONS, (*found, winner, tested, converged), strict=True))
 
 

@@ -8,8 +8,8 @@ from ...analysis.forecast import Forecast
 from ...events.cleaning import spell_seconds
 from .canvas import BLACK, BLUE, MOST_VECTOR_POINTS, RED, axes, expect, finish
 
-FAN = {0.95: 0.15, 0.8: 0.25, 0.5: 0.35}
-"""The probability in each band, and its opacity."""
+FAN = {0.95: "#D9EAF3", 0.8: "#A6CEE4", 0.5: "#66AAD1"}
+"""The probability in each band, and its tint of blue."""
 
 
 def plot_forecast(forecast: Forecast, ax: Axes | None = None, *, quantity: str = "count") -> Axes:
@@ -21,13 +21,13 @@ def plot_forecast(forecast: Forecast, ax: Axes | None = None, *, quantity: str =
     labels = {"count": "further events", "intensity": "intensity (events per s)"}
     if quantity not in labels:
         raise ValueError(f"quantity must be 'count' or 'intensity', not {quantity!r}.")
-    ax = axes(ax, "time after the end of the data (s)", labels[quantity])
-    for prob, alpha in FAN.items():
+    ax = axes(ax, "time after the end of the data (s)", labels[quantity], log="y" * (quantity == "intensity"))
+    for prob, tint in FAN.items():
         bands = forecast.bands(prob).replace(np.inf, np.nan)
         ends = bands[f"{quantity}_lower"], bands[f"{quantity}_upper"]
-        ax.fill_between(forecast.lags, *ends, color=BLUE, alpha=alpha, linewidth=0, label=f"{prob:.0%} band")
+        ax.fill_between(forecast.lags, *ends, color=tint, linewidth=0, label=f"{prob:.0%} band")
     ax.plot(forecast.lags, bands[f"{quantity}_median"], color=BLACK, label="median")
-    ax.set(xlim=(0, forecast.horizon), ylim=(0, None))
+    ax.set(xlim=(0, forecast.horizon), ylim=(0 if quantity == "count" else None, None))
     return finish(ax, forecast.result)
 
 

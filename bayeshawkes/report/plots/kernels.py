@@ -73,7 +73,7 @@ def plot_kernel(
             for end in ("lower", "median", "upper")
         )
         band(ax, table.index, lower, median, upper, name, number)
-    ax.set_ylim((0, None) if cumulative else (peak * DEPTH, 2 * peak))
+    ax.set(ylim=(0, None) if cumulative else (peak * DEPTH, 2 * peak))
     _shade_clock(ax, next(iter(results.values())))
     return finish(ax, results)
 
@@ -96,7 +96,10 @@ def plot_branching(source: Posterior | Mapping[str, Posterior], ax: Axes | None 
 
 
 def plot_timescales(post: Posterior, ax: Axes | None = None) -> Axes:
-    """Where the branching ratio lies on the axis of timescales: each bin's mean over draws, and its 90% interval."""
+    """Where the branching ratio lies on the axis of timescales: each bin's mean over draws, and its 90% interval.
+
+    A power law's terms are evenly spaced by construction, so `plot_kernel` says more about one.
+    """
     expect(post, Posterior, "plot_timescales", "a posterior")
     mass, half = sloppiness(post).mass, 10 ** (0.5 / BINS_PER_DECADE)
     tau = mass.index.to_numpy()

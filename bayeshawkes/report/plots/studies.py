@@ -120,16 +120,15 @@ def plot_series(
     ax, few = _quantity_axes(ax, "start of the window (s)", quantity), len(table) <= MOST_WITH_INTERVALS
     for number, (label, name, own) in enumerate(curves):
         places = date_axis(ax, own.index) if isinstance(own.index, pd.DatetimeIndex) else own.index
-        style = point_style(number + _first_style(columns), 4 if few else 1.5) | {
-            "rasterized": len(table) > MOST_VECTOR_POINTS
-        }
-        ax.plot(places, own[name], linestyle="", label=plain(label), **style)
+        style = point_style(number + _first_style(columns), 4 if few else 1.5)
+        ax.plot(places, own[name], ls="", label=plain(label), rasterized=len(table) > MOST_VECTOR_POINTS, **style)
     # The points set the scale, which one flat fit's interval would otherwise take over.
     low, high = ax.get_ylim()
     for line, (_, name, own) in zip(ax.lines[-len(curves) :], curves, strict=True) if few else ():
         if (reach := _intervals(own, name, sampled)) is not None:
             ax.errorbar(line.get_xdata(), own[name], reach, fmt="none", color=line.get_color(), lw=0.8, alpha=0.7)
-    ax.set_ylim((low / 2, 2 * high) if quantity.startswith("tau") else (0, 1.05 * high))
+    linear = (-0.02, 1.02) if quantity.startswith("p_") else (min(table[columns].min(axis=None), 0), 1.05 * high)
+    ax.set_ylim((low / 2, 2 * high) if quantity.startswith("tau") else linear)
     return finish(ax, legend=len(curves) > 1)
 
 
