@@ -7,8 +7,6 @@ import nbformat
 import pytest
 from jupyter_client import KernelManager
 
-from bayeshawkes.cli import main
-
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CONCLUSIONS = {
     "quick_start": "post.converged and abs(post.params['n'] - 0.79) < 0.1",
@@ -56,8 +54,7 @@ def test_a_notebook_runs_and_concludes_rightly(run, name):
 
 @pytest.mark.parametrize("name", CONCLUSIONS)
 def test_one_line_swaps_in_the_users_file(run, name, tmp_path):
-    main(["simulate", "--seed", "2", "--out", str(file := tmp_path / "trades.csv")])
+    (file := tmp_path / "trades.csv").write_text("time\n" + "".join(f"{i * 1.7:.1f}\n" for i in range(100)))
     first = next(cell for cell in cells_of(name) if cell.cell_type == "code")
     first.source = first.source.replace("FILE = None", f"FILE = {str(file)!r}")
-    rows = len(file.read_text().splitlines()) - 1
-    run([first, nbformat.v4.new_code_cell(f"assert events.cleaning.rows == {rows}")])
+    run([first, nbformat.v4.new_code_cell("assert events.cleaning.rows == 100")])
