@@ -7,6 +7,7 @@ import re
 import shutil
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 from support import EXP2, hawkes
@@ -108,6 +109,13 @@ def test_a_model_that_does_not_fit_says_so(opened, driven):
     assert converged.startswith("Nothing was sampled")
 
 
+def test_a_share_that_rests_on_a_slow_term_is_doubted(opened):
+    events = bh.Events(np.sort(np.random.default_rng(0).uniform(0, 1000, 500)), 0, 1000)
+    share, timescales, *_ = answers(opened(bh.fit_mle(EXP2, events)))
+    assert "doubtful" in share.splitlines()[0]
+    assert timescales.startswith("exp2 has 2 timescales, and resolves none.")
+
+
 def test_a_timescale_under_the_tick_is_not_called_resolved(opened, coarse_posterior):
     page = opened(coarse_posterior)
     assert re.match(r"(?s)exp2 has 2 timescales, and resolves 1.*too near the clock", answers(page)[1])
@@ -130,8 +138,8 @@ def test_a_study_from_its_folder(opened, hourly):
 
 @pytest.mark.parametrize("others", [{}, {"exp2": EXP2}])
 def test_a_study_tells_of_its_failed_fits(opened, study, others):
-    page = opened(study("day", kernels={"<b>": hawkes("exp2", types=True)} | others))
-    assert re.search(r"3 fits FAILED.*needs types", page.inner_text(".alert"))
+    page = opened(study("day", kernels={"<b>": hawkes("exp2", fixed={"level": 1.0})} | others))
+    assert re.search(r"3 fits FAILED.*no levels", page.inner_text(".alert"))
     assert page.get_by_role("cell", name="<b>", exact=True).count() == 2
 
 

@@ -186,7 +186,8 @@ def test_an_unconverged_posterior_is_named(posterior, unconverged, ax):
 
 def test_the_matrix_has_sources_in_rows_and_labels_as_typed(typed, labels, ax):
     values = np.asarray(bh.plot_excitation(typed, ax).collections[0].get_array())
-    assert values == pytest.approx(np.array([[0.3, 0.4], [0.05, 0.3]]), abs=0.15)
+    assert values == pytest.approx(typed.params["excitation"])
+    assert values[0, 1] > values[1, 0] + 0.2
     with mpl.rc_context({"svg.fonttype": "none"}):
         ax.figure.savefig(drawn := io.StringIO(), format="svg")
     assert f"{labels[1]}</text>" in drawn.getvalue()

@@ -16,9 +16,10 @@ from ...inference.results import Fit, Posterior, interval, rows
 from ...processes.hawkes import Hawkes
 from ...processes.hawkes_process import HawkesProcess
 from ...processes.pooled import Pooled
+from ...processes.scales import CLOCK_TICKS
 from ...processes.typed_process import TypedProcess
 from ..plots.canvas import PROB
-from ..rounding import duration, rounded, with_bounds, with_error
+from ..rounding import duration, with_bounds, with_error
 from ..text import verdict
 
 type Results = Mapping[str, Fit | Posterior]
@@ -34,6 +35,8 @@ QUESTIONS = (
 # A timescale counts as resolved if its 90% interval spans less than this factor.
 RESOLVED_FACTOR, MOST_LISTED = 10, 6
 CLOCK_LIMITED = "too near the clock's tick"
+# The short answer carries a doubt if more than this much of n acts beyond the window.
+DOUBTFUL = 0.05
 AIC_TIE, AIC_DECISIVE = 2, 10
 MISFITS = {
     "Kolmogorov-Smirnov": "the gaps between events do not have the distribution that it predicts",
@@ -80,6 +83,11 @@ def unconverged(results: Results) -> list[str]:
     return [f"{name}: {warning}" for name, run in runs for warning in run.warnings]
 
 
+def _findings(result: Fit | Posterior) -> list[str]:
+    """Without the warnings, which the page gives above."""
+    return [sentence for sentence in findings(result) if sentence not in getattr(result, "warnings", ())]
+
+
 def _triggered(result: Fit | Posterior, summary: pd.DataFrame) -> tuple[float, float, float]:
     """The share of the events that are triggered, with its interval. Without types that is `n`."""
     if not isinstance(process := result.process, TypedProcess):
@@ -93,23 +101,28 @@ def _triggered(result: Fit | Posterior, summary: pd.DataFrame) -> tuple[float, f
 def _share(results: Results) -> list[str]:
     best, hawkes = next(iter(results)), self_exciting(results)
     if not hawkes:
-        return ["None, by assumption.", *findings(results[best])]
+        return ["None, by assumption.", *_findings(results[best])]
     name, result = next(iter(hawkes.items()))
     value, lower, upper = _triggered(result, summary := result.summary())
-    share, low, high = rounded(100 * value, 100 * lower, 100 * upper)
-    lead = f"About {share}% of the events are triggered by earlier events"
+    share, low, high = (f"{x:.{int(upper - lower < 0.02 and upper > lower)}%}" for x in (value, lower, upper))
+    lead = f"About {share} of the events are triggered by earlier events"
     if value >= 1:
         lead = f"Nearly all of it: each event triggers {with_bounds(value, lower, upper)} more, which cannot last"
-    elif low:
-        lead += f" (90% interval {low}% to {high}%)" if upper < 1 else f" (90% interval from {low}% to all of them)"
-    lines = [f"{lead}, according to {name}."]
+    elif upper > lower:
+        lead += f" (90% interval {low} to {high})" if upper < 1 else f" (90% interval from {low} to all of them)"
+    extrapolated = bounds(summary, "n")[0] - (within := bounds(summary, "n_window")[0])
+    doubt = " That is doubtful: it counts excitation too slow for this record to show." * bool(extrapolated > DOUBTFUL)
+    lines = [f"{lead}, according to {name}.{doubt}"]
     if name != best:
         lines[0] = f"Perhaps none: the best model, {best}, explains the clustering by a hidden rate that drifts."
-        lines.append(f"{lead}, according to {name}, the best of the self-exciting models.")
-    lines.append("One event triggers n more on average. At n = 1 or above, a burst need never die out.")
+        lines.append(f"{lead}, according to {name}, the best of the self-exciting models.{doubt}")
+    meaning = "One event triggers n more on average."
+    if isinstance(result.process, TypedProcess):
+        meaning = "With types, n is not that share: it is the ratio of each generation of events to the one before."
+    lines.append(f"{meaning} At n = 1 or above, a burst need never die out.")
     elsewhere = sloppiness(result).sentences if isinstance(result, Posterior) and has_sloppiness(result) else ()
-    lines += [sentence for sentence in findings(result) if sentence not in elsewhere]
-    if isinstance(result, Fit) and bounds(summary, "n")[0] - (within := bounds(summary, "n_window")[0]) > 0.01:
+    lines += [sentence for sentence in _findings(result) if sentence not in elsewhere]
+    if isinstance(result, Fit) and extrapolated > 0.01:
         lines.append(f"Only {within:.2f} of n acts within the window; the rest is extrapolated.")
     return lines
 
@@ -124,17 +137,23 @@ def _distinct(post: Posterior, process: HawkesProcess, count: int) -> pd.DataFra
     return table[["median", "lower", "upper"]].assign(note=[notes.get(row, "") for row in named])
 
 
-def _timescale(summary: pd.DataFrame, row: str) -> tuple[bool, str]:
+def _timescale(summary: pd.DataFrame, row: str, tick: float) -> tuple[bool, str]:
     """Whether it is resolved, and its description."""
     (value, lower, upper), doubt = bounds(summary, row), summary.loc[row, "note"]
     text = duration(value, lower, upper)
-    if "," in row:
-        text, doubt = f"{text} for {doubt}", ""
+    if paired := "," in row:
+        text, doubt = f"{text} for {doubt}", CLOCK_LIMITED * bool(value <= CLOCK_TICKS * tick)
     if (weight := row.replace("tau", "branching")) in summary.index:
-        text += f" adds {with_bounds(*bounds(summary, weight))} to n"
+        amount = with_bounds(*bounds(summary, weight)) if bounds(summary, weight)[0] > 1e-6 else "nothing"
+        text += f" adds {amount} to {'its branching ratio' if paired else 'n'}"
         doubt = doubt or ("" if summary.loc[weight, "lower"] > 0 else "it may add nothing")
     doubt = doubt or ("" if upper < RESOLVED_FACTOR * lower else f"not known within a factor of {RESOLVED_FACTOR}")
-    return not doubt, f"{text}. Not resolved: {doubt.replace('clock-limited', CLOCK_LIMITED)}." if doubt else f"{text}."
+    return (
+        not doubt,
+        f"{text}. Not resolved: {doubt.replace('clock-limited', CLOCK_LIMITED).removeprefix('no interval: ')}."
+        if doubt
+        else f"{text}.",
+    )
 
 
 def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
@@ -145,6 +164,8 @@ def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
             f"{name} has a power law, which spreads the excitation over many timescales and singles out none.",
             f"It starts at {start} and falls with the exponent 1 + {with_bounds(*bounds(summary, 'epsilon'))}.",
         ]
+    elif "epsilon" in result.params:
+        lines.append(f"{name} has a power law for each pair of types, which singles out no timescale.")
     if isinstance(result, Posterior) and has_sloppiness(result) and len((found := sloppiness(result)).timescales):
         counted, count = [found.sentences[len(result.warnings)]], int(found.timescales.idxmax())
         if not count:
@@ -152,12 +173,13 @@ def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
         # A spare term trades places with the real ones, so no term's own interval would describe a timescale.
         if count < len(found.timescales) - 1:
             summary = _distinct(result, hawkes_process_of(result, "A timescale"), count)
-    if terms := {row: _timescale(summary, row) for row in summary.index if row.startswith("tau[")}:
+    kept = summary.index[summary.index.str.startswith("tau[") & ~summary["note"].str.endswith(": left out")]
+    if terms := {row: _timescale(summary, row, result.events.resolution) for row in kept}:
         resolved = [duration(bounds(summary, row)[0]) for row, (good, _) in terms.items() if good]
         listed = f": {listing(resolved, MOST_LISTED)}" if resolved else ""
         lines.append(f"{name} has {plural(len(terms), 'timescale')}, and resolves {len(resolved) or 'none'}{listed}.")
         lines += [text for _, text in terms.values()] if len(terms) <= MOST_LISTED else []
-    return lines + counted or [f"{name} has a power law for each pair of types, which singles out no timescale."]
+    return lines + counted
 
 
 def _timescales(results: Results) -> list[str]:

@@ -92,7 +92,8 @@ class _Decades(ticker.LogLocator):
     """Powers of ten, and round numbers between them where an axis spans few."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        self.set_params(subs=(1, 2, 5) if vmax < 300 * vmin else (1,), numticks=9)
+        few = vmax < 300 * vmin
+        self.set_params(subs=(1, 2, 5) if few else (1,), numticks=9 if few else 7)
         return super().tick_values(vmin, vmax)
 
 

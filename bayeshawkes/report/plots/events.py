@@ -46,12 +46,13 @@ def plot_cleaning(source: Events | Fit | Posterior, ax: Axes | None = None) -> A
     ax = axes(ax, "gap between events (s)", "share of gaps up to this length", log="x")
     if tick:
         # The account of the merged rows is of the whole reading, so it does not apply to a window.
-        merged = events.cleaning.merged if events.cleaning and events.cleaning.events == len(events) else 0
+        fills = events.cleaning.merged if events.cleaning else 0
+        merged = fills if events.cleaning and events.cleaning.events == len(events) else 0
         ticks = np.sort(np.diff(np.floor(events.times / tick))[within])
         steps = np.unique(np.floor(grid / tick))
         shares = (merged + np.searchsorted(ticks, steps, "right")) / (merged + len(ticks))
         tied = (merged + np.count_nonzero(ticks == 0)) / (merged + len(ticks))
-        label = f"as read: {spell_seconds(tick)} clock, {tied:.0%} tied"
+        label = f"{'as read' if merged == fills else 'fills merged'}: {spell_seconds(tick)} clock, {tied:.0%} tied"
         ax.step(np.maximum(steps * tick, low), shares, where="post", label=label, **line_style(1))
     shares = np.searchsorted(gaps, grid, "right") / len(gaps)
     ax.plot(grid, shares, label="after cleaning" if tick else "exact times", **line_style(0))
@@ -137,8 +138,8 @@ def plot_intensity(
     ax = axes(ax, ylabel="intensity (events per s)", log="y")
     band(ax, time_axis(ax, shown, times), lower, median, upper, estimate_label(result))
     ax.lines[-1].set_linewidth(0.8)
+    ax.set_ylim(np.nanmin(lower) / 2, 1.5 * np.nanmax(upper))
     if 0 < len(shown) <= MOST_MARKED:
-        ax.margins(y=0.12)
         places, heights = time_axis(ax, shown, shown.times), np.full(len(shown), 0.04)
         ax.plot(places, heights, "|", color=BLACK, mew=0.6, transform=ax.get_xaxis_transform(), label="events")
     return finish(ax, result)

@@ -35,7 +35,7 @@ MOST_PAIRS = 9
 DEPTH = 1e-7
 
 
-def _kernels(name: str, result: Fit | Posterior) -> Iterator[tuple[str, pd.DataFrame]]:
+def _kernels(name: str, result: Fit | Posterior, alone: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     """The bands of a result's kernel, or of its strongest pairs' kernels, each with its label."""
     process, draws = hawkes_process_of(result, "plot_kernel"), result.draws(BAND_DRAWS)
     if not isinstance(process, TypedProcess):
@@ -44,8 +44,11 @@ def _kernels(name: str, result: Fit | Posterior) -> Iterator[tuple[str, pd.DataF
     terms = pair_terms(process.kernel, process.own(draws), process.data, process.shared, np)
     (branching, tau), types = np.broadcast_arrays(*terms), process.model.types
     for pair in np.sort(np.argsort(-branching.sum(-1).mean(0))[:MOST_PAIRS]):
-        label = f"{plain(name)} {plain(types[process.source[pair]])} → {plain(types[process.target[pair]])}"
-        yield label.removeprefix(" "), _kernel_tables(process, branching[:, pair], tau[:, pair])[0]
+        label = f"{plain(types[process.source[pair]])} → {plain(types[process.target[pair]])}"
+        yield (
+            label if alone else f"{plain(name)}: {label}",
+            _kernel_tables(process, branching[:, pair], tau[:, pair])[0],
+        )
 
 
 def _shade_clock(ax: Axes, result: Fit | Posterior) -> None:
@@ -63,7 +66,7 @@ def plot_kernel(
     With types there is a curve for each of the nine strongest pairs.
     """
     results = by_name(source, "plot_kernel")
-    kernels = [kernel for name, result in results.items() for kernel in _kernels(name, result)]
+    kernels = [kernel for name, result in results.items() for kernel in _kernels(name, result, len(results) == 1)]
     label = "events triggered within the lag" if cumulative else "added intensity (events per s)"
     ax = axes(ax, "lag after an event (s)", label, log="x" if cumulative else "xy")
     peak = max(max(table["upper"].max() for _, table in kernels), 1e-12)
