@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import EXP2, PAPER
+from support import EXP2, PAPER, SIDES
 
 import bayeshawkes as bh
 from bayeshawkes.cli import main
@@ -27,7 +27,7 @@ def trades(run, tmp_path):
 
 
 def test_simulate_writes_what_fit_reads(run, trades):
-    exact = bh.simulate(EXP2, PAPER, 3600, seed=1)
+    exact = bh.simulate(EXP2, PAPER, SIDES, 3600, seed=1)
     assert run("simulate", "--seed", 1) == trades.read_text()
     assert run("simulate", "--seed", 1, "--json")["seconds"] == exact.times.tolist()
     assert run("events", trades, "--json")["events"] == len(exact)
@@ -64,6 +64,49 @@ def test_fixing_applies_to_the_kernels_that_have_the_parameter(run, trades):
     assert models["pl15"]["parameters"] == models["exp1"]["parameters"] == 3
 
 
+def test_drift_is_not_read_as_self_excitation(run, tmp_path):
+    run("simulate", "--kernel", "driven", "--tau0", 1, "--sigma", 0.03, "--seed", 1, "--out", tmp_path / "drift.csv")
+    found = run("fit", tmp_path / "drift.csv", "--method", "mle", "--forecast", "1min", "--out", tmp_path, "--json")
+    assert found["best"] == "driven"
+    assert found["models"]["exp2"]["params"]["n"] > 0.7
+    assert found["forecast"]["count"]["median"] > 10
+    assert "--forecast 1min" in (tmp_path / "report.html").read_text()
+    assert run("simulate", "--fit", tmp_path / "driven.nc", "--json")["kernel"] == "driven"
+
+
+def test_sides_from_simulation_to_the_branching_matrix(run, tmp_path):
+    path, params = tmp_path / "sides.csv", json.dumps(SIDES | {"size_exponent": 0.5})
+    run("simulate", "--kernel", "exp2+marks", "--types", "buy", "sell", "--params", params, "--seed", 1, "--out", path)
+    options = ["--by", "side", "--kernel", "exp2,exp2+marks", "--method", "mle"]
+    found = run("fit", path, *options, "--backtest", 30, "--attribution", "--out", tmp_path, "--json")
+    model = found["models"][found["best"]]
+    assert found["best"] == "exp2+marks"
+    assert model["excitation"]["buy"]["sell"] == model["params"]["excitation"][0][1] == pytest.approx(0.19, abs=0.15)
+    assert set(model["type_tests"]) == {"buy", "sell"}
+    assert found["backtest"]["model"]["skill"] > 0
+    assert len((tmp_path / "attribution.csv").read_text().splitlines()) == found["data"]["events"] + 1
+    assert "cross terms" in run("fit", path, *options)
+
+
+def test_files_pooled_as_instruments(run, tmp_path):
+    for name, slow in {"calm": 0.1, "wild": 0.5}.items():
+        run("simulate", "--mu", 0.2, "--branching", 0.37, slow, "--seed", 1, "--out", tmp_path / f"{name}.csv")
+    found = run("fit", *sorted(tmp_path.iterdir()), "--instrument", "file", "--method", "mle", "--json")
+    windows = found["models"]["exp2+pooled"]["windows"]
+    assert found["best"] == "exp2+pooled"
+    assert [row["n"] for row in windows.values()] == pytest.approx([0.47, 0.87], abs=0.12)
+
+
+@pytest.mark.parametrize(
+    "command", [["demo", "--kernel", "exp1"], ["activity", "{}"], ["study", "{}", "--kernel", "exp1"]]
+)
+def test_out_gets_a_report(run, trades, tmp_path, command):
+    run(*(part.format(trades) for part in command), "--out", tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text()
+    assert f"bayeshawkes {command[0]}" in page
+    assert ("SIMULATED" in page) == (command[0] == "demo")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -72,6 +115,10 @@ def test_fixing_applies_to_the_kernels_that_have_the_parameter(run, trades):
         (["fit", "{}", "--fix", "beta=1"], "beta"),
         (["fit", "{}", "--draws", "0"], "draws"),
         (["fit", "{}", "--out", "{}"], "trades.csv"),
+        (["fit", "{}", "--kernel", "exp2+magic"], "Unknown extra"),
+        (["fit", "{}", "--kernel", "exp2+marks"], "sizes"),
+        (["fit", "{}", "--forecast", "soon"], "--forecast must be"),
+        (["study", "{}", "--window", "two-day", "--out", "{}.d"], "no date"),
         (["simulate", "--tau", "-1", "2"], "tau must be"),
         (["simulate", "--kernel", "exp3"], "needs a value for branching and tau"),
     ],

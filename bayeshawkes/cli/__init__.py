@@ -2,12 +2,13 @@
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from . import activity, fit, simulate, study
+from . import activity, fit, report, simulate, study
 from .output import add_json_option, emit
 from .reading import add_instrument_option, add_reading_options, add_type_option, describe, read
 
@@ -45,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
             [activity.add_options, add_reading_options],
             "measure gaps, counts and the spectrum",
         ),
+        ("report", report.report, [report.add_options], "write the HTML report of saved results"),
         ("simulate", simulate.simulate, [simulate.add_options], "write simulated trades as a CSV that fit reads"),
     ]:
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
@@ -56,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    args.command = shlex.join(["bayeshawkes", *(sys.argv[1:] if argv is None else argv)])
     try:
         return args.run(args)
     except BrokenPipeError:

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import bayeshawkes as bh
+
 from ..progress import progress_bar
 from .output import emit
 from .reading import add_instrument_option, describe, read_each
@@ -29,7 +31,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--lam", type=float, help="the exponent lambda of the gaps' law (default 2.7)")
     add("--m", type=float, help="the exponent m of the gaps' law and of the model (default 2)")
     add("--seed", type=int, help="of the model's simulated curves (default 0)")
-    add("--out", type=Path, metavar="DIR", help="write activity.csv, gaps.csv, counts.csv and spectrum.csv there")
+    add("--out", type=Path, metavar="DIR", help="write report.html there, and the tables as CSV")
     add("--quiet", action="store_true", help="no progress bars")
 
 
@@ -87,6 +89,7 @@ def activity(args: argparse.Namespace) -> int:
     table = activity_table(results)
     if args.out is not None:
         _write(args.out, table, results, args.quiet)
+        bh.write_report(results, args.out / "report.html", command=args.command, extras=[stocks])
     each = {name: _data(result) | {"data": describe(stocks[name])} for name, result in results.items()}
     if len(results) == 1:
         (name,) = results

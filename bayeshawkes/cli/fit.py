@@ -117,7 +117,9 @@ def _further(args: argparse.Namespace, results: dict[str, Any], table: "pd.DataF
     return found
 
 
-def _run(args: argparse.Namespace, events: "Events", about: dict[str, Any], heading: str) -> int:
+def _run(
+    args: argparse.Namespace, events: "Events", about: dict[str, Any], heading: str, records: "dict[str, Events]"
+) -> int:
     from ..report.text import comparison_text, result_data, result_text
 
     chained = getattr(args, "instrument", None) is not None
@@ -133,6 +135,11 @@ def _run(args: argparse.Namespace, events: "Events", about: dict[str, Any], head
         tests = {name: bh.residual_tests(result, lags=args.lags) for name, result in results.items()}
         data = {name: result_data(result, tests[name], args.lags) | scores[name] for name, result in results.items()}
         further = _further(args, results, table)
+    if args.out is not None:
+        with progress_bar("writing the report", args.quiet):
+            title = "SIMULATED trades, from two exponentials with the paper's parameters" if "truth" in about else None
+            page = {"title": title, "command": args.command, "lags": args.lags, "comparison": table}
+            bh.write_report(results, args.out / "report.html", extras=[*further.values(), records], **page)
     summaries = {name: x.summary() if name == "forecast" else x.scores for name, x in further.items()}
     sections = (
         []
@@ -141,6 +148,7 @@ def _run(args: argparse.Namespace, events: "Events", about: dict[str, Any], head
             *(result_text(result, data[name], args.lags) for name, result in results.items()),
             comparison_text(table, results[best], tests[best]),
             *map(repr, further.values()),
+            *[f"The fits and report.html are in {args.out}."] * (args.out is not None),
         ]
     )
     emit(args, about | {"method": args.method, "best": best, "models": data} | summaries, "\n" + "\n\n".join(sections))
@@ -157,13 +165,17 @@ def _run(args: argparse.Namespace, events: "Events", about: dict[str, Any], head
 def fit(args: argparse.Namespace) -> int:
     if args.instrument is None:
         events = read(args)
-        return _run(args, events, {"data": describe(events)}, str(events.cleaning))
+        return _run(args, events, {"data": describe(events)}, str(events.cleaning), {})
     if has_types(args):
         raise ValueError("--instrument pools the instruments and --by lets them excite each other, so give only one.")
     records = read_each(args)
     events, heading = bh.chain_events(records), "\n".join(f"{name}: {x.cleaning}" for name, x in records.items())
     return _run(
-        args, events, {"data": describe(events), "instruments": {k: describe(x) for k, x in records.items()}}, heading
+        args,
+        events,
+        {"data": describe(events), "instruments": {k: describe(x) for k, x in records.items()}},
+        heading,
+        records,
     )
 
 
@@ -174,4 +186,4 @@ def demo(args: argparse.Namespace) -> int:
         f"mu = {PAPER['mu']} per s, branching = {PAPER['branching']} (n = {sum(PAPER['branching']):g}), "
         f"tau = {PAPER['tau']} s."
     )
-    return _run(args, events, {"simulated": True, "truth": PAPER, "data": describe(events)}, heading)
+    return _run(args, events, {"simulated": True, "truth": PAPER, "data": describe(events)}, heading, {})

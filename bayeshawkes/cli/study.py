@@ -37,15 +37,17 @@ def study(args: argparse.Namespace) -> int:
     models = chosen_models(args, length, *paper_design(length))
     shared = ("out", "step", "min_events", "method", "positions", "draws", "chains", "retries", "lags", "seed")
     options = {name: getattr(args, name) for name in (*shared, "workers", "scheduler")}
-    result = bh.study(read_each(args), args.window, kernels=models, progress=not args.quiet, **options)
+    records = read_each(args)
+    result = bh.study(records, args.window, kernels=models, progress=not args.quiet, **options)
     tables = result.tables()
     export_tables(tables, result.folder / "tables")
+    bh.write_report(result, result.folder / "report.html", command=args.command, extras=[records])
     table, lines = tables["kernels"], [repr(result)]
     if "kernels-posterior" in tables:
         lines += ["", "With posterior medians:", as_text(tables["kernels-posterior"])]
     counts = {key: sum(x[key] for x in result.about["instruments"].values()) for key in ("windows", "skipped")}
     data = counts | {"failed": len(result.failures), "best": result.best, "kernels": table, "out": str(args.out)}
-    emit(args, data, "\n".join([*lines, "", f"The fits, the tables and the report are in {args.out}."]))
+    emit(args, data, "\n".join([*lines, "", f"The fits, the tables and report.html are in {args.out}."]))
     if not table["windows"].any():
         raise ValueError(f"Every fit failed. Most often: {result.failures['error'].mode()[0]}")
     if "not_converged" in table and (unconverged := table["not_converged"].sum()):

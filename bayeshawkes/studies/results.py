@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ..display import card
 from ..events.cleaning import plural, spell_seconds
+from ..processes.baselines import PAPER_HOURS
 from . import tables
 from .folder import TABLE, read_about
 from .worker import RESIDUAL_EDGES
@@ -161,6 +162,12 @@ class Study:
                 f"{self.best} is best by {rule}, with a mean weight of {best['w' + tail]:.2f}. It wins "
                 f"{plural(int(best['N_max' + tail]), 'window')}, and its pass rate on all three tests "
                 f"together is {best['passed']:.0%}."
+            )
+        baselines = [model.get("baseline") or {} for model in settings["models"].values()]
+        if any(baseline.get("hours") == list(PAPER_HOURS) for baseline in baselines):
+            lines.append(
+                "The paper's knots are hours apart, so any faster change of the rate reads as slow excitation and "
+                "raises n. Compare with --baseline auto."
             )
         return lines
 

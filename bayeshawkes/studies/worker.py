@@ -23,7 +23,6 @@ from ..processes.catalogue import model_from
 from ..processes.days import HOUR, wall_seconds
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.parameters import Params
-from ..processes.typed_process import TypedProcess
 from .plan import Plan
 
 type Row = dict[str, Any]
@@ -68,8 +67,6 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
     residuals = next(fit.traces()).residuals
     tests = run_tests(residuals, np.arange(FIRST_LAG, FIRST_LAG + lags))
     row |= {f"p_{name}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
-    if isinstance(fit.process, TypedProcess):
-        row["types"] = list(fit.process.model.types)
     below = np.searchsorted(np.sort(residuals), RESIDUAL_EDGES)
     row["residual_counts"] = np.diff(below, prepend=0, append=len(residuals)).tolist()
     if (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:

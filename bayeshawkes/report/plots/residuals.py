@@ -100,12 +100,7 @@ def plot_pvalues(
     for number, (test, name) in enumerate(TESTS.items()):
         values = np.sort(table[test].dropna().to_numpy(float))
         shares = np.searchsorted(values, grid, "right") / max(len(values), 1)
-        ax.plot(
-            grid,
-            shares,
-            label=f"{name}: {np.sum(values < LEVEL) / max(len(values), 1):.0%}",
-            **line_style(number),
-        )
+        ax.plot(grid, shares, label=f"{name}: {np.sum(values < LEVEL) / max(len(values), 1):.0%}", **line_style(number))
     ax.axvspan(0, LEVEL, color=PALE, zorder=0, label=f"below {LEVEL:g}")
     ax.set(xlim=(0, 1), ylim=(-0.02, 1.02))
     return finish(ax, source)

@@ -1,0 +1,19 @@
+site_name: bayeshawkes
+theme:
+  name: readthedocs
+  highlightjs: false
+use_directory_urls: false
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - Guides: [reading.md, slices.md, fitting.md, posteriors.md, checking.md, clocks.md, studies.md, forecasts.md, reports.md, troubleshooting.md]
+  - Models: [models.md, extensions.md, driven.md, activity.md]
+  - Reference: [commands.md, api.md, files.md, conventions.md]
+  - Evidence: [papers.md, validation.md, benchmarks.md]
+  - architecture.md
