@@ -71,6 +71,8 @@ def _answers(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, list
     winner, others = study.sentences[-1:], kernels[weight].drop(study.best).dropna()
     if len(others):
         winner.append(f"Next is {others.idxmax()}, with {others.max():.2f}; in each window the weights add up to 1.")
+    else:
+        winner = [f"Only {study.best} has fits."]
     tested = [
         "Yes, in most windows." if passed >= MOSTLY else "In some windows." if passed >= OFTEN else "Mostly not.",
         f"{study.best} has a pass rate of {passed:.0%} on all three tests together, at the {LEVEL:.0%} level. "
@@ -127,7 +129,8 @@ def _tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> Iterator[Table]
 
 def _fit_pictures(study: Study) -> Iterator[Picture | None]:
     best = study.best
-    yield picture("Weights of the kernels", "In each window the weights add up to 1.", plot_comparison, study)
+    if len(study.kernels) > 1:
+        yield picture("Weights of the kernels", "In each window the weights add up to 1.", plot_comparison, study)
     yield picture("Residuals of all windows", "A good model follows the diagonal.", plot_qq, study)
     caption = "A curve that rises within the grey strip is a test that often fails."
     yield picture(f"p-values over the windows: {best}", caption, plot_pvalues, study)

@@ -127,6 +127,7 @@ def plot_series(
     for line, (_, name, own) in zip(ax.lines[-len(curves) :], curves, strict=True) if few else ():
         if (reach := _intervals(own, name, sampled)) is not None:
             ax.errorbar(line.get_xdata(), own[name], reach, fmt="none", color=line.get_color(), lw=0.8, alpha=0.7)
+    high = high if quantity.startswith("tau") else min(ax.get_ylim()[1], 1.6 * high)
     linear = (-0.02, 1.02) if quantity.startswith("p_") else (min(table[columns].min(axis=None), 0), 1.05 * high)
     ax.set_ylim((low / 2, 2 * high) if quantity.startswith("tau") else linear)
     return finish(ax, legend=len(curves) > 1)
