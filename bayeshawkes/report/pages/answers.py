@@ -70,9 +70,8 @@ def in_words(model: Any) -> str:
         model.kernel,
         {"event types": model.types, "trade sizes": model.marks, "time of day": model.seasonal},
     )
-    parts = ["a power law"] * bool(kernel.power_law) + [plural(kernel.exponentials, "exponential")] * bool(
-        kernel.exponentials
-    )
+    parts = [f"a power law of {law.M} terms" + " with a cut-off" * law.cutoff] if (law := kernel.power_law) else []
+    parts += [plural(kernel.exponentials, "exponential")] * bool(kernel.exponentials)
     used = " and ".join(name for name, present in extras.items() if present)
     return f"excitation that fades as {' plus '.join(parts)}" + f", by {used}" * bool(used)
 

@@ -42,6 +42,7 @@ def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
             f"The mean n is {with_error(n.mean(), n.sem())}, if the windows are independent.",
             f"At n = 1 or above, a burst need never die out: {(n >= 1).sum() or 'none'} of the {len(n):,} windows.",
         ]
+    lines.append("Any change of the rate within a window that the baseline cannot follow also counts as triggered.")
     if name != study.best:
         lines.insert(0, f"Perhaps none: the best model, {study.best}, has no self-excitation.")
     return lines
