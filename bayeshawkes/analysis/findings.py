@@ -52,7 +52,10 @@ def findings(result: Fit | Posterior) -> list[str]:
         drift = "This model has no self-excitation: it explains the clustering by a hidden rate that drifts."
         return [*(result.warnings if isinstance(result, Posterior) else ()), drift, *process.caveats]
     if isinstance(result, Fit):
-        core = [f"The branching ratio n is {_spelled(result.summary(), 'n')}."]
+        summary = result.summary()
+        core = [f"The branching ratio n is {_spelled(summary, 'n')}."]
+        if summary["note"].str.startswith("near its upper bound").any():
+            core.append("A timescale is near its upper bound, where a term mimics the baseline, so n may be too high.")
     else:
         core = [
             *criticality(result).sentences,

@@ -74,7 +74,7 @@ def _directions(covariance: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _kernel_tables(process: HawkesProcess, branching: Floats, tau: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
+def kernel_tables(process: HawkesProcess, branching: Floats, tau: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
     lags = np.geomspace(process.scales.shortest, process.scales.window, 100)
     heights = np.transpose([(branching / tau * np.exp(-lag / tau)).sum(1) for lag in lags])
     integrals = np.transpose([-(branching * np.expm1(-lag / tau)).sum(1) for lag in lags])
@@ -140,7 +140,7 @@ def sloppiness(post: Posterior) -> Sloppiness:
         label = "probability" if post.converged else "probability (NOT CONVERGED)"
         timescales = pd.Series(shares, name=label).rename_axis("timescales")
     directions = _directions(logs.cov())
-    kernel, mass = _kernel_tables(process, *process.terms(post.draws(BAND_DRAWS)))
+    kernel, mass = kernel_tables(process, *process.terms(post.draws(BAND_DRAWS)))
     sentences = (*post.warnings, *_sentences(directions, timescales, contraction))
     flag = post.flagged
     return Sloppiness(flag(directions), curvature, flag(kernel), flag(mass), timescales, flag(contraction), sentences)

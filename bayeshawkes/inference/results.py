@@ -170,6 +170,8 @@ class Fit(Result):
         table = pd.DataFrame({"estimate": estimate, "se": error, "lower": lower, "upper": upper})
         held = self.process.notes(self.draws())
         table = self._noted(table, (error == 0).to_numpy() & ~estimate.index.isin(list(held)))
+        # The curvature says little about a parameter that the likelihood hardly feels.
+        table.loc[table["note"].str.startswith("poorly determined"), ["lower", "upper"]] = np.nan
         return table.replace({"note": {"fixed": "no interval: fixed, or on a bound"}})
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:

@@ -280,7 +280,8 @@ class HawkesPriors(Coordinates):
             densities["tau"] = self._tau.prior.scipy("logpdf", tau).sum(-1)
         elif self._count:
             # The last square's density is unbounded at zero; that of its log is not.
-            densities["tau"] = densities["tau"] + np.log(self._constrain(points)["jacobi_squares"]).sum(-1)
+            logs = np.log(self._constrain(points)["jacobi_squares"])
+            densities["tau"] = densities["tau"] + logs.sum(tuple(range(points.ndim - 1, logs.ndim)))
         return densities
 
     def table(self) -> dict[str, str]:

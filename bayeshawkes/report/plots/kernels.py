@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...analysis.criticality import criticality, hawkes_process_of, percent
-from ...analysis.sloppiness import BAND_DRAWS, BINS_PER_DECADE, _kernel_tables, sloppiness
+from ...analysis.sloppiness import BAND_DRAWS, BINS_PER_DECADE, kernel_tables, sloppiness
 from ...inference.results import Fit, Posterior
 from ...processes.scales import CLOCK_TICKS
 from ...processes.typed_priors import pair_terms
@@ -39,7 +39,7 @@ def _kernels(name: str, result: Fit | Posterior, alone: bool) -> Iterator[tuple[
     """The bands of a result's kernel, or of its strongest pairs' kernels, each with its label."""
     process, draws = hawkes_process_of(result, "plot_kernel"), result.draws(BAND_DRAWS)
     if not isinstance(process, TypedProcess):
-        yield plain(name) or estimate_label(result), _kernel_tables(process, *process.terms(draws))[0]
+        yield plain(name) or estimate_label(result), kernel_tables(process, *process.terms(draws))[0]
         return
     terms = pair_terms(process.kernel, process.own(draws), process.data, process.shared, np)
     (branching, tau), types = np.broadcast_arrays(*terms), process.model.types
@@ -47,7 +47,7 @@ def _kernels(name: str, result: Fit | Posterior, alone: bool) -> Iterator[tuple[
         label = f"{plain(types[process.source[pair]])} → {plain(types[process.target[pair]])}"
         yield (
             label if alone else f"{plain(name)}: {label}",
-            _kernel_tables(process, branching[:, pair], tau[:, pair])[0],
+            kernel_tables(process, branching[:, pair], tau[:, pair])[0],
         )
 
 
