@@ -27,5 +27,9 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(draft)):
+            raise
+        raise OSError(error.errno, f"Cannot write {path}: {os.strerror(error.errno)}") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -61,6 +61,7 @@ def test_a_lunch_lull(lull):
     print(f"{covered.sum()} of {len(covered)} knots covered\n{bands.loc[10:16].round(2)}")
     assert table["converged"].all()
     assert covered.mean() >= 0.85
+    assert covered[13.0]
     assert (table.index[0] == "seasonal") if lull else table.loc["plain", "d_loo"] <= table.loc["plain", "dse_loo"]
 
 

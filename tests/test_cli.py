@@ -88,6 +88,17 @@ def test_sides_from_simulation_to_the_branching_matrix(run, tmp_path):
     assert "cross terms" in run("fit", path, *options)
 
 
+def test_pooled_and_plain_kernels_meet_on_one_baseline(run, tmp_path):
+    run("simulate", "--mu", 0.02, 0.02, 0.2, 0.2, "--duration", 7000, "--seed", 1, "--out", tmp_path / "t.csv")
+    options = ["--kernel", "exp2,exp2+pooled", "--pool-by", "30min", "--method", "mle", "--json"]
+    assert all("each of 4 windows" in x["model"] for x in run("fit", tmp_path / "t.csv", *options)["models"].values())
+
+
+def test_a_power_laws_tau0_is_not_the_driven_models(run, trades):
+    models = run("fit", trades, "--method", "mle", "--kernel", "pl15,driven", "--fix", "tau0=0.1", "--json")["models"]
+    assert [models[name]["params"]["tau0"] == 0.1 for name in ("pl15", "driven")] == [True, False]
+
+
 def test_files_pooled_as_instruments(run, tmp_path):
     for name, slow in {"calm": 0.1, "wild": 0.5}.items():
         run("simulate", "--mu", 0.2, "--branching", 0.37, slow, "--seed", 1, "--out", tmp_path / f"{name}.csv")

@@ -11,7 +11,7 @@ from ..events.cleaning import spell_seconds
 from ..inference.optimize import fit_mle
 from ..inference.results import interval, tail
 from ..inference.sampling import sample
-from ..processes.days import Length, seconds_in
+from ..processes.days import Length, open_seconds, seconds_in
 from ..processes.protocol import Model
 from .forecast import Forecaster
 
@@ -92,9 +92,7 @@ def backtest(
 
     seen = np.searchsorted(events.times, starts, "right")
     observed, recent = np.searchsorted(events.times, starts + horizon, "right") - seen, np.minimum(seen, RECENT)
-    opened = np.interp(
-        [starts, events.times[seen - recent]], events.segments.ravel(), np.cumsum(np.diff(events.segments) * [0, 1])
-    )
+    opened = open_seconds(events, [starts, events.times[seen - recent]])
     draws = {"model": np.transpose(simulated).astype(float)}
     for name, rates in {"poisson": np.array(mean_rates), "recent poisson": recent / (opened[0] - opened[1])}.items():
         draws[name] = rng.poisson(rates * horizon, (paths, len(starts))).astype(float)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from ..arrays import Floats
@@ -11,9 +12,7 @@ from ..inference.optimize import fit_mle
 from ..inference.results import Fit, Posterior
 from ..processes.typed_process import TypedProcess
 from .criticality import hawkes_process_of
-from .residuals import LAGS, residual_tests
-
-LEVEL = 0.05
+from .residuals import LAGS, LEVEL, residual_tests
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +34,13 @@ class Excitation:
         return "\n".join([(cells + bounds.where(self.lower.notna(), "")).to_string(), *self.sentences])
 
 
+def labelled(process: TypedProcess, entries: ArrayLike) -> pd.DataFrame:
+    names = list(process.model.types)
+    return pd.DataFrame(
+        np.reshape(entries, (len(names), -1)), pd.Index(names, name="source"), pd.Index(names, name="target")
+    )
+
+
 def typed_process_of(result: Fit | Posterior, purpose: str) -> TypedProcess:
     if not isinstance(process := hawkes_process_of(result, purpose), TypedProcess):
         raise TypeError(f"{purpose} needs a model with types, such as Hawkes(kernel, types=True).")
@@ -43,6 +49,8 @@ def typed_process_of(result: Fit | Posterior, purpose: str) -> TypedProcess:
 
 def _cross_test(result: Fit | Posterior, process: TypedProcess) -> tuple[pd.Series, str]:
     apart = fit_mle(replace(process.model, cross=False), result.events)
+    if isinstance(result, Fit) and result.method == "map":
+        result = fit_mle(process.model, result.events)
     gain, extra = max(result.loglik - apart.loglik, 0.0), result.n_parameters - apart.n_parameters
     # The weights cannot be negative, so a chi-square with all their degrees of freedom errs towards zero.
     test = pd.Series(
@@ -57,11 +65,7 @@ def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
     """The branching matrix with its intervals, and a test that fits the model again without its cross terms."""
     process, summary = typed_process_of(result, "The branching matrix"), result.summary(prob)
     names, entries = list(process.model.types), summary[summary.index.str.startswith("excitation[")]
-    axes = pd.Index(names, name="source"), pd.Index(names, name="target")
-    matrix, lower, upper = (
-        pd.DataFrame(entries[column].to_numpy().reshape(len(names), -1), *axes)
-        for column in (summary.columns[0], "lower", "upper")
-    )
+    matrix, lower, upper = (labelled(process, entries[x].to_numpy()) for x in (summary.columns[0], "lower", "upper"))
     test, sentences = None, []
     if process.model.cross and len(names) > 1:
         test, verdict = _cross_test(result, process)

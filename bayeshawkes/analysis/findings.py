@@ -9,11 +9,9 @@ from ..processes.pooled_process import PooledProcess
 from ..processes.typed_process import TypedProcess
 from .criticality import criticality
 from .excitation import excitation
-from .residuals import TESTS
+from .residuals import LEVEL, TESTS
 from .sloppiness import sloppiness
 from .variation import seasonal_profile
-
-LEVEL = 0.05
 
 
 def failed_tests(tests: pd.DataFrame) -> list[str]:

@@ -13,7 +13,7 @@ from ..inference.results import Posterior, Result, Sampled, interval, tail
 from ..processes.typed_process import TypedProcess
 
 TESTS = {"ks": "Kolmogorov-Smirnov", "ed": "excess dispersion", "lb": "Ljung-Box"}
-LAGS, FIRST_LAG, DRAWS = 10, 2, 200
+LAGS, FIRST_LAG, DRAWS, LEVEL = 10, 2, 200, 0.05
 
 type Source = Result | ArrayLike
 """A fit, a posterior, or residuals of your own: one series, or one row per draw."""
@@ -77,7 +77,7 @@ def residual_tests(
     first_lag: int = FIRST_LAG,
     draws: int = DRAWS,
     of_type: str | None = None,
-    level: float = 0.05,
+    level: float = LEVEL,
 ) -> pd.DataFrame:
     """The Kolmogorov-Smirnov (`ks`), excess-dispersion (`ed`) and Ljung-Box (`lb`) tests, one row each.
 

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, f"{', '.join(KERNELS)}, and {DRIVEN} by MLE", "auto")
 
 
+def _on_one_baseline(models: dict[str, Any], events: "Events") -> "dict[str, Model]":
+    """Pooling turns a constant baseline into steps. The other models get those too, or rates would pick the winner."""
+    pooled = next((model for model in models.values() if isinstance(model, bh.Pooled)), None)
+    if pooled is None or not isinstance(steps := pooled.resolve(events).model.baseline, bh.StepBaseline):
+        return models
+    kept = {name for name, model in models.items() if isinstance(model, bh.Pooled) or name.endswith("+constant")}
+    return {name: model if name in kept else replace(model, baseline=steps) for name, model in models.items()}
+
+
 def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]") -> None:
     """Fail before the work, not after."""
     from ..inference.positions import check_positions
@@ -52,12 +62,14 @@ def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]
         raise ValueError("--positions yes needs --method nuts, and stamps from a clock with ticks.")
     for name, model in models.items():
         process = model.bind(events)
-        if args.positions == "yes" and name != DRIVEN:
+        if args.positions == "yes" and not name.startswith(DRIVEN):
             check_positions(process)
     for name in ("forecast", "backtest"):
         if getattr(args, name) is not None:
             seconds_in(getattr(args, name), f"--{name}")
-    if args.attribution and (args.out is None or list(models) == [DRIVEN]):
+            if getattr(args, "instrument", None) is not None:
+                raise ValueError(f"--{name} takes one instrument: choose it with --where.")
+    if args.attribution and (args.out is None or all(name.startswith(DRIVEN) for name in models)):
         raise ValueError("--attribution needs --out, and a Hawkes model.")
     if args.out is not None:
         args.out.mkdir(parents=True, exist_ok=True)
@@ -106,14 +118,24 @@ def _fit_all(
 
 def _further(args: argparse.Namespace, results: dict[str, Any], table: "pd.DataFrame") -> dict[str, Any]:
     """What the options ask of the best model."""
+    import pandas as pd
+
     best, found = results[table.index[0]], dict[str, Any]()
     if args.forecast is not None:
         found["forecast"] = bh.forecast(best, args.forecast, seed=args.seed)
     if args.backtest is not None:
-        found["backtest"] = bh.backtest(best.model, best.events, args.backtest, seed=args.seed)
+        try:
+            found["backtest"] = bh.backtest(best.model, best.events, args.backtest, seed=args.seed)
+        except ValueError as error:  # The fits are done, and are still worth their report.
+            print(f"bayeshawkes: no backtest. {error}", file=sys.stderr)
     if args.attribution:
         hawkes = next(results[name] for name in table.index if not name.startswith(DRIVEN))
-        bh.export_table(bh.attribution(hawkes), args.out / "attribution.csv")
+        causes, events = bh.attribution(hawkes), hawkes.events
+        if events.types is not None:
+            causes.insert(0, "type", pd.Categorical.from_codes(events.types, events.type_names))
+        if events.origin is not None:
+            causes.insert(0, "timestamp", events.origin + pd.to_timedelta(events.times, unit="s"))
+        bh.export_table(causes, args.out / "attribution.csv")
     return found
 
 
@@ -126,6 +148,7 @@ def _run(
     kernels = POOLED if chained else KERNELS if has_types(args) else (*KERNELS, DRIVEN)
     baseline = bh.DailyBaseline(days_per_level=1) if chained else None
     models = chosen_models(args, events.end - events.start, kernels, baseline, "instrument" if chained else None)
+    models = _on_one_baseline(models, events)
     _check(args, events, models)
     if not args.json:
         print(heading, flush=True)
@@ -159,7 +182,7 @@ def _run(
     ]:
         print(f"bayeshawkes: the sampling of {', '.join(failed)} did not converge", file=sys.stderr)
         return NOT_CONVERGED
-    return 0
+    return int(args.backtest is not None and "backtest" not in further)
 
 
 def fit(args: argparse.Namespace) -> int:

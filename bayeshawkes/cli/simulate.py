@@ -58,7 +58,7 @@ def _from_options(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
 
     given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW, *DRIVEN) if getattr(args, name) is not None}
     given |= args.params
-    name = args.kernel or f"exp{np.shape(given.get('tau') or given.get('branching') or PAPER['tau'])[-1]}"
+    name = args.kernel or f"exp{np.atleast_1d(given.get('tau') or given.get('branching') or PAPER['tau']).shape[-1]}"
     mu = np.shape(given.get("mu", ()))[bool(args.types) :]
     knots = np.linspace(0, args.duration, mu[0] if mu else 1)
     baseline = bh.PiecewiseLinearBaseline(knots.tolist()) if len(knots) > 1 else bh.ConstantBaseline()

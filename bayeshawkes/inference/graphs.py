@@ -188,9 +188,8 @@ def flat_density(process: Process) -> Density:
             sizes = {
                 name: [shared[f"{name}_size"][i].astype("int64") for i in range(len(shapes[name]))] for name in shapes
             }
-            values = {
-                name: pm.HalfFlat(name, shape=tuple(size), default_transform=None) for name, size in sizes.items()
-            }
+            flat = {name: pm.Flat if p.lower < 0 else pm.HalfFlat for name, p in process.space.parameters.items()}
+            values = {name: flat[name](name, shape=tuple(x), default_transform=None) for name, x in sizes.items()}
             pm.Potential("loglik", process.loglik_graph(values, shared))
         return _pymc_graph(model)._replace(extras=())
 

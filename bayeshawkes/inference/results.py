@@ -163,9 +163,10 @@ class Fit(Result):
         estimate = pd.Series(rows(self.params | self.process.derived(self.params)), dtype=float)
         error = pd.Series(rows(self.errors), dtype=float).reindex(estimate.index)
         reach, timescale = -ndtri(tail(prob)) * error.where(error > 0), estimate.index.str.startswith("tau")
+        floor = np.where(estimate.index == "size_exponent", -np.inf, 0)
         with np.errstate(over="ignore"):
             factor = np.exp(reach / estimate)
-        lower = (estimate / factor).where(timescale, (estimate - reach).clip(lower=0))
+        lower = (estimate / factor).where(timescale, (estimate - reach).clip(lower=floor))
         upper = (estimate * factor).where(timescale, estimate + reach)
         table = pd.DataFrame({"estimate": estimate, "se": error, "lower": lower, "upper": upper})
         held = self.process.notes(self.draws())

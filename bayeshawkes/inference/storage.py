@@ -77,7 +77,8 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
     text = json.dumps(about, default=lambda number: number.item())
     tree[OURS].attrs = {"format": FORMAT, "about": text, "checksum": _checksum(tree, text)}
     with replacing(path) as draft:
-        tree.to_netcdf(draft, engine=ENGINE)
+        # HDF5 does not survive a full disk, so it writes to memory.
+        draft.write_bytes(tree.to_netcdf(engine=ENGINE))
 
 
 def _read(path: Path) -> xr.DataTree:

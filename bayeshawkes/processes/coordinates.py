@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 
 LEAST_MASS = 1e-4
+FLOOR = 0.05
+
+
+def bend(share: Any, xp: Any) -> Any:
+    """A share, kept smoothly above zero: at zero it is `FLOOR`."""
+    return (share + xp.sqrt(share**2 + 4 * FLOOR**2)) / 2
 
 
 @dataclass(frozen=True)

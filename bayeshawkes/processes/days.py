@@ -5,6 +5,7 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..events import Events
@@ -31,6 +32,11 @@ def seconds_in(length: Length, name: str) -> float:
     if not 0 < seconds < np.inf:
         raise ValueError(f"{name} must be a length such as 900s, 30min, 1h or day, not {length!r}.")
     return seconds
+
+
+def open_seconds(events: Events, times: ArrayLike) -> Floats:
+    """The seconds of open market up to each time."""
+    return np.interp(np.asarray(times, float), events.segments.ravel(), np.cumsum(np.diff(events.segments) * [0, 1]))
 
 
 def wall_seconds(events: Events, times: Floats, zero: float) -> Floats:

@@ -33,7 +33,7 @@ class Hawkes(Described):
     numbers that the priors and bounds otherwise take from the events.
 
     With `marks`, a trade's size scales what it excites. With `seasonal`, each term's branching ratio follows the
-    time of day, between hourly knots or these hours. With `types`, each type of event (or each side, where the
+    time of day, between half-hourly knots or these hours. With `types`, each type of event (or each side, where the
     events have no types) has its own intensity, and excites itself and, if `cross`, the others; `timescales`
     are "shared", or fitted for each "pair" of source and target. Names in place of True label a simulation.
     """

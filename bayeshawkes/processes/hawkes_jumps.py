@@ -14,25 +14,26 @@ from ..arrays import Floats
 from ..events import Events
 from ..recursion import jumps
 from .baselines import DailyBaseline, pieces_ahead
-from .coordinates import Block
+from .coordinates import Block, bend
 from .distributions import Prior
 from .parameters import Parameter, Values
 
 if TYPE_CHECKING:
     from .hawkes import Hawkes
 
-SEASON_SPACING = 3600.0
+SEASON_SPACING = 1800.0
 ONE_LEVEL = 10**9
-# The log of a season is a Gaussian process over the day, with correlation exp(-hours apart / SMOOTHING).
-SMOOTHING = 3.0
-AMPLITUDE = Prior("HalfNormal", sigma=0.5)
+# A season is 1 + amplitude * sinh(TAILS * g), bent to stay positive, where g is a Gaussian process over the day
+# with correlation exp(-hours apart / SMOOTHING). Without those heavy tails, a short lull would be smoothed away.
+SMOOTHING, TAILS = 2.0, 1.5
+AMPLITUDE = Prior("HalfNormal", sigma=0.1)
 STANDARD = Prior("Normal", mu=0, sigma=1)
 MOST_EXPONENT = 5.0
 UNSIZED_DRAWS = 10_000
 
 
 def season_hours(events: Events) -> tuple[float, ...]:
-    """A knot about every hour, over the hours traded."""
+    """A knot about every half hour, over the hours traded."""
     return tuple(DailyBaseline(spacing=SEASON_SPACING, days_per_level=ONE_LEVEL).resolve(events).hours or ())
 
 
@@ -47,6 +48,8 @@ class Jumps:
         self.parts = self.power + kernel.exponentials
         self.priors, self.fixed = model.priors, model.fixed
         self.data: Values = {}
+        self.known = len(events)
+        """Sizes are scaled by, and drawn from, those of this many first events: a forecast must not see the rest."""
         law_terms = len(kernel.constants().get("power_ratios", ()))
         self.rows = np.append(np.zeros(law_terms), np.arange(self.power, self.parts)) * self.seasonal
         """The row of jumps that each of the kernel's terms takes."""
@@ -106,6 +109,10 @@ class Jumps:
             found = interpolate(data["times"], data["season_pieces"], self.report(values, data)["season"])
         if self.marks:
             factors = sized(data["size_logs"], data["size_groups"], values["size_exponent"])[0][None, :]
+            if xp is np and self.known < len(self.events):
+                groups, seen = data["size_groups"].astype(int) + 1, len(self.events.history) + self.known
+                sums, counts = (np.bincount(groups[:seen], x, groups.max() + 1) for x in (factors[0, :seen], None))
+                factors = factors * np.divide(counts, sums, out=np.ones(len(sums)), where=sums > 0)[groups]
             found = factors if found is None else found * factors
         return np.empty((0, 0)) if found is None else found
 
@@ -143,7 +150,7 @@ class Jumps:
         if not self.marks:
             return np.ones(types), np.ones(types), np.arange(types + 1.0)
         own = np.ones(0) if self.events.sizes is None else self.events.sizes
-        chosen = [self.groups == kind for kind in range(types)]
+        chosen = [(self.groups == kind) & (np.arange(len(self.groups)) < self.known) for kind in range(types)]
         made = [np.zeros(0) if mine.any() else rng.normal(size=UNSIZED_DRAWS) for mine in chosen]
         logs = [np.append(self.logs[mine], more) for mine, more in zip(chosen, made, strict=True)]
         sizes = [np.append(own[mine], np.exp(more)) for mine, more in zip(chosen, made, strict=True)]
@@ -170,8 +177,8 @@ class Jumps:
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         values = {}
         if self.seasonal:
-            logs = variables["season_standard"] @ data["season_root"]
-            values["season"] = xp.exp(variables["season_amplitude"][..., None] * logs)
+            field = TAILS * variables["season_standard"] @ data["season_root"]
+            values["season"] = bend(1 + variables["season_amplitude"][..., None] * xp.sinh(field), xp)
         if self.marks:
             values["size_exponent"] = (
                 data["size_exponent_fixed"] if "size_exponent" in self.fixed else variables["size_exponent"]
@@ -182,12 +189,10 @@ class Jumps:
         """A start for the sampler's search. The noisy seasons of a maximum of the likelihood would be a poor one."""
         found = {"size_exponent": values["size_exponent"]} if self.marks else {}
         if self.seasonal:
-            found |= {"season_amplitude": np.full(self.parts, 0.3), "season_standard": 0 * self.neutral["season"]}
+            found |= {"season_amplitude": np.full(self.parts, 0.05), "season_standard": 0 * self.neutral["season"]}
         return found
 
     def table(self) -> dict[str, str]:
         exponent = "fixed" if "size_exponent" in self.fixed else repr(self.priors.get("size_exponent", STANDARD))
-        season = (
-            f"log-Gaussian over the day, correlated over {SMOOTHING:g} h, with a standard deviation from {AMPLITUDE}"
-        )
+        season = f"a heavy-tailed process over the day, correlated over {SMOOTHING:g} h, with amplitude {AMPLITUDE}"
         return {name: season if name == "season" else exponent for name in self.neutral}

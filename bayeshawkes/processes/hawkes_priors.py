@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .coordinates import Block, Coordinates
+from .coordinates import Block, Coordinates, bend
 from .distributions import Prior
 from .hawkes_jumps import STANDARD, Jumps
 from .kernels import Kernel
@@ -21,14 +21,9 @@ DEFAULTS = {
     "level": Prior("LogNormal", mu=0, sigma=1),
 }
 # The baseline's geometric mean is lognormal about the rate that excitation leaves it to explain: a share of
-# 1 - n, bent smoothly to MU_FLOOR at n = 1. The data fixes mu / (1 - n) tightly, so this also makes a coordinate
+# 1 - n, bent smoothly to a floor at n = 1. The data fixes mu / (1 - n) tightly, so this also makes a coordinate
 # of what would be a thin, curved ridge. From knot to knot, log mu is a random walk (see `Scales.steps`).
-MU_SIGMA, MU_FLOOR = 1.5, 0.05
-
-
-def bend(share: Any, xp: Any) -> Any:
-    """A share of the events, kept smoothly above zero."""
-    return (share + xp.sqrt(share**2 + 4 * MU_FLOOR**2)) / 2
+MU_SIGMA = 1.5
 
 
 class HawkesPriors(Coordinates):

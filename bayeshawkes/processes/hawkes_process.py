@@ -260,6 +260,7 @@ class HawkesProcess:
         return at, np.append(0, np.cumsum(spent))[np.searchsorted(merged[order], times, "right")]
 
     def continued(self, fitted: "HawkesProcess", draws: Params) -> Params:
+        self.jumps.known = len(fitted.events)
         if self.layout.levels == 1:
             return draws
         level = draws.get("level", np.ones((*np.shape(draws["n"]), *[self.targets] * ("excitation" in draws), 1)))

@@ -31,6 +31,7 @@ def models_named(
 ) -> dict[str, Model]:
     """Models by name: a kernel, then any of the `EXTRAS` after a plus. `fixed` goes to those that have it."""
     models: dict[str, Any] = {}
+    fixed = fixed or {}
     for name in ",".join([names] if isinstance(names, str) else names).lower().replace(" ", "").split(","):
         kernel, *extras = name.split("+")
         if unknown := set(extras) - set(EXTRAS):
@@ -43,9 +44,14 @@ def models_named(
         model: Any = (
             DrivenPoisson(**options) if kernel == DRIVEN else Hawkes(kernel_named(kernel), types=types, **options)
         )
-        model = replace(model, fixed={key: x for key, x in (fixed or {}).items() if key in model.parameter_names})
+        if kernel != DRIVEN:
+            model = replace(model, fixed={key: x for key, x in fixed.items() if key in model.parameter_names})
         model = Pooled(model, pool_by) if "pooled" in extras else model
         models[model.name + "+constant" * ("constant" in extras)] = model
-    if unknown := set(fixed or ()).difference(*(model.parameter_names for model in models.values())):
+    # A power law's tau0 is not the driven model's, so that one gets only what no other has.
+    driven = [name for name, model in models.items() if isinstance(model, DrivenPoisson)]
+    rest = set(fixed).difference(*(model.parameter_names for name, model in models.items() if name not in driven))
+    if unknown := rest.difference(*(models[name].parameter_names for name in driven)):
         raise ValueError(f"--fix names {', '.join(unknown)}, which none of the kernels has.")
+    models |= {name: replace(models[name], fixed={key: fixed[key] for key in sorted(rest)}) for name in driven}
     return models

@@ -9,7 +9,7 @@ import numpy as np
 from ..display import card
 from ..events import Events
 from .baselines import ConstantBaseline, DailyBaseline, StepBaseline, default_baseline
-from .days import DAY, HOUR, clock_times, seconds_in, traded_hours
+from .days import DAY, HOUR, clock_times, open_seconds, seconds_in, traded_hours
 from .description import checked_events
 from .hawkes import Hawkes
 from .protocol import Path
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .pooled_process import PooledProcess
 
 MOST_WINDOWS = 400
+SLIVER = 0.01
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Pooled:
         return card(str(self), "Each window has its own kernel, about that of:") + self.model._repr_html_()
 
     def _edges(self, events: Events) -> tuple[float, ...]:
-        """Where each window after the first begins. One with no events joins the one before."""
+        """Where each window after the first begins. A sliver joins its neighbour."""
         if isinstance(self.by, tuple):
             return self.by
         if self.by == "instrument":
@@ -88,12 +89,11 @@ class Pooled:
                 raise ValueError(f"Pooling takes at most {MOST_WINDOWS} windows, and {length:g} s gives far more.")
             steps = [np.arange((start - first) // length, (end - first) / length) for start, end in events.segments]
             edges = first + length * np.unique(np.concatenate(steps))
-        # A window counts if it has events; or, in a frame for a simulation, open time.
-        opened = np.interp(edges, events.segments.ravel(), np.cumsum(np.diff(events.segments) * [0, 1]))
-        before, whole = (
-            (np.searchsorted(events.times, edges), len(events)) if len(events) else (opened, events.duration)
-        )
-        kept = edges[(np.diff(before, append=whole) > 1e-6) & (before > 0)]
+        # A window counts by its events; or, in a frame for a simulation, by its open time.
+        before = np.searchsorted(events.times, edges) if len(events) else open_seconds(events, edges)
+        sizes = np.diff(before, prepend=0, append=len(events) or events.duration)
+        enough = sizes > (0 if self.by == "instrument" else SLIVER * sizes.max())
+        kept = edges[enough[1:] & (np.cumsum(enough)[:-1] > 0)]
         if not 1 <= len(kept) < MOST_WINDOWS:
             raise ValueError(
                 f"Pooling needs 2 to {MOST_WINDOWS} windows with events, and by {self.by} there are {len(kept) + 1}."

@@ -17,6 +17,7 @@ from ..recursion import likelihood
 from ..recursion.pieces import END, OPENS, START, pieces_until, split_pieces
 from ..recursion.simulation import sums_at
 from ..recursion.windows import windows_gradient
+from .baselines import StepBaseline
 from .hawkes_params import names_of, own_values, public_params, sorted_terms
 from .hawkes_paths import Simulator
 from .hawkes_process import HawkesProcess
@@ -27,6 +28,14 @@ from .protocol import Future, Path, Process
 
 WINDOW, SPREAD = "window_", "_spread"
 LEAST_START = 1e-3
+
+
+def _weighted(values: Floats, weights: Floats, axis: int) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation."""
+    shares = weights / np.sum(weights, axis, keepdims=True)
+    mean = np.sum(shares * values, axis, keepdims=True)
+    variance = np.sum(shares * (values - mean) ** 2, axis) / np.maximum(1 - np.sum(shares**2, axis), 1e-9)
+    return mean.squeeze(axis), np.sqrt(variance)
 
 
 class PooledProcess(HawkesProcess):
@@ -95,30 +104,41 @@ class PooledProcess(HawkesProcess):
         params = public_params(self.kernel, 2, {**values, "mu": None}, xp)
         return {name: value for name, value in params.items() if name != "mu"}
 
+    def _moments(self, windows: Values) -> tuple[Values, Values]:
+        """A population from its windows alone. They count by their events, and for a timescale by its term's too."""
+        centre, spread = {}, {}
+        for name, value in windows.items():
+            axis, weight = (-2, "branching") if name in ("branching", "tau") else (-1, "n_power")
+            counts = (self.sizes + 1e-9)[(..., None) if axis == -2 else ...]
+            if name.startswith("tau"):
+                mean, spread[name] = _weighted(np.log(value), counts * (windows[weight] + 1e-9), axis)
+                centre[name] = np.exp(mean)
+            else:
+                centre[name], deviation = _weighted(value, counts, axis)
+                spread[name] = deviation / np.maximum(centre[name], 1e-300)
+        return centre, spread
+
     def _public(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
-        """Where only the windows are known, the population is their geometric mean, and its spread theirs."""
         names = [name for name in KERNEL if name in values]
         windows = sorted_terms(self.kernel, {name: values[name] for name in names}, xp)
-        if f"centre_{names[0]}" in values:
+        own = self._kernel_params(windows, xp)
+        if modelled := f"centre_{names[0]}" in values:
             centre, spread = ({name: values[f"{kind}_{name}"] for name in names} for kind in ("centre", "spread"))
         else:
-            axes = {name: -2 if name in ("branching", "tau") else -1 for name in names}
-            logs = {
-                name: np.log(np.maximum(windows[name], LEAST_START * (not name.startswith("tau")))) for name in names
-            }
-            centre = {name: np.exp(logs[name].mean(axes[name])) for name in names}
-            spread = {name: logs[name].std(axes[name], ddof=1) for name in names}
+            centre, spread = self._moments(windows)
         variance = (centre["n_power"] * spread["n_power"]) ** 2 if self.kernel.power_law else 0
         if self.kernel.exponentials:
             variance = variance + ((centre["branching"] * spread["branching"]) ** 2).sum(-1)
             order = xp.argsort(centre["tau"], axis=-1)
             spread |= {name: xp.take_along_axis(spread[name], order, axis=-1) for name in ("branching", "tau")}
+        if not modelled:
+            variance = _weighted(own["n"], self.sizes + 1e-9, -1)[1] ** 2
         baseline = {name: values[name] for name in ("mu", "level") if name in values}
         params = public_params(self.kernel, self.layout.knots, centre | baseline, xp) | {
             "n" + SPREAD: xp.sqrt(variance)
         }
         params |= {name.removeprefix("n_") + SPREAD: value for name, value in spread.items()}
-        return params | {WINDOW + name: value for name, value in self._kernel_params(windows, xp).items()}
+        return params | {WINDOW + name: value for name, value in own.items()}
 
     def report(self, values: Values) -> Params:
         return {name: frozen(x) if np.ndim(x) else float(x) for name, x in self._public(values, np).items()}
@@ -172,9 +192,10 @@ class PooledProcess(HawkesProcess):
 
     @property
     def labels(self) -> dict[str, Sequence[Any]]:
-        events, firsts = self.events, np.cumsum(self.sizes) - self.sizes
-        if events.types is not None and len(set(kinds := events.types[firsts[self.sizes > 0]])) == self.count:
-            return {"window": [events.type_names[kind] for kind in kinds]}
+        events = self.events
+        changes = np.empty(0, int) if events.types is None else np.flatnonzero(np.diff(events.types)) + 1
+        if events.types is not None and np.array_equal(changes, np.cumsum(self.sizes)[:-1]):
+            return {"window": [events.type_names[kind] for kind in events.types[np.append(0, changes)]]}
         if events.origin is None:
             return {"window": [f"{start:.10g} s" for start in self.opens]}
         return {"window": [events.timestamp(start).isoformat(" ", "seconds") for start in self.opens]}
@@ -184,7 +205,8 @@ class PooledProcess(HawkesProcess):
 
     @property
     def caveats(self) -> list[str]:
-        return self.one.caveats
+        stepped = "Each window has its own rate too, so a fair comparison gives the plain model this same baseline."
+        return self.one.caveats + [stepped] * isinstance(self.one.model.baseline, StepBaseline)
 
     def notes(self, draws: Params) -> dict[str, str]:
         notes = self.one.notes(self._population(draws)) | {"n": "of the population"}

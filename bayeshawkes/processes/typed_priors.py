@@ -13,9 +13,9 @@ import numpy as np
 from scipy.linalg import helmert
 
 from ..arrays import Ints
-from .coordinates import Block
+from .coordinates import Block, bend
 from .hawkes_jumps import STANDARD
-from .hawkes_priors import HawkesPriors, bend
+from .hawkes_priors import HawkesPriors
 from .kernels import Kernel
 from .parameters import Values
 

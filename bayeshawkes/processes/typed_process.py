@@ -63,21 +63,29 @@ class TypedProcess(HawkesProcess):
 
     @cached_property
     def space(self) -> Space:
-        if not self.counts.all():
-            raise ValueError(f"There are no events of the type {self.model.types[self.counts.argmin()]}.")
         one, parameters = self._one_stream(), []
         rarer = np.sqrt(np.minimum(self.counts[self.source], self.counts[self.target]) / self.counts.sum())
         for p in one.parameters.values():
             if p.name in BASELINE:
-                shares = np.sqrt(self.counts / self.counts.sum())[:, None] if p.name == "level" else 1
-                p = replace(p, shape=(self.targets, *p.shape), scale=np.multiply(p.scale, shares))
+                shares = np.sqrt(self.counts / self.counts.sum())[:, None]
+                absent, scale = shares == 0, np.multiply(p.scale, shares if p.name == "level" else 1)
+                p = replace(p, shape=(self.targets, *p.shape), scale=scale)
             elif p.name in WEIGHTS or (p.name in SHAPES and not self.shared):
-                p = replace(p, shape=(len(rarer), *p.shape), scale=p.scale * (rarer[:, None] if p.shape else rarer))
-            parameters.append(p)
+                shares = rarer[:, None] if p.shape else rarer
+                absent, p = shares == 0, replace(p, shape=(len(rarer), *p.shape), scale=p.scale * shares)
+            else:
+                absent = np.False_
+            # A type with no events has no rate and no weights, and nothing of it is fitted.
+            idle = self.scales.slow if p.name.startswith("tau") else 0.0
+            parameters.append(replace(p, fixed=np.where(absent & np.isnan(p.fixed), idle, p.fixed)))
         return Space(parameters, redundant=one.size - one.count)
 
     @cached_property
     def coordinates(self) -> TypedPriors:
+        if not self.counts.all():
+            raise ValueError(
+                f"There are no events of the type {self.model.types[self.counts.argmin()]} to sample from."
+            )
         return TypedPriors(
             self._prior_arguments(self._one_stream()), self.source, self.target, self.counts, self.shared
         )

@@ -42,7 +42,8 @@ def as_csv(table: pd.DataFrame, quoted: bool = True) -> str:
 
     def inert(value: Any) -> Any:
         """A spreadsheet would run a text that starts like a formula."""
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
+        formula = isinstance(value, str) and re.match(r"(?![+-]?\d+\Z)(\s*[=+\-@]|[\t\r])", value)
+        return f"'{value}" if formula else value
 
     flat = _flat(table).rename(columns=inert)
     flat = flat.apply(lambda column: column if column.dtype.kind in "fiub" else column.astype(object).map(inert))

@@ -7,19 +7,14 @@ import pandas as pd
 
 from ..analysis.comparison import ranked
 from ..analysis.criticality import criticality
-from ..analysis.excitation import type_tests
-from ..analysis.findings import LEVEL, failed_tests, findings
-from ..analysis.residuals import FIRST_LAG, TESTS
+from ..analysis.excitation import labelled, type_tests
+from ..analysis.findings import failed_tests, findings
+from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
 from ..inference.results import Fit, Posterior
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.pooled_process import PooledProcess
 from ..processes.typed_process import TypedProcess
-
-
-def _matrix(result: Fit | Posterior) -> pd.DataFrame:
-    names = list(result.process.labels["type"])
-    return pd.DataFrame(result.params["excitation"], pd.Index(names, name="source"), pd.Index(names, name="target"))
 
 
 def _by_first_level(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -30,7 +25,10 @@ def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict
     process = result.process
     data = {"model": str(result.resolved), "params": result.params, "summary": result.summary(), "tests": tests}
     if isinstance(process, TypedProcess):
-        data |= {"excitation": _matrix(result), "type_tests": _by_first_level(type_tests(result, lags=lags))}
+        data |= {
+            "excitation": labelled(process, result.params["excitation"]),
+            "type_tests": _by_first_level(type_tests(result, lags=lags)),
+        }
     if isinstance(process, PooledProcess):
         data["windows"] = pooled_windows(result)
     if isinstance(process, HawkesProcess) and process.jumps.seasonal:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -62,6 +63,8 @@ def dask_pool(address: str) -> Iterator[Pool]:
         return max(sum(client.nthreads().values()), 4)
 
     with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+        if not client.nthreads():
+            print(f"bayeshawkes: waiting for workers to join {address}", file=sys.stderr)
         yield Pool(client.get_executor(pure=False), size)
 
 

@@ -77,7 +77,7 @@ class Journal:
                 known[name] = pa.list_(TYPES[type(value[0])]) if isinstance(value, list) else TYPES[type(value)]
         columns = {name: kind for known in found.values() for name, kind in known.items()}
         columns |= ALWAYS | dict.fromkeys(("window_start", "window_end"), times)
-        schema = pa.schema(sorted(columns.items(), key=lambda x: x[0] == "params" or pa.types.is_list(x[1])))
+        schema = pa.schema(sorted(columns.items(), key=lambda x: x[0].endswith("params") or pa.types.is_list(x[1])))
         with replacing(path) as draft, pq.ParquetWriter(draft, schema) as writer:
             for batch in batched(self.rows(), BATCH):
                 writer.write_table(pa.Table.from_pylist(list(batch), schema))

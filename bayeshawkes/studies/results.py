@@ -132,6 +132,10 @@ class Study:
             found["timescales"] = pd.concat({k: tables.timescale_table(x) for k, x in sums.items()}, names=["kernel"])
         if self.fits["hour"].nunique() > 1:
             found["profile"] = self.profile()
+        if "excitation[0,0]" in self.fits:
+            types = {name: about["types"] for name, about in self.about["instruments"].items()}
+            found["excitation"] = tables.excitation_table(self._rows(None, None, None), types)
+        found |= {"series": self.series(), "qq": self.qq()}
         if len(knots := self.knots()):
             found["knots"] = tables.knot_table(knots)
         return found | ({"failures": self.failures.set_index("kernel")} if len(self.failures) else {})

@@ -25,14 +25,18 @@ from .results import Study
 from .windows import Windows
 from .worker import VERSION, Job, Row, fit_window, installed_version, reason
 
+TRIED = 20
+
 
 class _Work:
     """The windows of all instruments, numbered."""
 
     def __init__(self, records: Mapping[str, Events], plan: Plan) -> None:
+        if any(model.get("types") for model in plan.models.values()):  # So that every window has the same types.
+            records = {name: x if x.type_names else x.by_side() for name, x in records.items()}
         self.records, self.plan, self.names = records, plan, list(records)
-        if len({events.origin is None for events in records.values()}) > 1:
-            raise ValueError("Some of the instruments have dates and some have none, so they cannot share a table.")
+        if len({x.origin and x.origin.tz is None for x in records.values()}) > 1:
+            raise ValueError("To share a table, all instruments need dates and a zone, or dates alone, or neither.")
         self.edges, self.skipped = zip(*map(plan.windows.cut, records.values()), strict=True)
         self.firsts = np.cumsum([0, *map(len, self.edges)])
         self.total = int(self.firsts[-1])
@@ -50,6 +54,7 @@ class _Work:
                 "events": len(events),
                 "windows": len(edges),
                 "skipped": skipped,
+                "types": list(events.type_names),
                 "cleaning": events.cleaning and str(events.cleaning),
             }
             for (name, events), edges, skipped in zip(self.records.items(), self.edges, self.skipped, strict=True)
@@ -67,6 +72,16 @@ class _Work:
         which = int(np.searchsorted(self.firsts, number, "right")) - 1
         start, end = self.edges[which][number - self.firsts[which]].tolist()
         return self.names[which], self.records[self.names[which]].window(start, end), start, end
+
+    def check(self, name: str, model: Model) -> None:
+        """Refuse a model that can be laid on none of a few windows, as that is a mistake in the settings."""
+        for number in np.linspace(0, self.total - 1, TRIED, dtype=int).tolist():
+            try:
+                model.bind(self._window(number)[1])
+                return
+            except ValueError as error:
+                cause = error
+        raise ValueError(f"{name} does not suit these windows. {cause}")
 
     def job(self, number: int) -> Job:
         name, events, start, _ = self._window(number)
@@ -154,9 +169,12 @@ def study(
     if not records or not all(isinstance(name, str) and isinstance(x, Events) for name, x in records.items()):
         raise TypeError("study takes Events, or a dict of Events by name: use read_events or read_instruments first.")
     windows = Windows.named(window, step, min_events)
-    models = {name: model.describe() for name, model in choose_models(kernels, baseline, windows.length).items()}
+    chosen = choose_models(kernels, baseline, windows.length)
+    models = {name: model.describe() for name, model in chosen.items()}
     work = _Work(records, Plan(windows, models, method, Budget(draws, chains, retries, 1), positions, lags, seed))
     opener = choose_pool(workers, scheduler, executor, work.total)
+    for name, model in chosen.items():
+        work.check(name, model)
     scratch = tempfile.TemporaryDirectory(prefix="bayeshawkes-") if out is None else None
     folder = Path(scratch.name if scratch else str(out)).expanduser().absolute()
     claim(folder, work.about())

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from ..analysis.residuals import LEVEL
 from ..analysis.sloppiness import group_timescales
 from ..arrays import Floats
-from .worker import LEVEL
 
 P_VALUES = {"p_ks": "pKS", "p_ed": "pED", "p_lb": "pLB"}
 WINDOW = ["instrument", "window_start"]
@@ -62,6 +64,8 @@ def kernel_table(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
                 table["n_sd"] = groups[name].std()
                 if "n_window" in fits:
                     table["n_window"] = groups["n_window"].mean()
+    for name in [name for name in ("size_exponent", "n_spread", "volatility") if name in fits]:
+        table[name] = groups[name].mean()
     if {"epsilon", "tau[0]"} <= set(fits) and (mixed := fits["tau[0]"].where(fits["epsilon"].notna())).notna().any():
         table["tau_free"] = mixed.groupby(fits["kernel"]).median()
     for column, name in (P_VALUES | {"passed": "passed"}).items():
@@ -134,6 +138,16 @@ def knot_table(knots: pd.DataFrame) -> pd.DataFrame:
     groups = knots.groupby("knot")
     table = groups["mu"].describe().rename(columns={"count": "windows"}).astype({"windows": int})
     return table.loc[groups["hour"].median().sort_values().index]
+
+
+def excitation_table(fits: pd.DataFrame, types: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    """The mean branching matrices, given each instrument's types."""
+    found = {}
+    for (instrument, kernel), rows in fits.groupby(["instrument", "kernel"], sort=False):
+        for (i, source), (j, target) in product(enumerate(types[instrument]), repeat=2):
+            entries = rows.reindex(columns=[f"excitation[{i},{j}]"]).iloc[:, 0]
+            found[instrument, kernel, source, target] = entries.agg(["mean", "median", "sem"])
+    return pd.DataFrame(found).T.rename_axis(["instrument", "kernel", "source", "target"]).rename(columns={"sem": "se"})
 
 
 def merged_qq(counts: Floats, edges: Floats) -> pd.DataFrame:

@@ -37,16 +37,18 @@ class Windows:
         return cls(length, length if step is None else seconds_in(step, "The step"), False, int(min_events))
 
     def _edges(self, events: Events) -> Floats:
-        first, last = wall_seconds(events, np.array([events.start, events.end]), 0.0)
+        # Short windows keep their length on the night that the clocks change, so they count elapsed seconds.
+        span, midnight = np.array([events.start, events.end]), from_wall(events, np.zeros(1), 0.0)
+        first, last = wall_seconds(events, span, 0.0) if self.length > HOUR else span - midnight
         if (count := (last - first + DAY) / self.step) > MOST_WINDOWS:
             raise ValueError(f"That is about {count:,.0f} windows, and a study takes at most {MOST_WINDOWS:,}.")
         # A rolling window that began before the record would be a shorter copy of a later one.
         starts = self.step * np.arange(first // self.step, (last + HOUR) // self.step + 1)
         edges = np.column_stack([starts, starts + self.length])
-        if self.length > HOUR:
-            return from_wall(events, edges.ravel(), 0.0).reshape(-1, 2)
-        # Short windows keep their length on the night that the clocks change.
-        return edges + from_wall(events, np.zeros(1), 0.0)
+        if self.length <= HOUR:
+            return edges + midnight
+        edges = from_wall(events, edges.ravel(), 0.0).reshape(-1, 2)
+        return edges[np.diff(edges[:, 0], append=np.inf) > 0]  # Not those that start in an hour that is skipped.
 
     def cut(self, events: Events) -> tuple[Floats, int]:
         """The (start, end) of each window to fit; and how many more had some events, but too few."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.loo import loo
-from ..analysis.residuals import FIRST_LAG, TESTS, residual_pvalues, run_tests
+from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS, residual_pvalues, run_tests
 from ..analysis.sloppiness import effective_timescales
 from ..arrays import Floats
 from ..events import Events
@@ -23,12 +23,12 @@ from ..processes.catalogue import model_from
 from ..processes.days import HOUR, wall_seconds
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.parameters import Params
+from ..processes.typed_process import TypedProcess
 from .plan import Plan
 
 type Row = dict[str, Any]
 
 VERSION = version("bayeshawkes")
-LEVEL = 0.05
 RESIDUAL_EDGES = np.concatenate([np.geomspace(1e-4, 0.1, 16)[:-1], np.arange(1, 50) / 10, 5 * 1.05 ** np.arange(48)])
 """A row counts its residuals below, between and above these, so that those of many windows can be merged."""
 
@@ -60,19 +60,31 @@ def _quantities(result: Result, draws: Params) -> dict[str, Floats]:
     return named
 
 
+def _as_json(params: Params) -> str:
+    return json.dumps({name: np.asarray(value).tolist() for name, value in params.items()})
+
+
 def _fit_columns(fit: Fit, lags: int) -> Row:
     row: Row = {"parameters": fit.n_parameters, "loglik": fit.loglik, "aic": fit.aic}
     row |= {name: value[0].item() for name, value in _quantities(fit, fit.draws()).items()}
     row |= {f"{name}_se": float(error) for name, error in rows(fit.errors).items() if name in row}
     residuals = next(fit.traces()).residuals
-    tests = run_tests(residuals, np.arange(FIRST_LAG, FIRST_LAG + lags))
-    row |= {f"p_{name}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
+    series, process = {"": residuals}, fit.process
+    if isinstance(process, TypedProcess):
+        series |= {
+            f"[{i}]": next(process.type_residuals(fit.draws(), i))
+            for i in range(process.targets)
+            if process.counts[i] > 1
+        }
+    for suffix, each in series.items():
+        tests = run_tests(each, np.arange(FIRST_LAG, FIRST_LAG + lags))
+        row |= {f"p_{name}{suffix}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
     below = np.searchsorted(np.sort(residuals), RESIDUAL_EDGES)
     row["residual_counts"] = np.diff(below, prepend=0, append=len(residuals)).tolist()
     if (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:
         wall = wall_seconds(fit.events, np.array(knots), 0.0) / HOUR
         row["knot_hours"] = (wall - wall[0] // 24 * 24).round(6).tolist()
-    return row | {"params": json.dumps({name: np.asarray(value).tolist() for name, value in fit.params.items()})}
+    return row | {"params": _as_json(fit.params)}
 
 
 def _posterior_columns(post: Posterior, lags: int) -> Row:
@@ -89,6 +101,7 @@ def _posterior_columns(post: Posterior, lags: int) -> Row:
         "converged": post.converged and (post.spread or post).converged,
         "r_hat": max(post.convergence.r_hat.values(), default=np.nan),
         "ess_bulk": min(post.convergence.ess.values(), default=np.nan),
+        "posterior_params": _as_json(post.params),
         "positions_sampled": post.spread is not None,
     }
 

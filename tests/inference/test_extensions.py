@@ -113,4 +113,39 @@ def test_a_study_takes_every_kind_of_model():
     assert (study.best, len(study.failures)) == ("marks", 0)
     assert study.series("marks")["size_exponent"].tolist() == pytest.approx([0.5, 0.5], abs=0.12)
     assert typed.fits["excitation[0,1]"].tolist() == pytest.approx([0.19, 0.19], abs=0.12)
+    assert (
+        typed.tables()["excitation"].loc[("", "sides", "buy", "sell"), "mean"] == typed.fits["excitation[0,1]"].mean()
+    )
     assert {"kernels", "timescales", "profile"} <= set(study.tables())
+
+
+def test_large_trades_may_excite_less():
+    model = hawkes("exp2", marks=True)
+    events = bh.simulate(model, PAPER | {"size_exponent": -0.5}, 5000, seed=1)
+    fit = bh.fit_mle(model, events)
+    assert fit.summary().loc["size_exponent", "lower"] < -0.5 < fit.summary().loc["size_exponent", "upper"] < 0
+    assert bh.fit_map(model, events, flat=True).loglik == pytest.approx(fit.loglik)
+
+
+def test_a_forecast_does_not_see_later_sizes():
+    model = hawkes("exp2", marks=True)
+    events = bh.simulate(model, PAPER | {"size_exponent": 0.5}, 5000, seed=1)
+    altered = events._replace(sizes=events.sizes * np.where(events.times > 4500, 1000, 1))
+    first, second = (bh.backtest(model, x, 60, refits=1, paths=20).forecasts.loc[:4400] for x in (events, altered))
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_a_type_with_no_events_changes_nothing():
+    events = bh.simulate(BY_SIDE, SIDES, 3000, seed=1)
+    fit, wider = (
+        bh.fit_mle(hawkes("exp2", types=True), x) for x in (events, events._replace(type_names=("a", "b", "c")))
+    )
+    assert wider.aic == pytest.approx(fit.aic)
+
+
+def test_thin_windows_do_not_move_a_pooled_fit():
+    events = bh.simulate(BY_SIDE, SIDES, 4 * 3600 + 150, seed=1)
+    fit = bh.fit_mle(bh.Pooled(hawkes("exp2", STEADY), "1h"), events)
+    windows = bh.pooled_windows(fit)
+    assert windows.index[1] == "3600 s"
+    assert fit.params["n"] == pytest.approx(np.average(windows["n"], weights=windows["events"]))

@@ -137,6 +137,7 @@ def test_a_folder_with_anything_else_is_refused_and_left_as_it_was(morning, tmp_
         ({"method": "map"}, "method"),
         ({"positions": True}, "NUTS"),
         ({"kernels": "exp9"}, "1 to 5"),
+        ({"kernels": "exp1,exp1+pooled"}, "2 to 400 windows"),
         ({"workers": 0}, "workers"),
     ],
 )
@@ -151,5 +152,5 @@ def test_format_1_opens_whole(tmp_path):
     assert study.instruments == ["A"]
     assert study.fits["window_start"].tolist() == [pd.Timestamp(f"2012-01-0{day}") for day in (2, 2, 3, 3)]
     assert study.best == "exp2"
-    assert set(study.tables()) == {"kernels", "kernels-posterior", "timescales", "knots"}
+    assert set(study.tables()) == {"kernels", "kernels-posterior", "timescales", "knots", "series", "qq"}
     assert np.abs(study.qq().query("observed < 3").eval("observed - expected")).max() < 0.2

@@ -105,5 +105,5 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(trades, plain, 
         text = until(lambda: (file := tmp_path / "scheduler.json").exists() and file.read_text())
         running = under_way(trades, tmp_path / "study", "--scheduler", json.loads(text)["address"], rows=40)
         workers[0].kill()
-        assert running.communicate(timeout=300)[1] == ""
+        assert running.wait(timeout=300) == 0
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "study/fits.parquet"), plain, check_exact=True)

@@ -31,10 +31,10 @@ def test_other_lengths_are_refused(text):
         seconds_in(text, "It")
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=100)
 @given(
     st.sampled_from(["7min", "1h", "90min", "4h", "5h", "day", "2d"]),
-    st.sampled_from(["2024-03-09 13:17", "2024-11-02 00:00", "2024-06-01 23:59:59"]),
+    st.sampled_from(["2024-03-09 13:17", "2024-03-10 17:00", "2024-11-02 00:00", "2024-06-01 23:59:59"]),
     st.sampled_from([None, "America/New_York", "Asia/Kolkata"]),
 )
 def test_every_event_is_in_one_window(length, first, zone):
@@ -53,6 +53,11 @@ def test_windows_follow_the_local_clock_when_it_changes():
 def test_rolling_windows_stop_at_the_first_to_reach_the_end():
     events = bh.Events(np.arange(0.5, 7200), 0, 7200)
     assert Windows.named("1h", "30min", 2).cut(events)[0].tolist() == [[0, 3600], [1800, 5400], [3600, 7200]]
+
+
+def test_rolling_windows_do_not_start_in_the_hour_that_spring_skips():
+    found = starts(steady("2024-03-10", 1, "America/New_York"), "2h", "30min", 2)
+    assert len(set(found)) == len(found)
 
 
 def test_pairs_are_tuesday_wednesday_and_wednesday_thursday_with_both_days_traded():

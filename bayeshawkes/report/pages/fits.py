@@ -6,9 +6,9 @@ import pandas as pd
 
 from ...analysis.comparison import compare, ranked
 from ...analysis.excitation import type_tests
-from ...analysis.findings import LEVEL, failed_tests
+from ...analysis.findings import failed_tests
 from ...analysis.priors import priors
-from ...analysis.residuals import DRAWS, FIRST_LAG, TESTS, residual_tests
+from ...analysis.residuals import DRAWS, FIRST_LAG, LEVEL, TESTS, residual_tests
 from ...analysis.sloppiness import sloppiness
 from ...events import Events
 from ...events.cleaning import plural, spell_seconds

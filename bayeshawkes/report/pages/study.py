@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from ...analysis.findings import LEVEL
+from ...analysis.residuals import LEVEL
 from ...events import Events
 from ...events.cleaning import plural
 from ...processes.catalogue import model_from

@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...analysis.findings import LEVEL
-from ...analysis.residuals import DRAWS, LAGS, TESTS, residual_autocorrelation, residual_pvalues, residual_qq
+from ...analysis.residuals import DRAWS, LAGS, LEVEL, TESTS, residual_autocorrelation, residual_pvalues, residual_qq
 from ...inference.results import Result, Sampled
 from ...studies.results import Study
 from .canvas import (

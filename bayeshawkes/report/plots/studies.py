@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from ...analysis.findings import LEVEL
-from ...analysis.residuals import TESTS
+from ...analysis.residuals import LEVEL, TESTS
 from ...inference.results import tail
 from ...studies.results import Study
 from ...studies.tables import SUFFIXES, knot_table

@@ -1,0 +1,56 @@
+"""A command that is interrupted, or runs out of room, says so and spoils no earlier result."""
+
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from bayeshawkes.cli import main
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """The options of a fit, and what its first run left in the folder."""
+    main(["simulate", "--seed", "1", "--duration", "40000", "--out", str(tmp_path / "trades.csv")])
+    options = [
+        "fit",
+        str(tmp_path / "trades.csv"),
+        "--kernel",
+        "exp2",
+        "--baseline",
+        "constant",
+        "--out",
+        str(tmp_path / "out"),
+    ]
+    assert main([*options, "--method", "mle"]) == 0
+    return options, lambda: {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+
+def command(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-m", "bayeshawkes", *arguments], **pipes, **options)
+
+
+def test_a_full_disk(earlier):
+    options, files = earlier
+    before = files()
+    process = command(
+        *options, "--method", "mle", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+    )
+    message = process.communicate()[1]
+    assert (process.returncode, message.count("\n")) == (1, 1), message
+    assert "exp2.nc" in message
+    assert files() == before
+
+
+def test_ctrl_c(earlier):
+    options, files = earlier
+    before, process = files(), command(*options, "--draws", "1000000")
+    process.stdout.readline()
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(8)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60)[1] == "bayeshawkes: interrupted\n"
+    assert files() == before
