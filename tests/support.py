@@ -1,5 +1,7 @@
 """A slow, obvious Hawkes likelihood written straight from the paper, and data that several tests share."""
 
+import signal
+
 import numpy as np
 import pandas as pd
 
@@ -94,3 +96,8 @@ REFERENCES = ["amzn-hour", "xrp-4h", "ibm13-hour", "xrp-day", "mtgox", "ibm99-da
 
 SIDES = {"mu": [0.03, 0.02], "branching": [[[0.3, 0.25], [0.04, 0.15]], [[0.02, 0.1], [0.35, 0.3]]], "tau": [0.15, 21]}
 BY_SIDE = bh.Hawkes(bh.ExponentialSum(2), types=("buy", "sell"))
+
+
+def interruptible():
+    """For `preexec_fn`: a child inherits an ignored Ctrl-C from a test run in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -27,7 +27,7 @@ def trades(run, tmp_path):
 
 
 def test_simulate_writes_what_fit_reads(run, trades):
-    exact = bh.simulate(EXP2, PAPER, SIDES, 3600, seed=1)
+    exact = bh.simulate(EXP2, PAPER, 3600, seed=1)
     assert run("simulate", "--seed", 1) == trades.read_text()
     assert run("simulate", "--seed", 1, "--json")["seconds"] == exact.times.tolist()
     assert run("events", trades, "--json")["events"] == len(exact)

@@ -1,4 +1,3 @@
-import argparse
 import json
 
 import numpy as np
@@ -7,19 +6,14 @@ import pytest
 
 import bayeshawkes as bh
 from bayeshawkes.analysis.activity.result import UNITS, activity
-from bayeshawkes.cli import activity as command
-from bayeshawkes.cli.output import add_json_option
-from bayeshawkes.cli.reading import add_reading_options
+from bayeshawkes.cli import main
 from bayeshawkes.processes.driven_paths import driven_path
 
 
 @pytest.fixture
 def run(capsys):
     def run(*arguments):
-        parser = argparse.ArgumentParser()
-        for add in (command.add_options, add_reading_options, add_json_option):
-            add(parser)
-        assert command.activity(parser.parse_args(map(str, arguments))) == 0
+        assert main(["activity", *map(str, arguments)]) == 0
         out = capsys.readouterr().out
         return json.loads(out) if "--json" in arguments else out
 
@@ -48,7 +42,7 @@ def test_one_stock(run, files):
 def test_several_files_are_table_1(run, files, tmp_path):
     found = run(*files, "--json", "--out", tmp_path / "out")
     assert found["average"]["tau0"] == pytest.approx(np.mean([stock["tau0"] for stock in found["stocks"].values()]))
-    for name in ("activity", *command.CURVES):
+    for name in ("activity", "gaps", "counts", "spectrum"):
         table = pd.read_csv(tmp_path / "out" / f"{name}.csv", dtype={"stock": str})
         assert set(table["stock"]) - {"Average"} == {"'=1+1", "007"}
     assert "007, beta2: the record is too short" in run(*files)

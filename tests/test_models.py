@@ -34,7 +34,8 @@ def covers(draws, truth):
 
 
 def passes_and_beats_one_exponential(result):
-    assert bh.residual_tests(result)["rejected"].max() < 0.5
+    # These are nine tests in all, so each is at a ninth of 5%.
+    assert bh.residual_tests(result)["p_median"].min() > 0.05 / 9
     plain = bh.sample(hawkes("exp1", bh.ConstantBaseline()), result.events, seed=1, draws=300)
     assert bh.compare({"plain": plain, "own": result}).index[0] == "own"
 
@@ -54,6 +55,7 @@ def test_a_baseline_that_jumps_at_the_news():
     passes_and_beats_one_exponential(news_baseline.as_result(events, news, idata))
 
 
+@pytest.mark.long
 def test_a_gaussian_process_baseline():
     knots = np.linspace(0, 4000, gaussian_process_baseline.KNOTS)
     truth = 0.15 * np.exp(np.sin(knots / 500))

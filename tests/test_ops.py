@@ -55,7 +55,7 @@ def test_an_edit_changes_the_cache_key_of_all_that_imports_it(monkeypatch):
         return np.array([jit.source_digest(likelihood.__file__), jit.source_digest(hawkes_process.__file__), *ops])
 
     before, read = keys(), Path.read_bytes
-    assert before[0] in likelihood.loglik_gradient.py_func.__qualname__
+    assert before[0] in likelihood.count_until.py_func.__qualname__
     with monkeypatch.context() as patch:
         patch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == "blocks.py"))
         assert (keys() != before).tolist() == [True, True, True, False]

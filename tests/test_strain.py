@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support import interruptible
 
 from bayeshawkes.cli import main
 
@@ -47,7 +48,7 @@ def test_a_full_disk(earlier):
 
 def test_ctrl_c(earlier):
     options, files = earlier
-    before, process = files(), command(*options, "--draws", "1000000")
+    before, process = files(), command(*options, "--draws", "1000000", preexec_fn=interruptible)
     process.stdout.readline()
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(8)

@@ -29,8 +29,8 @@ MU_SIGMA = 1.5
 class HawkesPriors(Coordinates):
     """Terms are unlabelled unless the user tells them apart, by fixing a value or by a prior per term."""
 
-    total = "n"
-    """The name of the variable that holds the kernel's branching ratio."""
+    reported, total = True, "n"
+    """Whether the one kernel is the model's own, and the name of the variable that holds its branching ratio."""
 
     def __init__(
         self,
@@ -72,6 +72,10 @@ class HawkesPriors(Coordinates):
         blocks, constants = jumps.blocks()
         self.blocks, self.constants = self.blocks + blocks, self.constants | constants
 
+    def _own_name(self, name: str) -> str:
+        """A variable takes its parameter's name only where it is that very parameter."""
+        return name if self.reported and not self._free[name].ndim else f"{name}_free"
+
     def _add_parameter(self, name: str) -> None:
         free, scales = self._free[name], self._scales
         shape = (int(free.sum()),) if free.ndim else ()
@@ -84,7 +88,7 @@ class HawkesPriors(Coordinates):
             self.constants[f"{name}_source"] = np.maximum(np.cumsum(free) - 1.0, 0)
         if name in self._priors:
             limits = (scales.shortest, scales.longest) if name.startswith("tau") else (0, np.inf)
-            self.blocks.append(Block(f"{name}_free" if shape else name, name, self._priors[name], shape, *limits))
+            self.blocks.append(Block(self._own_name(name), name, self._priors[name], shape, *limits))
             return
         self.blocks.append(Block(f"{name}_standard", name, STANDARD, shape))
         if name == "mu":
@@ -129,7 +133,7 @@ class HawkesPriors(Coordinates):
         if not self._free[name].any():
             return data[f"{name}_fixed"]
         if name in self._priors:
-            value = variables[f"{name}_free" if self._free[name].ndim else name]
+            value = variables[self._own_name(name)]
         elif name == "mu":
             z = variables["mu_standard"]
             walk = xp.cumsum(data["mu_steps"] * z, -1)
@@ -209,7 +213,7 @@ class HawkesPriors(Coordinates):
             return {}
         value = value[free] if free.ndim else value
         if name in self._priors:
-            return {f"{name}_free" if free.ndim else name: np.maximum(value, 0.01 * (name == "epsilon"))}
+            return {self._own_name(name): np.maximum(value, 0.01 * (name == "epsilon"))}
         if name == "mu":
             logs = np.log(np.maximum(value / unexcited, self._scales.rate / 100)) - self.constants["mu_centre"]
             steps = np.clip(np.diff(logs) / self.constants["mu_steps"][1:], -3, 3)

@@ -27,7 +27,7 @@ LEAST_WEIGHT = 1e-3
 
 
 class PooledPriors(HawkesPriors):
-    total = "mass"
+    reported, total = False, "mass"
 
     def __init__(self, arguments: tuple, sizes: Ints) -> None:
         """`arguments` are those of one stream's priors, and `sizes` the windows' numbers of events."""

@@ -40,7 +40,7 @@ def _bumps(tau: Any, data: Mapping[str, Any], xp: Any) -> Any:
 
 
 class TypedPriors(HawkesPriors):
-    total = "mass"
+    reported, total = False, "mass"
 
     def __init__(self, arguments: tuple, source: Ints, target: Ints, counts: Ints, shared: bool) -> None:
         """`arguments` are those of one stream's priors; `source` and `target` list the pairs that have a kernel."""

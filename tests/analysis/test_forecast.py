@@ -76,7 +76,9 @@ def test_80_percent_intervals_cover_80_percent(case, monkeypatch):
     assert scores.loc["poisson", "coverage"] < 0.7
 
 
-@pytest.mark.parametrize("model", [hawkes("exp2"), bh.DrivenPoisson()], ids=["hawkes", "driven"])
+@pytest.mark.parametrize(
+    "model", [hawkes("exp2"), pytest.param(bh.DrivenPoisson(), marks=pytest.mark.long)], ids=["hawkes", "driven"]
+)
 def test_a_backtest_sees_nothing_of_the_future(model):
     events = bh.simulate(EXP2, PAPER | {"mu": 0.01}, 4 * 86400, seed=1, origin=pd.Timestamp("2024-01-01"))
     cut = events.times[-300]

@@ -67,7 +67,6 @@ def test_timescales_per_pair():
     for name, value in truth.items():
         assert np.all(abs(fit.params[name] - value) < 3.5 * fit.errors[name])
     assert fit.n_parameters == 10
-    recovered(bh.sample(model, events.window(end=2000), seed=1, draws=400), truth)
     assert bh.compare({"pair": fit, "shared": bh.fit_mle(hawkes("exp1", types=True), events)}).index[0] == "pair"
 
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pytensor
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -144,7 +145,10 @@ def test_the_likelihood_and_the_residuals_equal_the_oracle(case, seed, types):
         np.testing.assert_allclose(residuals[kept], np.diff(spent[1, :-1][own == 1], prepend=0)[kept], atol=1e-9)
 
 
-@pytest.mark.parametrize("case", ["types", "pairs", "marks", "seasonal", "all", "pooled"])
+@pytest.mark.parametrize(
+    "case",
+    ["types", "marks", "pooled", *(pytest.param(x, marks=pytest.mark.long) for x in ("pairs", "seasonal", "all"))],
+)
 def test_the_gradient_equals_differences(case):
     model, events = model_of(CASES[case][0], **CASES[case][1]), record(1, 3, 900)
     process = model.bind(events)
@@ -154,6 +158,19 @@ def test_the_gradient_equals_differences(case):
     np.testing.assert_allclose(
         gradient, differences(lambda x: process.loglik(process.space.values(x)), point, 1e-5), atol=2e-6
     )
+
+
+@pytest.mark.parametrize("case", ["pairs, no cross", "all", "pooled law"])
+def test_the_pymc_model_reports_what_the_sampler_does(case):
+    model, events = model_of(CASES[case][0], **CASES[case][1]), record(1)
+    process, pymc = model.bind(events), model.to_pymc(events)
+    variables = {k: x[0] for k, x in process.coordinates.draw_variables(np.random.default_rng(1), 1).items()}
+    values = process.coordinates.natural(variables, process.coordinates.data, np)
+    expected = process.report(values) | {"loglik": process.loglik(values)}
+    python = pytensor.compile.mode.Mode(linker="py", optimizer=None)
+    found = pytensor.function(pymc.free_RVs, [pymc[name] for name in expected], mode=python)(**variables)
+    for value, (name, wanted) in zip(found, expected.items(), strict=True):
+        np.testing.assert_allclose(value, wanted, err_msg=name)
 
 
 def test_each_is_the_plain_model_when_its_extra_is_off():

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pandas as pd
 import psutil
 import pytest
+from support import interruptible
 
 import bayeshawkes as bh
 from bayeshawkes.cli import main
@@ -45,7 +46,7 @@ def under_way(trades, out, *options, rows=20):
     log = out / "journal.sqlite-wal"
     before = log.stat().st_size if log.exists() else 0
     command = [sys.executable, "-m", "bayeshawkes", "study", trades, *WINDOWS, "--out", out, *options]
-    process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible)
     until(lambda: process.poll() is not None or (log.exists() and log.stat().st_size > before + rows * 8200))
     assert process.poll() is None, process.stderr.read()
     return process
