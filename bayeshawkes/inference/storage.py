@@ -76,9 +76,9 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
     tree = xr.DataTree.from_dict(groups | {f"/{OURS}/{name}": _arrays(part) for name, part in parts.items()})
     text = json.dumps(about, default=lambda number: number.item())
     tree[OURS].attrs = {"format": FORMAT, "about": text, "checksum": _checksum(tree, text)}
-    with replacing(path) as draft:
-        # HDF5 does not survive a full disk, so it writes to memory.
-        draft.write_bytes(tree.to_netcdf(engine=ENGINE))
+    # HDF5 does not survive a full disk, so it writes to memory.
+    with replacing(path) as draft, tree.to_netcdf(engine=ENGINE) as contents:
+        draft.write_bytes(contents)
 
 
 def _read(path: Path) -> xr.DataTree:

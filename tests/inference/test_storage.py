@@ -71,12 +71,12 @@ def test_damaged_foreign_and_newer_files_get_a_clear_error(posterior, tmp_path):
 
 
 def test_a_failed_write_leaves_the_earlier_file(posterior, tmp_path, monkeypatch):
-    def fill_the_disk(tree, path, **_):
+    def fill_the_disk(draft, _contents):
         Path(path).write_bytes(b"half")
         raise OSError("No space left on device")
 
     bh.save(posterior.mle, tmp_path / "fit.nc")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fill_the_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         bh.save(posterior, tmp_path / "fit.nc")
     assert [path.name for path in tmp_path.iterdir()] == ["fit.nc"]
