@@ -14,7 +14,7 @@ from ..arrays import Floats
 from ..events import Events
 from ..recursion import jumps
 from .baselines import DailyBaseline, pieces_ahead
-from .coordinates import Block, bend
+from .coordinates import Block
 from .distributions import Prior
 from .parameters import Parameter, Values
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 SEASON_SPACING = 1800.0
 ONE_LEVEL = 10**9
-# A season is 1 + amplitude * sinh(TAILS * g), bent to stay positive, where g is a Gaussian process over the day
+# The log of a season is asinh(amplitude * sinh(TAILS * g)), where g is a Gaussian process over the day
 # with correlation exp(-hours apart / SMOOTHING). Without those heavy tails, a short lull would be smoothed away.
 SMOOTHING, TAILS = 2.0, 1.5
 AMPLITUDE = Prior("HalfNormal", sigma=0.1)
@@ -178,7 +178,7 @@ class Jumps:
         values = {}
         if self.seasonal:
             field = TAILS * variables["season_standard"] @ data["season_root"]
-            values["season"] = bend(1 + variables["season_amplitude"][..., None] * xp.sinh(field), xp)
+            values["season"] = xp.exp(xp.arcsinh(variables["season_amplitude"][..., None] * xp.sinh(field)))
         if self.marks:
             values["size_exponent"] = (
                 data["size_exponent_fixed"] if "size_exponent" in self.fixed else variables["size_exponent"]

@@ -5,7 +5,6 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from support import EXP2, PAPER, hawkes
 
 import bayeshawkes as bh
@@ -72,7 +71,7 @@ def test_damaged_foreign_and_newer_files_get_a_clear_error(posterior, tmp_path):
 
 def test_a_failed_write_leaves_the_earlier_file(posterior, tmp_path, monkeypatch):
     def fill_the_disk(draft, _contents):
-        Path(path).write_bytes(b"half")
+        draft.write_text("half")
         raise OSError("No space left on device")
 
     bh.save(posterior.mle, tmp_path / "fit.nc")
