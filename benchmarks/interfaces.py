@@ -45,7 +45,7 @@ with tempfile.TemporaryDirectory() as folder:
             print(f"| `--method {method}` | {count:,} | {seconds:.1f} | {peak:.2f} |", flush=True)
 
 print("\n| Events | `sample`, one core (s) | Two cores | Gain | Residual tests and LOO |\n|---|---|---|---|---|")
-for count in (1500, 15_000, 100_000):
+for count in (1500, 15_000, 50_000):
     events, seconds = trades(count), []
     for cores in (1, 2):
         os.sched_setaffinity(0, CORES[:cores])

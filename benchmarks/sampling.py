@@ -36,17 +36,16 @@ def least_ess(idata):
 
 compiled = nutpie.compile_pymc_model(scan_model(trades(100)))
 bh.sample(EXP2, trades(500), draws=10, retries=0)
-print("| Events | `bh.sample` | scan, default | scan, low-rank | Ratio to the better |\n|---|---|---|---|---|")
+print("| Events | `bh.sample` | scan | Ratio |\n|---|---|---|---|")
 for count in (1500, 15_000):
     events = trades(count)
     post, seconds = cpu_seconds(lambda: bh.sample(EXP2, events, seed=1, cores=1))
     rates = [least_ess(post.idata) / seconds]
-    for adaptation in ("diag", "low_rank"):
-        # Chains are alike, so one of the usual length gives the rate of four.
-        options = {"chains": 4 if count < 5000 else 1, "cores": 1, "seed": 1, "progress_bar": False}
-        peer, seconds = cpu_seconds(
-            lambda: nutpie.sample(compiled.with_data(times=events.times), adaptation=adaptation, **options)
-        )
-        np.testing.assert_allclose(peer.posterior["tau"].median(("chain", "draw")), post.params["tau"], rtol=0.05)
-        rates.append(least_ess(peer) / seconds)
+    # Chains are alike, so one of the usual length gives the rate of four. Low-rank adaptation suits it best.
+    options = {"chains": 2 if count < 5000 else 1, "cores": 1, "seed": 1, "progress_bar": False}
+    peer, seconds = cpu_seconds(
+        lambda: nutpie.sample(compiled.with_data(times=events.times), adaptation="low_rank", **options)
+    )
+    np.testing.assert_allclose(peer.posterior["tau"].median(("chain", "draw")), post.params["tau"], rtol=0.05)
+    rates.append(least_ess(peer) / seconds)
     print(f"| {count:,} | {' | '.join(f'{x:.1f}' for x in rates)} | {rates[0] / max(rates[1:]):.0f}x |", flush=True)
