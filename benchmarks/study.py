@@ -33,19 +33,21 @@ def timed(hours, workers, kernels=KERNELS):
 
 
 timed(1, 1)
-study, start_up, _ = timed(1, 1)
-runs = {key: timed(*key) for key in ((60, 1), (600, 1), (600, 2))}
-print(f"Starting a worker takes {start_up:.1f} s, which every time includes.\n")
+runs = {key: timed(*key) for key in ((100, 1), (1000, 1), (100, 2), (1000, 2))}
 print("| Windows | Workers | Seconds | Peak memory (MB) |\n|---|---|---|---|")
 for (hours, workers), (_, seconds, peak) in runs.items():
     print(f"| {hours} | {workers} | {seconds:.1f} | {peak:.0f} |", flush=True)
+
+further = [runs[1000, workers][1] - runs[100, workers][1] for workers in (1, 2)]
+gain = runs[1000, 1][1] / runs[1000, 2][1]
+print(f"\nTwo workers gain {gain:.2f}x in all, and {further[0] / further[1]:.2f}x on the windows after the first 100.")
 
 os.sched_setaffinity(0, CORES[:1])
 windows, total = [record.window(3600 * i, 3600 * (i + 1)) for i in range(PEER_WINDOWS)], 0.0
 print("\n| Kernel | Peer | Starts | Windows reached | ms per window |\n|---|---|---|---|---|")
 for name in KERNELS:
     kernel, tried = bh.kernel_named(name), []
-    optima = runs[60, 1][0].fits.query("kernel == @name")["loglik"].to_numpy()[:PEER_WINDOWS]
+    optima = runs[100, 1][0].fits.query("kernel == @name")["loglik"].to_numpy()[:PEER_WINDOWS]
     for peer, fit in peers_for(kernel).items():
         fit(kernel, windows[0].window(end=600), 0)
         best, spent = np.full(PEER_WINDOWS, -np.inf), 0.0
@@ -58,7 +60,7 @@ for name in KERNELS:
     _, spent, peer, starts, share = min(tried)
     total += spent
     print(f"| {name} | {peer} | {starts} | {share:.0%} | {1e3 * spent:.0f} |", flush=True)
-each = runs[600, 1][1] / 600
+each = runs[1000, 1][1] / 1000
 print(
     f"\nPer window: peers {1e3 * total:.0f} ms, ours {1e3 * each:.0f} ms with its tests and files: {total / each:.1f}x"
 )
