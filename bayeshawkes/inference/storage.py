@@ -1,5 +1,6 @@
 """One result in one netCDF file that ArviZ opens. `docs/files.md` describes the format."""
 
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -77,8 +78,9 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
     text = json.dumps(about, default=lambda number: number.item())
     tree[OURS].attrs = {"format": FORMAT, "about": text, "checksum": _checksum(tree, text)}
     # HDF5 does not survive a full disk, so it writes to memory.
-    with replacing(path) as draft, tree.to_netcdf(engine=ENGINE) as contents:
-        draft.write_bytes(contents)
+    with replacing(path) as draft, io.BytesIO() as memory:
+        tree.to_netcdf(memory, engine=ENGINE)
+        draft.write_bytes(memory.getvalue())
 
 
 def _read(path: Path) -> xr.DataTree:
