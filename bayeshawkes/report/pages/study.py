@@ -1,6 +1,6 @@
 """The report on a study of many windows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import pandas as pd
 
@@ -153,28 +153,17 @@ def study_page(study: Study, records: Mapping[str, Events]) -> Page:
     tables, sentences, settings = study.tables(), study.sentences, study.about["settings"]
     alerts = [line for line in sentences if "FAILED" in line or "NOT CONVERGE" in line]
     subject = " ".join(line for line in sentences if line not in alerts and not line.startswith(f"{study.best} is "))
-    series = [
-        picture(
-            title + f": {study.best}" * (name != "events"),
-            "One point for each window.",
-            plot_series,
-            study,
-            quantity=name,
-        )
-        for name, title in QUANTITIES.items()
-    ]
+
+    def per_quantity(plot: Callable, caption: str) -> list:
+        return [
+            picture(title + f": {study.best}" * (name != "events"), caption, plot, study, quantity=name)
+            for name, title in QUANTITIES.items()
+        ]
+
+    series = per_quantity(plot_series, "One point for each window.")
     # With one window to an hour, the profile would repeat the series.
     repeated = "profile" in tables and tables["profile"]["windows"].max() > 1
-    daily = [
-        picture(
-            title + f": {study.best}" * (name != "events"),
-            "Means, with two standard errors.",
-            plot_profile,
-            study,
-            quantity=name,
-        )
-        for name, title in (QUANTITIES.items() if repeated else ())
-    ]
+    daily = per_quantity(plot_profile, "Means, with two standard errors.") if repeated else []
     daily.append(picture(f"Baseline at the knots: {study.best}", "Boxes hold half of the windows.", plot_knots, study))
     accounts = {name: about["cleaning"] for name, about in study.about["instruments"].items()}
     sections = [

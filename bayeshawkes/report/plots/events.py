@@ -10,6 +10,7 @@ from ...events import Events
 from ...events.cleaning import spell_seconds
 from ...events.events import Moment
 from ...inference.results import Fit, Posterior, interval
+from ...processes.days import open_seconds
 from ...recursion.pieces import END, START, edge_rates
 from .canvas import (
     BAND,
@@ -62,7 +63,7 @@ def plot_cleaning(source: Events | Fit | Posterior, ax: Axes | None = None) -> A
 
 def _observed_rate(ax: Axes, events: Events) -> None:
     edges = np.linspace(events.start, events.end, int(np.clip(len(events) // 20, 5, BINS)) + 1)
-    opened = np.diff(np.interp(edges, events.segments.ravel(), np.cumsum(np.diff(events.segments) * [0, 1])))
+    opened = np.diff(open_seconds(events, edges))
     width = edges[1] - edges[0]
     rates = np.histogram(events.times, edges)[0] / np.where(opened > 0.05 * width, opened, np.nan)
     places = time_axis(ax, events, np.repeat(edges, 2)[1:-1])
