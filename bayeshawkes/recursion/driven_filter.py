@@ -16,10 +16,14 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats, Ints
-from .blocks import LOG2_E, invert
+from .blocks import invert
 from .jit import jit
-from .lanes import LANES, decayed, filled, load, shifted, store, total
+from .lanes import of_width, shifted, store, total
 from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from .powers import LOG2_E, rough_exp2
+
+LANES = 8
+load, filled = of_width(LANES)
 
 EVENT, PAUSE, CLOSE = range(3)
 RATES, START, UP, DOWN = range(4)
@@ -163,7 +167,7 @@ def _forward(
         gap, kind, here, there = gaps[k], kinds[k], k * stride, (k + 1) * stride
         height, survival, density = RATE if kind == EVENT else UNIT, filled(0.0), filled(0.0)
         for row in range(rows):
-            decay, weight = decayed(load(nodes, row * NODE_COLUMNS + POWER) * gap), load(weights, here + row)
+            decay, weight = rough_exp2(load(nodes, row * NODE_COLUMNS + POWER) * gap), load(weights, here + row)
             chance = decay * load(nodes, row * NODE_COLUMNS + height)
             survival, density = weight * decay + survival, weight * chance + density
             store(chances, here + row, chance)
@@ -304,7 +308,7 @@ def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, 
         value = -gaps.sum() * chain[RATES, -1]
         for first in range(0, len(gaps), BLOCK):
             block = evidence[first : first + BLOCK]
-            value += invert(block, len(block), gaps, 0.0)[0]
+            value += invert(block, len(block), None, 0.0)[0]
         if np.isfinite(value + by_gaps.sum() + by_chain.sum()):
             return value, by_gaps, by_chain
     return -np.inf, np.zeros(len(gaps)), np.zeros(chain.shape)

@@ -1,8 +1,8 @@
 """Running sums for importance sampling, one draw at a time."""
 
 from ..arrays import Floats
-from .blocks import LOG2_E, exp2
 from .jit import jit
+from .powers import LOG2_E, exp2
 
 
 @jit

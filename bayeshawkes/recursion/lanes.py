@@ -11,110 +11,119 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, overload, register_model
 
-from .blocks import ROUNDER
-from .jit import jit
 from .pointers import instruction
 
-LANES = 8
 INDEX = ir.IntType(32)
-VECTOR, BITS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
-# Chebyshev interpolant of (2**r - 1) / r on [-1/2, 1/2], highest power first. It gives 2**r to 1e-8.
-EXP2 = (
-    0.00015453162941980736,
-    0.0013390863364174759,
-    0.00961808255728395,
-    0.055503571142201544,
-    0.24022650760568132,
-    0.6931471880262287,
-)
-# At this power of two the exponent's bits are all zero, and so is the number.
-ZERO_POWER = -1023.0
 
 
 class Lanes(types.Type):
-    """`LANES` floats. They take `+`, `-` and `*`, with each other or with a float on the right."""
+    """`width` floats. They take `+`, `-` and `*`, with each other or with a float on the right."""
 
-    def __init__(self) -> None:
-        super().__init__(name=f"Lanes{LANES}")
-
-
-LANES_TYPE = Lanes()
+    def __init__(self, width: int) -> None:
+        super().__init__(name=f"Lanes{width}")
+        self.width = width
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, VECTOR)
+        super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.width))
 
 
 def _shuffle(builder: Any, vector: Any, sources: list[int]) -> Any:
     """Lane `i` gets lane `sources[i]`, or zero if there is no such lane."""
-    mask = ir.Constant(ir.VectorType(INDEX, LANES), [i if 0 <= i < LANES else LANES for i in sources])
-    return builder.shuffle_vector(vector, ir.Constant(VECTOR, None), mask)
+    width = vector.type.count
+    mask = ir.Constant(ir.VectorType(INDEX, len(sources)), [i if 0 <= i < width else width for i in sources])
+    return builder.shuffle_vector(vector, ir.Constant(vector.type, None), mask)
 
 
-def _vector(builder: Any, value: Any) -> Any:
-    if value.type == VECTOR:
-        return value
-    return _shuffle(builder, builder.insert_element(ir.Constant(VECTOR, None), value, INDEX(0)), [0] * LANES)
+def _packed(builder: Any, values: list[Any]) -> Any:
+    vector = ir.Constant(ir.VectorType(ir.DoubleType(), len(values)), None)
+    for lane, value in enumerate(values):
+        vector = builder.insert_element(vector, value, INDEX(lane))
+    return vector
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _like(builder: Any, value: Any, vector: Any) -> Any:
+    return value if value.type == vector.type else _packed(builder, [value] * vector.type.count)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(builder.bitcast(data, VECTOR.as_pointer()), [args[1]], source_etype=VECTOR)
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [args[1]], source_etype=vector)
+
+
+def of_width(width: int) -> tuple[Any, Any]:
+    """`load(array, index)` and `filled(value)`, for vectors of this width.
+
+    `load` and `store` take a contiguous array as a flat list of vectors.
+    """
+
+    @instruction
+    def load(_typing: Any, array: Any, _index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = context.get_value_type(signature.return_type)
+            return builder.load(_address(context, builder, signature, args, vector), align=8, typ=vector)
+
+        return Lanes(width)(array, types.int64), emit
+
+    @instruction
+    def filled(_typing: Any, _value: Any) -> Any:
+        return Lanes(width)(types.float64), lambda _context, builder, _, args: _packed(builder, [args[0]] * width)
+
+    return load, filled
 
 
 @instruction
-def load(_typing: Any, array: Any, _index: Any) -> Any:
-    """The vector at this index of a contiguous array, taken as a flat list of vectors."""
-    return LANES_TYPE(array, types.int64), lambda *call: call[1].load(_address(*call), align=8, typ=VECTOR)
-
-
-@instruction
-def store(_typing: Any, array: Any, _index: Any, _vector: Any) -> Any:
+def store(_typing: Any, array: Any, _index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
+        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=8)
         return context.get_dummy_value()
 
-    return types.void(array, types.int64, LANES_TYPE), emit
+    return types.void(array, types.int64, vector), emit
 
 
 @instruction
-def filled(_typing: Any, _value: Any) -> Any:
-    return LANES_TYPE(types.float64), lambda _context, builder, _signature, args: _vector(builder, args[0])
+def packed(_typing: Any, values: Any) -> Any:
+    """The vector of a tuple of floats."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _packed(builder, [builder.extract_value(args[0], lane) for lane in range(len(values))])
+
+    return Lanes(len(values))(values), emit
 
 
 @instruction
-def shifted(_typing: Any, _vector: Any, places: Any) -> Any:
+def shifted(_typing: Any, vector: Any, places: Any) -> Any:
     """Every value moved up by a constant number of lanes, with zeros coming in."""
     if not isinstance(places, types.IntegerLiteral):
         return None
-    sources = [lane - places.literal_value for lane in range(LANES)]
-    return LANES_TYPE(LANES_TYPE, places), lambda _context, builder, _, args: _shuffle(builder, args[0], sources)
+    sources = [lane - places.literal_value for lane in range(vector.width)]
+    return vector(vector, places), lambda _context, builder, _, args: _shuffle(builder, args[0], sources)
 
 
 @instruction
-def total(_typing: Any, _vector: Any) -> Any:
+def total(_typing: Any, vector: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        vector, half = args[0], LANES
+        values, half = args[0], vector.width
         while half := half // 2:
-            vector = builder.fadd(vector, _shuffle(builder, vector, [lane + half for lane in range(LANES)]))
-        return builder.extract_element(vector, INDEX(0))
+            values = builder.fadd(*(_shuffle(builder, values, list(range(at, at + half))) for at in (0, half)))
+        return builder.extract_element(values, INDEX(0))
 
-    return types.float64(LANES_TYPE), emit
+    return types.float64(vector), emit
 
 
 def _arithmetic(operation: Callable, name: str) -> None:
     @instruction
-    def apply(_typing: Any, _left: Any, right: Any) -> Any:
+    def apply(_typing: Any, left: Any, right: Any) -> Any:
         def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            return getattr(builder, name)(args[0], _vector(builder, args[1]), flags=("contract",))
+            return getattr(builder, name)(args[0], _like(builder, args[1], args[0]), flags=("contract",))
 
-        return LANES_TYPE(LANES_TYPE, right if right == LANES_TYPE else types.float64), emit
+        return left(left, right if right == left else types.float64), emit
 
     @overload(operation, strict=False)
     def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if left == LANES_TYPE else None
+        return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) else None
 
 
 for _operation, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
@@ -122,31 +131,38 @@ for _operation, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (opera
 
 
 @instruction
-def _at_least(_typing: Any, _values: Any, _least: Any) -> Any:
+def at_least(_typing: Any, values: Any, _least: Any) -> Any:
+    """For a float or a vector."""
+
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        least = _vector(builder, args[1])
+        least = _like(builder, args[1], args[0])
         return builder.select(builder.fcmp_ordered(">", args[0], least), args[0], least)
 
-    return LANES_TYPE(LANES_TYPE, types.float64), emit
+    return values(values, types.float64), emit
 
 
 @instruction
-def _raised(_typing: Any, _values: Any, _rounded: Any) -> Any:
-    """Add the whole numbers in the lowest bits of `rounded` to the values' exponents."""
+def raised(_typing: Any, values: Any, _rounded: Any) -> Any:
+    """Add the whole numbers in the lowest bits of `rounded` to the exponents of a float or a vector."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        values, rounded = (builder.bitcast(vector, BITS) for vector in args)
-        return builder.bitcast(builder.add(values, builder.shl(rounded, ir.Constant(BITS, [52] * LANES))), VECTOR)
+        bits = ir.VectorType(ir.IntType(64), values.width) if isinstance(values, Lanes) else ir.IntType(64)
+        mantissas, rounded = (builder.bitcast(value, bits) for value in args)
+        return builder.bitcast(builder.add(mantissas, builder.shl(rounded, ir.Constant(bits, 52))), args[0].type)
 
-    return LANES_TYPE(LANES_TYPE, LANES_TYPE), emit
+    return values(values, values), emit
 
 
-@jit
-def decayed(powers: Any) -> Any:
-    """2**powers, for powers up to zero. It has half the digits of `blocks.exp2`, and runs all the way down to 0."""
-    powers = _at_least(powers, ZERO_POWER)
-    rounded = powers + ROUNDER
-    r, value = powers - (rounded - ROUNDER), filled(EXP2[0])
-    for coefficient in EXP2[1:]:
-        value = value * r + coefficient
-    return _raised(value * r + 1.0, rounded)
+def _bitcast(source: types.Type, target: types.Type) -> Any:
+    @instruction
+    def cast(_typing: Any, _value: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return builder.bitcast(args[0], context.get_value_type(target))
+
+        return target(source), emit
+
+    return cast
+
+
+to_bits = _bitcast(types.float64, types.int64)
+from_bits = _bitcast(types.int64, types.float64)

@@ -12,6 +12,7 @@ from numba import types
 from ..arrays import Floats
 from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert
 from .jit import jit
+from .ladders import RUNGS, add_ladder_scores, arrange, climb
 from .linking import NEW_VECTOR, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, Marking, add_own_scores, fill_jumps, fill_own_intensity, given
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
@@ -135,6 +136,7 @@ def _sweep(
     rates: Floats,
     branching: Floats,
     tau: Floats,
+    laddered: int | None,
     gradient: Floats | None,
     inverses: Floats | None,
     per_event: tuple[Floats, Floats, Floats] | None,
@@ -142,13 +144,17 @@ def _sweep(
     """Go through the events in blocks that stay in the L1 cache; numba compiles out what is `None`.
 
     With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
-    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns.
+    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `laddered`
+    terms are laid out as `ladders.py` says.
     """
     # `lines` holds each baseline's level and slope on the row at hand, and two sums over its events.
     work, small, scores, lines = workspace
     terms, targets, nodes, block = len(tau), len(lines), len(rates) // len(lines), block_size(len(tau))
     gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
-    jumps = given(marking, work[2 + 2 * terms :])
+    spare, alone = work[2 + 2 * terms :], 0
+    jumps = given(marking, spare)
+    if laddered is not None:
+        alone = laddered
     # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
     # opens, and the events' jumps, less what is left at the closes.
     state, owed, jumped, heights = small[:2], small[2:4], small[4], small[5:]
@@ -178,18 +184,21 @@ def _sweep(
         last = count_until(times, start if row < 0 else end, row >= 0)
         while first < last:
             count, at = min(block, last - first), times[first:]
-            fill_gaps(at, count, now, gaps)
+            fill_gaps(times, first, count, now, gaps)
             if per_event is not None:
                 for k in range(terms):
                     pending += branching[k] * state[0, k]
             if marking is not None:
                 fill_jumps(marking, first, count, jumps, jumped)
-            advance(gaps, count, tau, jumps, state, sums, lagged)
+            advance(gaps, count, tau, jumps, state, sums, lagged, alone)
+            if marking is not None and targets > 1:
+                fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
+            else:
+                fill_intensity(at, count, start, level, slope, heights[0, alone:], sums[alone:], intensity)
+            if laddered is not None:
+                for k in range(0, laddered, RUNGS):
+                    climb(gaps, count, k, tau, heights[0], state, sums, lagged, spare, intensity)
             if row >= 0:
-                if marking is not None and targets > 1:
-                    fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
-                else:
-                    fill_intensity(at, count, start, level, slope, heights[0], sums, intensity)
                 if per_event is not None:
                     gaps[0] = at[0] - max(now, start)
                     _record(at, gaps, count, jumps, start, level, slope, branching, sums, per_event[1][first:])
@@ -197,13 +206,19 @@ def _sweep(
                     pending = 0.0
                     _keep(intensity, count, per_event[0][first:])
                 if gradient is not None:
-                    logs, plain, timed = invert(intensity, count, at, start)
+                    flat = piece[FROM] == piece[TO]
+                    logs, plain, timed = (
+                        invert(intensity, count, None, 0.0) if flat else invert(intensity, count, at, start)
+                    )
                     loglik += logs
                     if marking is not None and targets > 1:
                         add_own_scores(marking[1][first:], count, at, start, intensity, sums, lagged, lines, scores)
                     else:
                         lines[0, 2], lines[0, 3] = lines[0, 2] + plain, lines[0, 3] + timed
-                        add_scores(intensity, count, sums, lagged, scores[0])
+                        add_scores(intensity, count, alone, sums, lagged, scores[0])
+                    if laddered is not None:
+                        for k in range(0, laddered, RUNGS):
+                            add_ladder_scores(intensity, count, k, sums, lagged, scores[0])
                     for k in range(terms):
                         owed[0, k] += count if marking is None else jumped[k]
                     if inverses is not None:
@@ -268,7 +283,19 @@ def loglik_gradient(
     """
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
     if _usable(pieces, rates, branching, tau, 1):
-        loglik = _sweep(_workspace(len(tau), 1), times, None, pieces, rates, branching, tau, gradient, None, None)
+        (slots, laddered), nodes = arrange(tau), len(rates)
+        terms, found = np.empty((2, len(slots))), np.zeros(nodes + 2 * len(slots))
+        for slot, k in enumerate(slots):
+            terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, 1.0)
+        work = _workspace(len(slots), 1)
+        loglik = _sweep(work, times, None, pieces, rates, terms[0], terms[1], laddered, found, None, None)
+        _keep(found, nodes, gradient)
+        for slot, k in enumerate(slots):
+            if k >= 0:
+                gradient[nodes + k], gradient[nodes + len(tau) + k] = (
+                    found[nodes + slot],
+                    found[nodes + len(slots) + slot],
+                )
         if _finite(loglik, gradient):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
@@ -291,6 +318,7 @@ def marked_gradient(
             rates,
             branching,
             tau,
+            None,
             gradient,
             inverses,
             None,
@@ -306,7 +334,7 @@ def _trace(
 ) -> tuple[Floats, Floats, Floats]:
     per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
     if _usable(pieces, rates, branching, tau, 1):
-        _sweep(_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, per_event)
+        _sweep(_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, None, per_event)
     return per_event
 
 

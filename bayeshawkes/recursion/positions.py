@@ -10,9 +10,9 @@ each child kept only if it came later than an exponential delay.
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .blocks import LOG2_E, exp2
 from .jit import jit
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .powers import LOG2_E, exp2
 
 
 @jit

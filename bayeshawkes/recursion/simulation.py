@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import LOG2_E, advance, block_size, exp2, fill_gaps
+from .blocks import advance, block_size, fill_gaps
 from .jit import jit
 from .likelihood import count_until, drift, remembered
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
+from .powers import LOG2_E, exp2
 
 
 class Labelling(NamedTuple):
@@ -156,7 +157,7 @@ def sums_at(times: Floats, marking: Marking | None, tau: Floats, firsts: Floats,
                 state[0, k] = state[1, k] = 0.0
         while first < last:
             count = min(block, last - first)
-            fill_gaps(times[first:], count, now, gaps)
+            fill_gaps(times, first, count, now, gaps)
             if marking is not None:
                 fill_jumps(marking, first, count, jumps, state[2])
             advance(gaps, count, tau, jumps, state, sums, lagged)

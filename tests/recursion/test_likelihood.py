@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from support import EXP2, KERNELS, PAPER, Oracle, differences, hawkes
 
 import bayeshawkes as bh
-from bayeshawkes.recursion.blocks import exp2
 from bayeshawkes.recursion.likelihood import loglik_gradient
 from bayeshawkes.recursion.moves import time_gradient
 from bayeshawkes.recursion.pieces import cut_pieces
+from bayeshawkes.recursion.powers import exp2
 
 KNOTS = [20.0, 150.0, 420.0, 700.0, 1100.0]
 
