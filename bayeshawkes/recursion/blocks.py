@@ -16,7 +16,7 @@ ONE = 1023 << 52
 
 @jit(lean=True)
 def block_size(terms: int) -> int:
-    return 512 if terms <= 2 else 256 if terms <= 6 else 128
+    return 512 if terms <= 2 else 256
 
 
 @jit(lean=True)
@@ -146,27 +146,72 @@ def fill_intensity(
 
 
 @jit(reorder=True, lean=True)
-def invert(intensity: Floats, count: int, times: Floats | None, start: float) -> tuple[float, float, float]:
-    """Replace each intensity by its inverse. Returns the sums of their logs, inverses and inverses * (t - start).
+def _multiplied(logs: tuple[float, int, int], value: float) -> tuple[float, int, int]:
+    """A sum of logs, as a product of mantissas, a sum of exponents, and a number that is negative after a fault."""
+    bits = to_bits(value)
+    exponent: Any = np.int64(np.uint64(bits) >> np.uint64(52))
+    # Zero, subnormal, negative, infinite and NaN values are those with an exponent outside 1..2046.
+    faults = logs[2] | (exponent - 1) | (2046 - exponent)
+    return logs[0] * from_bits((bits & MANTISSA) | ONE), logs[1] + exponent, faults
 
-    The logs are one product of mantissas and one sum of exponents; they give -inf unless all are positive.
-    """
-    product, exponents, faults, plain, timed = 1.0, 0, 0, 0.0, 0.0
+
+@jit(lean=True)
+def _logged(logs: tuple[float, int, int], count: int) -> float:
+    return -np.inf if logs[2] < 0 else np.log(logs[0]) + (logs[1] - 1023 * count) / LOG2_E
+
+
+@jit(reorder=True, lean=True)
+def sum_logs(values: Floats, count: int) -> float:
+    """Minus infinity unless all are positive. `count` must be under 1,024."""
+    logs = 1.0, 0, 0
     for i in range(count):
-        value = intensity[i]
-        bits = to_bits(value)
-        product *= from_bits((bits & MANTISSA) | ONE)
-        exponent: Any = np.int64(np.uint64(bits) >> np.uint64(52))
-        exponents += exponent
-        # Zero, subnormal, negative, infinite and NaN values are those with an exponent outside 1..2046.
-        faults |= (exponent - 1) | (2046 - exponent)
-        inverse = 1.0 / value
-        intensity[i] = inverse
+        logs = _multiplied(logs, values[i])
+    return _logged(logs, count)
+
+
+@jit(reorder=True, lean=True)
+def invert(intensity: Floats, count: int, times: Floats | None, start: float) -> tuple[float, float, float]:
+    """Replace each intensity by its inverse. Returns the sums of their logs, inverses and inverses * (t - start)."""
+    logs, plain, timed = (1.0, 0, 0), 0.0, 0.0
+    for i in range(count):
+        logs = _multiplied(logs, intensity[i])
+        intensity[i] = inverse = 1.0 / intensity[i]
         plain += inverse
         if times is not None:
             timed += inverse * (times[i] - start)
-    logs = np.log(product) + (exponents - 1023 * count) / LOG2_E
-    return (-np.inf if faults < 0 else logs), plain, timed
+    return _logged(logs, count), plain, timed
+
+
+@jit(lean=True)
+def score_lone_term(
+    gaps: Floats,
+    count: int,
+    times: Floats | None,
+    start: float,
+    line: Floats,
+    height: float,
+    tau: float,
+    state: Floats,
+    work: Floats,
+    scores: Floats,
+) -> float:
+    """A whole block for a kernel of one term, whose serial loop has time to spare. Returns the sum of the logs.
+
+    `line` holds the baseline's level and slope, and gets the last two sums of `invert`.
+    """
+    fractions, steps, level, slope = work[0], work[1], line[0], line[1]
+    _begin_decays(gaps, count, tau, fractions, steps)
+    on, plain, timed, by_sum, by_lagged = (state[0, 0] - 1.0, state[1, 0]), 0.0, 0.0, 0.0, 0.0
+    for i in range(count):
+        on = step(on, finish_decay(fractions[i], steps[i]), gaps[i], 1.0)
+        fractions[i] = intensity = height * on[0] + (level if times is None else level + slope * (times[i] - start))
+        inverse = 1.0 / intensity
+        plain, by_sum, by_lagged = plain + inverse, by_sum + inverse * on[0], by_lagged + inverse * on[1]
+        if times is not None:
+            timed += inverse * (times[i] - start)
+    state[0, 0], state[1, 0], line[2], line[3] = on[0] + 1.0, on[1], line[2] + plain, line[3] + timed
+    scores[0, 0], scores[1, 0] = scores[0, 0] + by_sum, scores[1, 0] + by_lagged
+    return sum_logs(fractions, count)
 
 
 @jit(reorder=True, lean=True)

@@ -5,11 +5,11 @@ import numpy as np
 from ..arrays import Floats
 from .blocks import advance, block_size
 from .jit import jit
-from .likelihood import count_until, drift
 from .linking import NEW_TABLE, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, SOURCE, Marking
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
 from .powers import LOG2_E, exp2
+from .sweep import count_until, drift
 
 MOST_POWER = 500.0
 

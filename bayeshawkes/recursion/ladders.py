@@ -21,6 +21,7 @@ FEWEST_RUNGS = 8
 
 load, filled = of_width(4)
 load_all, filled_all = of_width(RUNGS)
+load_many, _ = of_width(2 * RUNGS)
 
 
 @jit
@@ -49,7 +50,9 @@ def _fill_decays(gaps: Floats, count: int, slowest: float, decays: Floats) -> No
         excess, rounded = reduced(at_least(load_all(gaps, i) * rate, LEAST_DECAY_POWER))
         scale = raised(filled_all(1.0), rounded)
         store(decays[3], i, excess * scale + scale)
-        less = excess * scale + (scale - 1.0)
+        store(decays[0], i, excess * scale + (scale - 1.0))
+    for i in range((count + 2 * RUNGS - 1) // (2 * RUNGS)):
+        less = load_many(decays[0], i)
         for lane in range(2, -1, -1):
             for _ in range(4):
                 less = less * (less + 2.0)

@@ -1,247 +1,18 @@
-"""The one pass over events behind the likelihood, its gradients, the intensity and the residuals.
-
-    intensity(t) = baseline(t) + sum_k branching[k] / tau[k] * sum_{t_j < t} jump_j * exp(-(t - t_j) / tau[k])
-
-`pieces` and `rates` give the baseline and the open hours, as `pieces.py` describes, and a `Marking` gives the
-jumps. With several types, `rates` and `branching` hold each target's in turn. Arrays must be C-contiguous.
-"""
+"""The log-likelihood with its gradient, and the values per event: `sweep.py` behind checks that never raise."""
 
 import numpy as np
 from numba import types
 
 from ..arrays import Floats
-from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert
 from .jit import jit
-from .ladders import RUNGS, add_ladder_scores, arrange, climb
+from .ladders import arrange
 from .linking import NEW_VECTOR, TABLE, VECTOR, linked
-from .marking import JUMP, MARKING, Marking, add_own_scores, fill_jumps, fill_own_intensity, given
-from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .marking import JUMP, MARKING, Marking
+from .pieces import LEFT, RIGHT
+from .sweep import keep, new_workspace, sweep
 
-FORGOTTEN = 45.0
 INPUTS = TABLE, VECTOR, VECTOR, VECTOR
 SCORED, TRACED = types.Tuple((types.float64, NEW_VECTOR)), types.UniTuple(NEW_VECTOR, 3)
-
-
-@jit(lean=True)
-def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
-    """Carry the state over a stretch with no event. Returns the integral of the excitation over it."""
-    spent = 0.0
-    for k in range(len(tau)):
-        spent -= branching[k] * state[0, k] * np.expm1(-gap / tau[k])
-        decay = np.exp(-gap / tau[k])
-        state[0, k] *= decay
-        state[1, k] = state[1, k] * decay + gap * state[0, k]
-    return spent
-
-
-@jit(lean=True)
-def count_until(times: Floats, time: float, inclusive: bool) -> int:
-    """`np.searchsorted`, which takes numba far longer to compile."""
-    low, high = 0, len(times)
-    while low < high:
-        middle = (low + high) // 2
-        if times[middle] < time or (inclusive and times[middle] == time):
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@jit
-def remembered(times: Floats, time: float, tau: Floats) -> int:
-    """The first event that still matters at `time`. Those before it have left nothing that a float can hold."""
-    longest = 0.0
-    for k in range(len(tau)):
-        longest = max(longest, tau[k])
-    return count_until(times, time - FORGOTTEN * longest, False)
-
-
-@jit(lean=True)
-def _keep(values: Floats, count: int, kept: Floats) -> None:
-    for i in range(count):
-        kept[i] = values[i]
-
-
-@jit(lean=True)
-def _record(
-    times: Floats,
-    gaps: Floats,
-    count: int,
-    jumps: Floats | None,
-    start: float,
-    level: float,
-    slope: float,
-    branching: Floats,
-    sums: Floats,
-    spent: Floats,
-) -> None:
-    """Fill in the compensator over each gap of a block, but for the excitation that its first gap began with.
-
-    What a gap uses up of the excitation is what was still to come at its start, less that at its end.
-    """
-    total = 0.0
-    for k in range(len(branching)):
-        total += branching[k]
-    fill_intensity(times, count, start, 0.0, 0.0, branching, sums, spent)
-    before = 0.0
-    for i in range(count):
-        to_come = spent[i]
-        spent[i] = before - to_come + gaps[i] * (level + slope * (times[i] - start - 0.5 * gaps[i]))
-        if jumps is not None:
-            total = 0.0
-            for k in range(len(branching)):
-                total += branching[k] * jumps[k, i]
-        before = to_come + total
-
-
-@jit(lean=True)
-def _add_baseline(piece: Floats, lines: Floats, gradient: Floats, nodes: int) -> float:
-    """Add a row's derivatives in each type's rates. Returns the integral of all their baselines over it."""
-    length, sweep, integral = piece[END] - piece[START], piece[TO] - piece[FROM], 0.0
-    for target in range(len(lines)):
-        level, slope, plain, timed = lines[target, 0], lines[target, 1], lines[target, 2], lines[target, 3]
-        on_right = piece[FROM] * (plain - length) + sweep * (timed / length - length / 2)
-        gradient[target * nodes + int(piece[LEFT])] += plain - length - on_right
-        gradient[target * nodes + int(piece[RIGHT])] += on_right
-        integral += length * (level + 0.5 * slope * length)
-    return integral
-
-
-@jit(lean=True)
-def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gradient: Floats) -> float:
-    """Add the derivatives in `branching` and `tau`. Returns the integral of all the excitation."""
-    terms, integral = len(tau), 0.0
-    for target in range(len(scores)):
-        for k in range(terms):
-            weight, plain, lagged = branching[target * terms + k], scores[target, 0, k], scores[target, 1, k]
-            gradient[target * terms + k] += plain / tau[k] - owed[0, k]
-            gradient[len(branching) + k] += weight / tau[k] * ((lagged - owed[1, k]) / tau[k] - plain) / tau[k]
-            integral += weight * owed[0, k]
-    return integral
-
-
-@jit
-def _workspace(terms: int, targets: int) -> tuple[Floats, Floats, Floats, Floats]:
-    # Rows are padded so that they do not all fall on the same cache sets.
-    work = np.empty((3 * terms + 2, block_size(terms) + 8))
-    return work, np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms)), np.zeros((targets, 4))
-
-
-@jit(lean=True)
-def _sweep(
-    workspace: tuple[Floats, Floats, Floats, Floats],
-    times: Floats,
-    marking: Marking | None,
-    pieces: Floats,
-    rates: Floats,
-    branching: Floats,
-    tau: Floats,
-    laddered: int | None,
-    gradient: Floats | None,
-    inverses: Floats | None,
-    per_event: tuple[Floats, Floats, Floats] | None,
-) -> float:
-    """Go through the events in blocks that stay in the L1 cache; numba compiles out what is `None`.
-
-    With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
-    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `laddered`
-    terms are laid out as `ladders.py` says.
-    """
-    # `lines` holds each baseline's level and slope on the row at hand, and two sums over its events.
-    work, small, scores, lines = workspace
-    terms, targets, nodes, block = len(tau), len(lines), len(rates) // len(lines), block_size(len(tau))
-    gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
-    spare, alone = work[2 + 2 * terms :], 0
-    jumps = given(marking, spare)
-    if laddered is not None:
-        alone = laddered
-    # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
-    # opens, and the events' jumps, less what is left at the closes.
-    state, owed, jumped, heights = small[:2], small[2:4], small[4], small[5:]
-    for target in range(targets):
-        for k in range(terms):
-            heights[target, k] = branching[target * terms + k] / tau[k]
-
-    loglik, pending, first = 0.0, 0.0, 0
-    now = min(times[0], pieces[0, START]) if len(times) else pieces[0, START]
-    for row in range(-1, len(pieces)):  # Row -1 is the history.
-        piece = pieces[max(row, 0)]
-        start, end = piece[START], piece[END]
-        for target in range(targets):
-            left, right = rates[target * nodes + int(piece[LEFT])], rates[target * nodes + int(piece[RIGHT])]
-            lines[target, 0] = left + piece[FROM] * (right - left)
-            lines[target, 1] = (piece[TO] - piece[FROM]) * (right - left) / (end - start)
-            lines[target, 2] = lines[target, 3] = 0.0
-        level, slope = lines[0, 0], lines[0, 1]
-        if row >= 0 and piece[OPENS]:
-            drift(state, tau, branching, start - now)
-            now, pending = start, 0.0
-            for k in range(terms):
-                if row > 0:
-                    state[0, k] = state[1, k] = 0.0
-                owed[0, k], owed[1, k] = owed[0, k] + state[0, k], owed[1, k] + tau[k] * state[1, k]
-
-        last = count_until(times, start if row < 0 else end, row >= 0)
-        while first < last:
-            count, at = min(block, last - first), times[first:]
-            fill_gaps(times, first, count, now, gaps)
-            if per_event is not None:
-                for k in range(terms):
-                    pending += branching[k] * state[0, k]
-            if marking is not None:
-                fill_jumps(marking, first, count, jumps, jumped)
-            advance(gaps, count, tau, jumps, state, sums, lagged, alone)
-            if marking is not None and targets > 1:
-                fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
-            else:
-                fill_intensity(at, count, start, level, slope, heights[0, alone:], sums[alone:], intensity)
-            if laddered is not None:
-                for k in range(0, laddered, RUNGS):
-                    climb(gaps, count, k, tau, heights[0], state, sums, lagged, spare, intensity)
-            if row >= 0:
-                if per_event is not None:
-                    gaps[0] = at[0] - max(now, start)
-                    _record(at, gaps, count, jumps, start, level, slope, branching, sums, per_event[1][first:])
-                    per_event[1][first] += pending
-                    pending = 0.0
-                    _keep(intensity, count, per_event[0][first:])
-                if gradient is not None:
-                    flat = piece[FROM] == piece[TO]
-                    logs, plain, timed = (
-                        invert(intensity, count, None, 0.0) if flat else invert(intensity, count, at, start)
-                    )
-                    loglik += logs
-                    if marking is not None and targets > 1:
-                        add_own_scores(marking[1][first:], count, at, start, intensity, sums, lagged, lines, scores)
-                    else:
-                        lines[0, 2], lines[0, 3] = lines[0, 2] + plain, lines[0, 3] + timed
-                        add_scores(intensity, count, alone, sums, lagged, scores[0])
-                    if laddered is not None:
-                        for k in range(0, laddered, RUNGS):
-                            add_ladder_scores(intensity, count, k, sums, lagged, scores[0])
-                    for k in range(terms):
-                        owed[0, k] += count if marking is None else jumped[k]
-                    if inverses is not None:
-                        _keep(intensity, min(count, len(inverses)), inverses[first:])
-            first, now = first + count, at[count - 1]
-        if row < 0:
-            continue
-
-        rest = end - max(now, start)
-        pending += rest * (level + slope * (end - start - 0.5 * rest))
-        if gradient is not None:
-            loglik -= _add_baseline(piece, lines, gradient, nodes)
-        if row == len(pieces) - 1 or pieces[row + 1, OPENS]:
-            pending += drift(state, tau, branching, end - now)
-            now = end
-            if per_event is not None:
-                per_event[2][row] = pending
-            for k in range(terms):
-                owed[0, k], owed[1, k] = owed[0, k] - state[0, k], owed[1, k] - tau[k] * state[1, k]
-
-    if gradient is not None:
-        loglik -= _add_kernel(branching, tau, scores, owed, gradient[len(rates) :])
-    return loglik
 
 
 @jit(lean=True)
@@ -286,10 +57,10 @@ def loglik_gradient(
         (slots, laddered), nodes = arrange(tau), len(rates)
         terms, found = np.empty((2, len(slots))), np.zeros(nodes + 2 * len(slots))
         for slot, k in enumerate(slots):
-            terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, 1.0)
-        work = _workspace(len(slots), 1)
-        loglik = _sweep(work, times, None, pieces, rates, terms[0], terms[1], laddered, found, None, None)
-        _keep(found, nodes, gradient)
+            terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, tau[0])
+        work = new_workspace(len(slots), 1)
+        loglik = sweep(work, times, None, pieces, rates, terms[0], terms[1], laddered, found, None, None)
+        keep(found, nodes, gradient)
         for slot, k in enumerate(slots):
             if k >= 0:
                 gradient[nodes + k], gradient[nodes + len(tau) + k] = (
@@ -310,8 +81,8 @@ def marked_gradient(
     if _fits(marking, len(times), len(tau)) and _usable(
         pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
     ):
-        loglik = _sweep(
-            _workspace(len(tau), len(branching) // len(tau)),
+        loglik = sweep(
+            new_workspace(len(tau), len(branching) // len(tau)),
             times,
             marking,
             pieces,
@@ -334,7 +105,7 @@ def _trace(
 ) -> tuple[Floats, Floats, Floats]:
     per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
     if _usable(pieces, rates, branching, tau, 1):
-        _sweep(_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, None, per_event)
+        sweep(new_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, None, per_event)
     return per_event
 
 
@@ -351,9 +122,8 @@ def marked_trace(
 
 
 def trace(times: Floats, marking: Marking | None, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
-    """For one target's (pieces, rates, branching, tau):
-     its intensity at each event; its compensator since the event before, or since the segment
-    opened; and, at each row of `pieces` that closes a segment, the compensator after its last event.
+    """For one target's (pieces, rates, branching, tau): its intensity at each event; its compensator since the event
+    before, or since the segment opened; and, at each row that closes a segment, the compensator after its last event.
 
     Events that no row covers get zeros. An event with a jump of zero only probes the intensity.
     """

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..arrays import Floats
 from .jit import jit
-from .likelihood import count_until, marked_trace, plain_trace
+from .likelihood import marked_trace, plain_trace
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .sweep import count_until
 
 
 @jit

@@ -7,10 +7,10 @@ import numpy as np
 from ..arrays import Floats
 from .blocks import advance, block_size, fill_gaps
 from .jit import jit
-from .likelihood import count_until, drift, remembered
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
+from .sweep import count_until, drift, remembered
 
 
 class Labelling(NamedTuple):

@@ -4,8 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .jit import jit
-from .likelihood import loglik_gradient, remembered
-from .pieces import START
+from .likelihood import loglik_gradient
 
 
 @jit
@@ -20,7 +19,6 @@ def windows_gradient(
     total, by_rate, by_branching, by_tau = 0.0, np.zeros(nodes), np.zeros(tau.shape), np.zeros(tau.shape)
     for w in range(len(spans)):
         at, rows = times[int(spans[w, 0]) : int(spans[w, 1])], pieces[int(spans[w, 2]) : int(spans[w, 3])]
-        at = at[remembered(at, rows[0, START], tau[w]) :]
         loglik, gradient = loglik_gradient(at, rows, rates, branching[w], tau[w])
         total += loglik
         for node in range(nodes):

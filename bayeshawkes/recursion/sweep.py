@@ -1,0 +1,244 @@
+"""The one pass over events behind the likelihood, its gradients, the intensity and the residuals.
+
+    intensity(t) = baseline(t) + sum_k branching[k] / tau[k] * sum_{t_j < t} jump_j * exp(-(t - t_j) / tau[k])
+
+`pieces` and `rates` give the baseline and the open hours, as `pieces.py` describes, and a `Marking` gives the
+jumps. With several types, `rates` and `branching` hold each target's in turn. Arrays must be C-contiguous.
+"""
+
+import numpy as np
+
+from ..arrays import Floats
+from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert, score_lone_term
+from .jit import jit
+from .ladders import RUNGS, add_ladder_scores, climb
+from .marking import Marking, add_own_scores, fill_jumps, fill_own_intensity, given
+from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+
+FORGOTTEN = 45.0
+
+
+@jit(lean=True)
+def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
+    """Carry the state over a stretch with no event. Returns the integral of the excitation over it."""
+    spent = 0.0
+    for k in range(len(tau)):
+        spent -= branching[k] * state[0, k] * np.expm1(-gap / tau[k])
+        decay = np.exp(-gap / tau[k])
+        state[0, k] *= decay
+        state[1, k] = state[1, k] * decay + gap * state[0, k]
+    return spent
+
+
+@jit(lean=True)
+def count_until(times: Floats, time: float, inclusive: bool) -> int:
+    """`np.searchsorted`, which takes numba far longer to compile."""
+    low, high = 0, len(times)
+    while low < high:
+        middle = (low + high) // 2
+        if times[middle] < time or (inclusive and times[middle] == time):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@jit
+def remembered(times: Floats, time: float, tau: Floats) -> int:
+    """The first event that still matters at `time`. Those before it have left nothing that a float can hold."""
+    longest = 0.0
+    for k in range(len(tau)):
+        longest = max(longest, tau[k])
+    return count_until(times, time - FORGOTTEN * longest, False)
+
+
+@jit(lean=True)
+def keep(values: Floats, count: int, kept: Floats) -> None:
+    for i in range(count):
+        kept[i] = values[i]
+
+
+@jit(lean=True)
+def _record(
+    times: Floats,
+    gaps: Floats,
+    count: int,
+    jumps: Floats | None,
+    start: float,
+    level: float,
+    slope: float,
+    branching: Floats,
+    sums: Floats,
+    spent: Floats,
+) -> None:
+    """Fill in the compensator over each gap of a block, but for the excitation that its first gap began with.
+
+    What a gap uses up of the excitation is what was still to come at its start, less that at its end.
+    """
+    total = 0.0
+    for k in range(len(branching)):
+        total += branching[k]
+    fill_intensity(times, count, start, 0.0, 0.0, branching, sums, spent)
+    before = 0.0
+    for i in range(count):
+        to_come = spent[i]
+        spent[i] = before - to_come + gaps[i] * (level + slope * (times[i] - start - 0.5 * gaps[i]))
+        if jumps is not None:
+            total = 0.0
+            for k in range(len(branching)):
+                total += branching[k] * jumps[k, i]
+        before = to_come + total
+
+
+@jit(lean=True)
+def _add_baseline(piece: Floats, lines: Floats, gradient: Floats, nodes: int) -> float:
+    """Add a row's derivatives in each type's rates. Returns the integral of all their baselines over it."""
+    length, span, integral = piece[END] - piece[START], piece[TO] - piece[FROM], 0.0
+    for target in range(len(lines)):
+        level, slope, plain, timed = lines[target, 0], lines[target, 1], lines[target, 2], lines[target, 3]
+        on_right = piece[FROM] * (plain - length) + span * (timed / length - length / 2)
+        gradient[target * nodes + int(piece[LEFT])] += plain - length - on_right
+        gradient[target * nodes + int(piece[RIGHT])] += on_right
+        integral += length * (level + 0.5 * slope * length)
+    return integral
+
+
+@jit(lean=True)
+def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gradient: Floats) -> float:
+    """Add the derivatives in `branching` and `tau`. Returns the integral of all the excitation."""
+    terms, integral = len(tau), 0.0
+    for target in range(len(scores)):
+        for k in range(terms):
+            weight, plain, lagged = branching[target * terms + k], scores[target, 0, k], scores[target, 1, k]
+            gradient[target * terms + k] += plain / tau[k] - owed[0, k]
+            gradient[len(branching) + k] += weight / tau[k] * ((lagged - owed[1, k]) / tau[k] - plain) / tau[k]
+            integral += weight * owed[0, k]
+    return integral
+
+
+@jit
+def new_workspace(terms: int, targets: int) -> tuple[Floats, Floats, Floats, Floats]:
+    # Rows are padded so that they do not all fall on the same cache sets.
+    work = np.empty((3 * terms + 2, block_size(terms) + 8))
+    return work, np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms)), np.zeros((targets, 4))
+
+
+@jit(lean=True)
+def sweep(
+    workspace: tuple[Floats, Floats, Floats, Floats],
+    times: Floats,
+    marking: Marking | None,
+    pieces: Floats,
+    rates: Floats,
+    branching: Floats,
+    tau: Floats,
+    laddered: int | None,
+    gradient: Floats | None,
+    inverses: Floats | None,
+    per_event: tuple[Floats, Floats, Floats] | None,
+) -> float:
+    """Go through the events in blocks that stay in the L1 cache; numba compiles out what is `None`.
+
+    With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
+    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `laddered`
+    terms are laid out as `ladders.py` says.
+    """
+    # `lines` holds each baseline's level and slope on the row at hand, and two sums over its events.
+    work, small, scores, lines = workspace
+    terms, targets, nodes, block = len(tau), len(lines), len(rates) // len(lines), block_size(len(tau))
+    gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
+    spare, alone = work[2 + 2 * terms :], 0
+    jumps = given(marking, spare)
+    if laddered is not None:
+        alone = laddered
+    # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
+    # opens, and the events' jumps, less what is left at the closes.
+    state, owed, jumped, heights = small[:2], small[2:4], small[4], small[5:]
+    for target in range(targets):
+        for k in range(terms):
+            heights[target, k] = branching[target * terms + k] / tau[k]
+
+    loglik, pending, first = 0.0, 0.0, 0 if gradient is None else remembered(times, pieces[0, START], tau)
+    now = min(times[first], pieces[0, START]) if first < len(times) else pieces[0, START]
+    for row in range(-1, len(pieces)):  # Row -1 is the history.
+        piece = pieces[max(row, 0)]
+        start, end, flat = piece[START], piece[END], piece[FROM] == piece[TO]
+        for target in range(targets):
+            left, right = rates[target * nodes + int(piece[LEFT])], rates[target * nodes + int(piece[RIGHT])]
+            lines[target, 0] = left + piece[FROM] * (right - left)
+            lines[target, 1] = (piece[TO] - piece[FROM]) * (right - left) / (end - start)
+            lines[target, 2] = lines[target, 3] = 0.0
+        level, slope = lines[0, 0], lines[0, 1]
+        if row >= 0 and piece[OPENS]:
+            drift(state, tau, branching, start - now)
+            now, pending = start, 0.0
+            for k in range(terms):
+                if row > 0:
+                    state[0, k] = state[1, k] = 0.0
+                owed[0, k], owed[1, k] = owed[0, k] + state[0, k], owed[1, k] + tau[k] * state[1, k]
+
+        last = count_until(times, start if row < 0 else end, row >= 0)
+        while first < last:
+            count, at = min(block, last - first), times[first:]
+            fill_gaps(times, first, count, now, gaps)
+            if laddered is not None and terms == 1 and row >= 0:
+                lone = start, lines[0], heights[0, 0], tau[0], state, work[2:], scores[0]
+                loglik += score_lone_term(gaps, count, None, *lone) if flat else score_lone_term(gaps, count, at, *lone)
+                owed[0, 0], first, now = owed[0, 0] + count, first + count, at[count - 1]
+                continue
+            if per_event is not None:
+                for k in range(terms):
+                    pending += branching[k] * state[0, k]
+            if marking is not None:
+                fill_jumps(marking, first, count, jumps, jumped)
+            advance(gaps, count, tau, jumps, state, sums, lagged, alone)
+            if marking is not None and targets > 1:
+                fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
+            else:
+                fill_intensity(at, count, start, level, slope, heights[0, alone:], sums[alone:], intensity)
+            if laddered is not None:
+                for k in range(0, laddered, RUNGS):
+                    climb(gaps, count, k, tau, heights[0], state, sums, lagged, spare, intensity)
+            if row >= 0:
+                if per_event is not None:
+                    gaps[0] = at[0] - max(now, start)
+                    _record(at, gaps, count, jumps, start, level, slope, branching, sums, per_event[1][first:])
+                    per_event[1][first] += pending
+                    pending = 0.0
+                    keep(intensity, count, per_event[0][first:])
+                if gradient is not None:
+                    logs, plain, timed = (
+                        invert(intensity, count, None, 0.0) if flat else invert(intensity, count, at, start)
+                    )
+                    loglik += logs
+                    if marking is not None and targets > 1:
+                        add_own_scores(marking[1][first:], count, at, start, intensity, sums, lagged, lines, scores)
+                    else:
+                        lines[0, 2], lines[0, 3] = lines[0, 2] + plain, lines[0, 3] + timed
+                        add_scores(intensity, count, alone, sums, lagged, scores[0])
+                    if laddered is not None:
+                        for k in range(0, laddered, RUNGS):
+                            add_ladder_scores(intensity, count, k, sums, lagged, scores[0])
+                    for k in range(terms):
+                        owed[0, k] += count if marking is None else jumped[k]
+                    if inverses is not None:
+                        keep(intensity, min(count, len(inverses)), inverses[first:])
+            first, now = first + count, at[count - 1]
+        if row < 0:
+            continue
+
+        rest = end - max(now, start)
+        pending += rest * (level + slope * (end - start - 0.5 * rest))
+        if gradient is not None:
+            loglik -= _add_baseline(piece, lines, gradient, nodes)
+        if row == len(pieces) - 1 or pieces[row + 1, OPENS]:
+            pending += drift(state, tau, branching, end - now)
+            now = end
+            if per_event is not None:
+                per_event[2][row] = pending
+            for k in range(terms):
+                owed[0, k], owed[1, k] = owed[0, k] - state[0, k], owed[1, k] - tau[k] * state[1, k]
+
+    if gradient is not None:
+        loglik -= _add_kernel(branching, tau, scores, owed, gradient[len(rates) :])
+    return loglik
