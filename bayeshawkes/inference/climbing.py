@@ -16,6 +16,8 @@ MOST_STEPS = 2000
 WORK_PER_CALL = 200_000
 # Slopes at which a climb has arrived: near enough to rank it, and at the top.
 NEAR_SLOPE, TOP_SLOPE = 2e-3, 1e-5
+# With more events than this, the curvature varies little, so the later climbs begin with what the first learnt of it.
+MANY_EVENTS = 50_000
 
 
 class Optimum(NamedTuple):
@@ -39,20 +41,22 @@ class Objective:
 def scout(objective: Objective, starts: Iterable[Floats], events: int, near: float) -> list[Optimum]:
     """The maxima that these starts lead to, best first. A climb that comes `near` an earlier one's end is dropped."""
     size, steps = objective.space.size, max(1, WORK_PER_CALL // max(events, 1))
-    known = np.empty((0, 1 + size))
+    known, memory, pairs = np.empty((0, 1 + size)), np.zeros((ascent.ROWS, size)), 0.0
     for start in starts:
-        state = np.zeros((ascent.ROWS, size))
+        state = memory.copy()
         value, gradient = objective(start)
         if value == -np.inf:
             continue
         state[: ascent.MOVES] = start, gradient, *objective.space.bounds
-        marks, slope, status = np.array([value, 0, 1 + np.sqrt(events) / 20]), NEAR_SLOPE, ascent.CLIMBING
+        marks, slope, status = np.array([value, pairs, 1 + np.sqrt(events) / 20]), NEAR_SLOPE, ascent.CLIMBING
         for _ in range(2 + MOST_STEPS // steps):
             status = ascent.ascend(*objective.arguments, state, marks, known, near, slope, min(steps, MOST_STEPS))
             if status == ascent.ARRIVED and slope > TOP_SLOPE and np.all(marks[ascent.VALUE] > known[:, 0]):
                 slope = TOP_SLOPE  # The best so far goes on, while it still knows the curvature.
             elif status != ascent.CLIMBING:
                 break
+        if not len(known) and events > MANY_EVENTS:
+            memory, pairs = state, marks[ascent.PAIRS]
         if status != ascent.JOINED:
             known = np.vstack([known, [marks[ascent.VALUE], *state[ascent.POINT]]])
     return [Optimum(row[0], row[1:]) for row in known[np.argsort(-known[:, 0], kind="stable")]]

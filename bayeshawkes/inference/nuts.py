@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..recursion.overlay import draw_labels, for_nutpie
 from .graphs import Density
 from .mixture import Mixture
 
@@ -36,13 +37,11 @@ def _nutpie_model(density: Density, charts: Floats) -> Any:
     """nutpie's description of a compiled model. Its own compiler would take seconds for each new size."""
     from nutpie.compile_pymc import CompiledPyMCModel
 
-    from ..recursion.overlay import nutpie_expand, nutpie_logp
-
-    size = density.size
+    size, (logp, expand) = density.size, for_nutpie()
     return CompiledPyMCModel(
         dims={},
-        compiled_logp_func=nutpie_logp,
-        compiled_expand_func=nutpie_expand,
+        compiled_logp_func=logp,
+        compiled_expand_func=expand,
         initial_point_func=lambda seed: np.random.default_rng(seed).normal(0, START_SPREAD, size),
         shared_data={},
         shared_var_keys={},
@@ -71,8 +70,6 @@ def run_nuts(
     progress: Callable[[float], None] | None,
 ) -> Run:
     import nutpie
-
-    from ..recursion.overlay import draw_labels
 
     def report(states: list) -> None:
         if progress is not None:

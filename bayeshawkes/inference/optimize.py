@@ -12,7 +12,9 @@ from ..arrays import Floats
 from ..events import Events
 from ..processes.parameters import Params, Values, join, split
 from ..processes.protocol import Model, Process
+from ..recursion.likelihood import on_cores
 from .climbing import Objective, Optimum, climb, curvature, scout
+from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
 from .results import Fit, rows
 
@@ -36,9 +38,13 @@ def one_thread() -> Iterator[None]:
 
 
 class Search:
-    """Finds local maxima of the likelihood on one set of events, and remembers them for the richer models."""
+    """Finds local maxima of the likelihood on one set of events, and remembers them for the richer models.
 
-    def __init__(self) -> None:
+    A long record is shared among `cores`, or among all if that is None.
+    """
+
+    def __init__(self, cores: int | None = 1) -> None:
+        self.cores = Budget(cores=cores).cores
         self._starts: dict[str, list[Floats]] = {}
         self._optima: dict[str, list[Optimum]] = {}
         self._seeds: dict[str, list[Values]] = {}
@@ -96,24 +102,29 @@ def maximum(model: Model, process: Process, search: Search, flat: bool = False) 
     """The fit at the top of the highest hill that the search finds."""
     space, density = process.space, (flat_density if flat else likelihood_density)(process)
     objective = Objective(density, space)
-    point = climb(objective, search.optima(process, density)[0].point).point
-    information = curvature(objective, point, 1e-3)
+    with on_cores(search.cores, len(process.events)):
+        point = climb(objective, search.optima(process, density)[0].point).point
+        information, values = curvature(objective, point, 1e-3), space.values(point)
+        loglik = process.loglik(values)
     errors = _uncertainty(lambda at: process.report(space.values(at)), point, information, space.inside(point))
-    values = space.values(point)
-    return Fit(model, process, "flat map" if flat else "mle", process.report(values), *errors, process.loglik(values))
+    return Fit(model, process, "flat map" if flat else "mle", process.report(values), *errors, loglik)
 
 
 @one_thread()
-def fit_mle(model: Model, events: Events) -> Fit:
-    """Maximum likelihood by L-BFGS-B from several starts, with standard errors from the curvature."""
-    return maximum(model, bind(model, events), Search())
+def fit_mle(model: Model, events: Events, *, cores: int | None = None) -> Fit:
+    """Maximum likelihood by L-BFGS-B from several starts, with standard errors from the curvature.
+
+    A long record is shared among `cores`, by default all. The result does not depend on their number.
+    """
+    return maximum(model, bind(model, events), Search(cores))
 
 
 def posterior_modes(process: Process, density: Density, search: Search) -> list[Optimum]:
     """The posterior's local maxima, best first, from the likelihood's and from the search's own starts."""
-    points = [optimum.point for optimum in search.optima(process)] + search.starts(process)
-    starts = (process.coordinates.locate(process.space.values(point)) for point in points)
-    found = scout(Objective(density), starts, len(process.events), near=0.05)
+    with on_cores(search.cores, len(process.events)):
+        points = [optimum.point for optimum in search.optima(process)] + search.starts(process)
+        starts = (process.coordinates.locate(process.space.values(point)) for point in points)
+        found = scout(Objective(density), starts, len(process.events), near=0.05)
     modes: list[Optimum] = []
     for optimum in found:
         if all(np.abs(optimum.point - m.point).max(initial=0) > 0.1 for m in modes):
@@ -124,12 +135,12 @@ def posterior_modes(process: Process, density: Density, search: Search) -> list[
 
 
 @one_thread()
-def fit_map(model: Model, events: Events, *, flat: bool = False) -> Fit:
+def fit_map(model: Model, events: Events, *, flat: bool = False, cores: int | None = None) -> Fit:
     """The mode of the PyMC model's posterior, in the unconstrained coordinates that NUTS moves in.
 
     With `flat`, the priors are flat and there is no Jacobian, so the mode is the maximum of the likelihood.
     """
-    process, search = bind(model, events), Search()
+    process, search = bind(model, events), Search(cores)
     if flat or not process.space.count:
         return maximum(model, process, search, flat=True)
     density, coordinates = posterior_density(process), process.coordinates

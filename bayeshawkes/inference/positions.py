@@ -4,7 +4,6 @@ The positions are thousands of coordinates, which NUTS would move slowly. `recur
 directly, and a short Hamiltonian trajectory on the PyMC model then moves the parameters.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -18,6 +17,7 @@ from ..processes.protocol import Process
 from ..processes.scales import CLOCK_TICKS
 from ..recursion.gibbs import alternate
 from ..recursion.pieces import END
+from ..recursion.threads import core_count
 from .climbing import curvature
 from .convergence import Budget, diagnose
 from .graphs import posterior_density
@@ -141,7 +141,7 @@ def sample_positions(
     ]
     size, sets = len(chains[0].point), int(np.clip(MOST_TIMES // len(events), count, MOST_SETS)) // count
     parts: list[Floats] = []
-    with ThreadPoolExecutor(cores or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores or core_count()) as pool:
         for length in TUNING:
             for chain, rounds in zip(chains, _advance(pool, chains, length), strict=True):
                 chain.tune(rounds)

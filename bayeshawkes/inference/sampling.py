@@ -95,7 +95,7 @@ def sample(
     if positions:
         check_positions(process)
     seed = int(seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**63))
-    post = posterior(model, process, Search(), budget, seed, progress)
+    post = posterior(model, process, Search(cores), budget, seed, progress)
     if log_likelihood:
         post = replace(post, idata=with_log_likelihood(post))
     if needs_positions(post) if positions is None else positions:

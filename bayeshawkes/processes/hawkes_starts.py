@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 STRIDE = 3
 POWER_STRIDE = 4
 CLEAR_GAIN, TERM_SHARE, POWER_SHARE = 50.0, 0.25, 0.75
+FIRST_WEIGHT = 0.3
 EMPTY = np.empty(0)
 
 
@@ -54,17 +55,20 @@ def _octaves(process: "HawkesProcess", step: int = 1) -> Floats:
     return scales.longest * 2.0 ** np.arange(-int(np.log2(scales.longest / scales.shortest)), 1)[::-step][::-1]
 
 
-def _best_weight(process: "HawkesProcess", values: Values, weights: Floats, tau: float) -> tuple[float, Values]:
-    """The log-likelihood is concave in the new term's weight, so the first fall ends the search."""
-    best: tuple[float, Values] | None = None
-    for weight in weights:
+def _best_weight(
+    process: "HawkesProcess", values: Values, tau: float, base: float, slope: float
+) -> tuple[float, Values]:
+    """A good weight for a new term. The log-likelihood is `base` at zero, where it rises by `slope`, and is concave."""
+    tried, weight, least = [], FIRST_WEIGHT, min(1 / len(process.events), 0.01)
+    while True:
         trial = _with_term(values, weight, tau)
-        loglik = process.loglik(trial)
-        if best is not None and loglik < best[0]:
-            break
-        best = loglik, trial
-    assert best is not None
-    return best
+        tried.append((process.loglik(trial), trial))
+        gain = tried[-1][0] - base
+        if weight == least or (len(tried) > 1 and max(loglik for loglik, _ in tried) > base):
+            return max(tried, key=lambda trial: trial[0])
+        # The top of the parabola through what is known, but well below the last weight.
+        top = slope * weight**2 / (2 * (slope * weight - gain)) if slope > 0 and gain < slope * weight else 0.0
+        weight = max(min(top, weight / 4), least) if np.isfinite(gain) else max(weight / 20, least)
 
 
 def _promising(tried: list[tuple[float, Values]], base: float, share: float) -> list[Values]:
@@ -84,14 +88,14 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
     rates, branching, tau = process.inputs(probed)
     base, gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)
     # A slow term's score is small, and so is its noise.
-    score = gradient[len(rates) : -len(tau)][-len(grid) :] * np.sqrt(1 + grid * process.scales.rate)
+    slopes = gradient[len(rates) : -len(tau)][-len(grid) :]
+    score = slopes * np.sqrt(1 + grid * process.scales.rate)
     padded = np.concatenate([[-np.inf], score, [-np.inf]])
     chosen = list(np.flatnonzero((score > padded[:-2]) & (score >= padded[2:]) & (score > 0))) or [score.argmax()]
     for i in np.argsort(-score):
         if score[i] > 0 and min(abs(i - j) for j in chosen) >= STRIDE:
             chosen.append(i)
-    weights = np.geomspace(0.3, min(1 / len(process.events), 0.01), 5)
-    tried = [_best_weight(process, values, weights, grid[i]) for i in chosen]
+    tried = [_best_weight(process, values, grid[i], base, slopes[i]) for i in chosen]
     starts = _promising(tried, base, TERM_SHARE)
     for k, split in enumerate(values.get("tau", EMPTY)):
         halved = values["branching"].copy()

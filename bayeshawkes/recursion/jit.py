@@ -35,6 +35,19 @@ def source_digest(*files: str) -> str:
     return sha256(b"".join(file.read_bytes() for file in reached)).hexdigest()[:12]
 
 
+def _versioned(function: Any) -> Any:
+    # numba watches only a function's own file, so an edit to a function that it calls would go unnoticed.
+    # The cache is named after the function, so the name carries the version of all that its file imports.
+    function.__qualname__ += f"_{source_digest(function.__code__.co_filename)}"
+    return function
+
+
+@cache
+def callback(function: Callable, signature: Any) -> Any:
+    """A C function. Nothing is compiled or loaded until this is called."""
+    return numba.cfunc(signature, cache=True)(_versioned(function))
+
+
 def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> Callable:
     """Compile without the GIL. `reorder` lets LLVM reorder sums, which it needs to vectorise them.
 
@@ -42,8 +55,5 @@ def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> C
     """
     if function is None:
         return lambda function: jit(function, reorder=reorder, lean=lean)
-    # numba watches only a function's own file, so an edit to a function that it calls would go unnoticed.
-    # The cache is named after the function, so the name carries the version of all that its file imports.
-    function.__qualname__ += f"_{source_digest(function.__code__.co_filename)}"
     options: dict[str, Any] = OPTIONS | ({"fastmath": {"contract", "nsz", "reassoc"}} if reorder else {})
-    return numba.njit(function, cache=True, **options | (LEAN if lean else {}))
+    return numba.njit(_versioned(function), cache=True, **options | (LEAN if lean else {}))

@@ -27,19 +27,20 @@ load_many, _ = of_width(2 * RUNGS)
 @jit
 def arrange(tau: Floats) -> tuple[Ints, int]:
     """The term in each slot, or -1 for an empty rung; and how many of the slots are ladders', which come first."""
-    slots, laddered, first = np.empty(2 * len(tau), np.int64), 0, 0
-    while True:
+    slots, others, laddered, alone, first = np.empty(2 * len(tau), np.int64), np.empty(len(tau), np.int64), 0, 0, 0
+    while first < len(tau):
         rungs = 1
         while rungs < min(RUNGS, len(tau) - first) and 2.0 * tau[first + rungs - 1] == tau[first + rungs]:
             rungs += 1
         if rungs < FEWEST_RUNGS:
-            break
+            others[alone], alone, first = first, alone + 1, first + 1
+            continue
         for rung in range(RUNGS):
             slots[laddered + 4 * (rung % 4) + rung // 4] = first + rung + rungs - RUNGS if rung + rungs >= RUNGS else -1
         laddered, first = laddered + RUNGS, first + rungs
-    for k in range(first, len(tau)):
-        slots[laddered + k - first] = k
-    return slots[: laddered + len(tau) - first], laddered
+    for k in range(alone):
+        slots[laddered + k] = others[k]
+    return slots[: laddered + alone], laddered
 
 
 @jit(lean=True)

@@ -1,18 +1,23 @@
 """The log-likelihood with its gradient, and the values per event: `sweep.py` behind checks that never raise."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 from numba import types
 
 from ..arrays import Floats
-from .jit import jit
+from . import threads
+from .jit import callback, jit
 from .ladders import arrange
-from .linking import NEW_VECTOR, TABLE, VECTOR, linked
+from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, Marking
+from .parts import LEAST_EVENTS, between, cuts
 from .pieces import LEFT, RIGHT
 from .sweep import keep, new_workspace, sweep
 
 INPUTS = TABLE, VECTOR, VECTOR, VECTOR
 SCORED, TRACED = types.Tuple((types.float64, NEW_VECTOR)), types.UniTuple(NEW_VECTOR, 3)
+_put, _read = threads.shared(types.Tuple((VECTOR, *INPUTS, NEW_VECTOR, NEW_TABLE)))
 
 
 @jit(lean=True)
@@ -45,13 +50,7 @@ def _finite(loglik: float, gradient: Floats) -> bool:
 
 
 @linked(SCORED, VECTOR, *INPUTS)
-def loglik_gradient(
-    times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
-) -> tuple[float, Floats]:
-    """The log-likelihood, and one vector of its derivatives in `rates`, `branching` and `tau`.
-
-    Where the events are impossible, or the parameters are or overflow, that is minus infinity and zeros.
-    """
+def _in_one_pass(times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple[float, Floats]:
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
     if _usable(pieces, rates, branching, tau, 1):
         (slots, laddered), nodes = arrange(tau), len(rates)
@@ -70,6 +69,57 @@ def loglik_gradient(
         if _finite(loglik, gradient):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
+
+
+@linked(types.void, types.int64, types.int64, types.int64)
+def _run_parts(address: int, first: int, stride: int) -> None:
+    times, pieces, rates, branching, tau, edges, found = _read(address)
+    for part in range(first, len(found), stride):
+        at, rows = between(times, pieces, edges[part], edges[part + 1])
+        found[part, 0], gradient = _in_one_pass(at, rows, rates, branching, tau)
+        keep(gradient, len(gradient), found[part, 1:])
+
+
+def _thread(address: int) -> None:
+    job = threads.job_at(address)
+    try:  # noqa: SIM105
+        _run_parts(job[threads.SHARED], job[threads.FIRST], job[threads.STRIDE])
+    except Exception:  # Out of memory. Its parts keep their NaN, and the caller must not wait for ever.
+        pass
+    threads.finish(job)
+
+
+def on_cores(cores: int | None, events: int) -> AbstractContextManager:
+    """While this is open, `loglik_gradient` shares a long record among so many cores; by default, among all."""
+    if cores == 1 or events < 2 * LEAST_EVENTS:
+        return nullcontext()
+    for function in (_in_one_pass, _run_parts):
+        function.load()  # Loading needs the GIL, which the thread that waits for the others may hold.
+    return threads.allowed(cores or threads.core_count(), callback(_thread, types.void(types.int64)).address)
+
+
+@linked(SCORED, VECTOR, *INPUTS)
+def loglik_gradient(
+    times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+) -> tuple[float, Floats]:
+    """The log-likelihood, and one vector of its derivatives in `rates`, `branching` and `tau`.
+
+    Where the events are impossible, or the parameters are or overflow, that is minus infinity and zeros.
+    """
+    if len(times) < 2 * LEAST_EVENTS or not len(pieces):
+        return _in_one_pass(times, pieces, rates, branching, tau)
+    edges, gradient = cuts(times, pieces, tau), np.zeros(len(rates) + len(branching) + len(tau))
+    found = np.full((len(edges) - 1, 1 + len(gradient)), np.nan)
+    address = _put((times, pieces, rates, branching, tau, edges, found))
+    jobs = threads.start(address, len(found))
+    _run_parts(address, 0, len(jobs) + 1)
+    threads.join(jobs)
+    loglik = 0.0
+    for part in range(len(edges) - 1):  # numba frees an array after its last use, so `edges` is used here.
+        loglik += found[part, 0]
+        for i in range(len(gradient)):
+            gradient[i] += found[part, 1 + i]
+    return (loglik, gradient) if _finite(loglik, gradient) else (-np.inf, np.zeros(len(gradient)))
 
 
 @linked(SCORED, VECTOR, MARKING, *INPUTS, NEW_VECTOR)

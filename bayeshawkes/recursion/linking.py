@@ -7,14 +7,16 @@ so a loop that takes two seconds to compile would add ten to every model.
 import _thread
 import ctypes
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
 from .jit import jit
+from .pointers import word_at
 
 VECTOR, TABLE = (types.Array(types.float64, axes, "C", readonly=True) for axes in (1, 2))
 """Arguments that take writeable arrays too."""
@@ -26,15 +28,18 @@ def linked(result: Any, *arguments: Any) -> Callable:
     """Like `jit`, for one signature. The function is compiled, or loaded, when it is first called."""
 
     def decorate(function: Callable) -> Callable:
-        symbol, dispatcher = f"{function.__module__}.{function.__name__}", jit(function)
+        dispatcher: Any = jit(function)
+        symbol = f"{function.__module__}.{function.__name__}"
         slots = (ctypes.c_void_p * 2)()  # The function's address, and that of what fills it in.
 
-        @cache
         def compiled() -> Callable:
-            dispatcher.compile(result(*arguments))  # type: ignore[attr-defined]
-            dispatcher.disable_compile()  # type: ignore[attr-defined]
-            (found,) = dispatcher.overloads.values()  # type: ignore[attr-defined]
-            slots[0] = found.library.get_pointer_to_function(found.fndesc.llvm_func_name)
+            if not slots[0]:
+                with global_compiler_lock:  # Several threads may ask at once.
+                    if not dispatcher.overloads:
+                        dispatcher.compile(result(*arguments))
+                    dispatcher.disable_compile()
+                    (found,) = dispatcher.overloads.values()
+                    slots[0] = found.library.get_pointer_to_function(found.fndesc.llvm_func_name)
             return dispatcher
 
         @ctypes.CFUNCTYPE(None)
@@ -61,6 +66,7 @@ def linked(result: Any, *arguments: Any) -> Callable:
 
         overload(entry, strict=False)(lambda *args: lambda *args: call(args))  # type: ignore[call-arg]
         del entry.__wrapped__
+        entry.load = compiled  # type: ignore[attr-defined]
         entry.__qualname__ = function.__name__
         return entry
 
@@ -69,10 +75,9 @@ def linked(result: Any, *arguments: Any) -> Callable:
 
 def _call(context: Any, builder: Any, symbol: str, result: Any, arguments: tuple, given: Any, packed: Any) -> Any:
     word = ir.IntType(64)
-    slots = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, ir.ArrayType(word, 2), symbol)
 
     def slot(i: int) -> Any:
-        return builder.load(builder.gep(slots, [word(0), word(i)]))
+        return word_at(builder, symbol, word(i))
 
     with builder.if_then(builder.icmp_unsigned("==", slot(0), word(0)), likely=False):
         builder.call(builder.inttoptr(slot(1), ir.FunctionType(ir.VoidType(), []).as_pointer()), [])

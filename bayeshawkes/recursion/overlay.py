@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats, Ints
-from .jit import jit, source_digest
+from .jit import callback, jit
 from .pointers import DOUBLES, call_graph, pointer
 
 # Heavy tails keep the handover from one chart to the next gentle.
@@ -111,16 +111,7 @@ def draw_labels(function: int, table: int, charts: Floats, draws: Floats, noise:
     return labels
 
 
-def _for_nutpie(*arguments: types.Type) -> Any:
-    def compile_callback(function: Any) -> Any:
-        function.__qualname__ += f"_{source_digest(__file__)}"
-        return numba.cfunc(types.int64(*arguments), cache=True)(function)
-
-    return compile_callback
-
-
-@_for_nutpie(types.int64, DOUBLES, DOUBLES, DOUBLES, types.CPointer(types.int64))
-def nutpie_logp(size: int, z: Any, gradient: Any, logp: Any, context: Any) -> int:
+def _nutpie_logp(size: int, z: Any, gradient: Any, logp: Any, context: Any) -> int:
     """`context` holds the graph's address, its table's, and the address and number of the charts."""
     charts = numba.carray(pointer(context[2]), (context[3], 2 + size + 2 * size * size), np.float64)
     terms = np.empty(context[3])
@@ -128,8 +119,16 @@ def nutpie_logp(size: int, z: Any, gradient: Any, logp: Any, context: Any) -> in
     return 0 if np.isfinite(logp[0]) else 4  # A positive code is a point to reject.
 
 
-@_for_nutpie(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr)
-def nutpie_expand(size: int, _stored: int, z: Any, draw: Any, _context: Any) -> int:
+def _nutpie_expand(size: int, _stored: int, z: Any, draw: Any, _context: Any) -> int:
     for i in range(size):
         draw[i] = z[i]
     return 0
+
+
+def for_nutpie() -> tuple[Any, Any]:
+    """Its two C functions: the log-density, and the one that stores a draw."""
+    word = types.int64
+    return (
+        callback(_nutpie_logp, word(word, DOUBLES, DOUBLES, DOUBLES, types.CPointer(word))),
+        callback(_nutpie_expand, word(word, word, DOUBLES, DOUBLES, types.voidptr)),
+    )

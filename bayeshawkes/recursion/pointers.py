@@ -20,6 +20,13 @@ def instruction(definition: Callable) -> Any:
     return intrinsic(definition)
 
 
+def word_at(builder: Any, symbol: str, index: Any) -> Any:
+    """Emit a read from two words that Python owns. Cached code finds them by name, wherever they are in this run."""
+    word = ir.IntType(64)
+    words = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, ir.ArrayType(word, 2), symbol)
+    return builder.load(builder.gep(words, [word(0), index]))
+
+
 @instruction
 def pointer(_typing: Any, _address: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -29,7 +36,9 @@ def pointer(_typing: Any, _address: Any) -> Any:
 
 
 @instruction
-def _call(_typing: Any, _function: Any, _point: Any, _table: Any, _output: Any) -> Any:
+def call_address(_typing: Any, _function: Any, _first: Any, _second: Any, _third: Any) -> Any:
+    """Call a C function of up to three words."""
+
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 3)
         builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
@@ -41,4 +50,4 @@ def _call(_typing: Any, _function: Any, _point: Any, _table: Any, _output: Any) 
 @jit
 def call_graph(function: int, table: int, point: Floats, output: Floats) -> None:
     """Run a compiled graph. `output` gets the value, the gradient, and then any further outputs."""
-    _call(function, point.ctypes.data, table, output.ctypes.data)
+    call_address(function, point.ctypes.data, table, output.ctypes.data)

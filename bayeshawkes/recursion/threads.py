@@ -1,0 +1,112 @@
+"""Threads that compiled code starts and waits for, without the GIL.
+
+numba's own pools cannot serve here: one aborts when two threads use it at once, and another after a fork.
+"""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from llvmlite import binding
+from numba import carray, types
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
+
+from ..arrays import Ints
+from .jit import jit
+from .pointers import call_address, instruction, pointer, word_at
+
+WORD = types.int64
+COUNT, ENTRY = range(2)
+# A job: the thread takes every `STRIDE`th task from `FIRST` on, of those at the address `SHARED`.
+LOCK, SHARED, FIRST, STRIDE, JOB_WORDS = range(5)
+_SETTINGS = np.array([1, 0])
+binding.add_symbol(__name__, _SETTINGS.ctypes.data)
+
+
+def _from_python(name: str, signature: Any) -> Any:
+    binding.add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value)
+    return types.ExternalFunction(name, signature)
+
+
+_start = _from_python("PyThread_start_new_thread", types.int32(WORD, WORD))
+_new_lock = _from_python("PyThread_allocate_lock", WORD())
+_free_lock = _from_python("PyThread_free_lock", types.void(WORD))
+_acquire = _from_python("PyThread_acquire_lock", types.int32(WORD, types.int32))
+_release = _from_python("PyThread_release_lock", types.void(WORD))
+
+
+def core_count() -> int:
+    """The cores that this process may use, within its affinity and its container's limits."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
+@contextmanager
+def allowed(count: int, entry: int) -> Iterator[None]:
+    """Let compiled code use `count` threads. `entry` is the address of the C function that runs a job."""
+    _SETTINGS[ENTRY], _SETTINGS[COUNT] = entry, count
+    try:
+        yield
+    finally:
+        _SETTINGS[COUNT] = 1
+
+
+@instruction
+def setting(_typing: Any, _which: Any) -> Any:
+    return WORD(WORD), lambda _context, builder, _signature, args: word_at(builder, __name__, args[0])
+
+
+def shared(kind: Any) -> tuple[Any, Any]:
+    """`put(value)`, which gives an address on the caller's stack, and `read(address)`; for a tuple of this type."""
+
+    @instruction
+    def put(_typing: Any, _value: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return builder.ptrtoint(cgutils.alloca_once_value(builder, args[0]), cgutils.intp_t)
+
+        return WORD(kind), emit
+
+    @instruction
+    def read(_typing: Any, _address: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            value = builder.load(builder.inttoptr(args[0], context.get_value_type(kind).as_pointer()))
+            return impl_ret_borrowed(context, builder, kind, value)
+
+        return kind(WORD), emit
+
+    return put, read
+
+
+@jit
+def start(address: int, tasks: int) -> Ints:
+    """Start a thread for each share of the tasks but the caller's own, the first. Returns their jobs."""
+    jobs = np.empty((min(setting(COUNT), tasks) - 1, JOB_WORDS), np.int64)
+    for share, job in enumerate(jobs):
+        job[LOCK], job[SHARED], job[FIRST], job[STRIDE] = _new_lock(), address, share + 1, len(jobs) + 1
+        _acquire(job[LOCK], 1)
+        if _start(setting(ENTRY), job.ctypes.data) == -1:  # The system has no thread to give.
+            call_address(setting(ENTRY), job.ctypes.data, 0, 0)
+    return jobs
+
+
+@jit
+def job_at(address: int) -> Ints:
+    return carray(pointer(address), JOB_WORDS, np.int64)
+
+
+@jit(lean=True)
+def finish(job: Ints) -> None:
+    """The last thing that the entry does."""
+    _release(job[LOCK])
+
+
+@jit(lean=True)
+def join(jobs: Ints) -> None:
+    for share in range(len(jobs)):
+        _acquire(jobs[share, LOCK], 1)
+        _release(jobs[share, LOCK])
+        _free_lock(jobs[share, LOCK])
