@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 STRIDE = 3
 POWER_STRIDE = 4
 CLEAR_GAIN, TERM_SHARE, POWER_SHARE = 50.0, 0.25, 0.75
-FIRST_WEIGHT = 0.3
+MOST_WEIGHT, MOST_GAPS = 0.3, 100_000
 EMPTY = np.empty(0)
 
 
@@ -55,20 +55,27 @@ def _octaves(process: "HawkesProcess", step: int = 1) -> Floats:
     return scales.longest * 2.0 ** np.arange(-int(np.log2(scales.longest / scales.shortest)), 1)[::-step][::-1]
 
 
+def _first_weights(times: Floats, grid: Floats) -> Floats:
+    """A term explains little more than the events that follow another within a few of its timescales."""
+    stride = 1 + len(times) // MOST_GAPS
+    gaps = np.sort(times[1::stride] - times[:-1:stride])
+    return np.minimum((1 + np.searchsorted(gaps, 3 * grid)) / (1 + len(gaps)), MOST_WEIGHT)
+
+
 def _best_weight(
-    process: "HawkesProcess", values: Values, tau: float, base: float, slope: float
+    process: "HawkesProcess", values: Values, weight: float, tau: float, base: float, slope: float
 ) -> tuple[float, Values]:
-    """A good weight for a new term. The log-likelihood is `base` at zero, where it rises by `slope`, and is concave."""
-    tried, weight, least = [], FIRST_WEIGHT, min(1 / len(process.events), 0.01)
+    """A good weight for a new term, up to this one. The log-likelihood is concave, with `base` and `slope` at zero."""
+    tried, least = [], min(1 / len(process.events), 0.01)
     while True:
         trial = _with_term(values, weight, tau)
         tried.append((process.loglik(trial), trial))
-        gain = tried[-1][0] - base
-        if weight == least or (len(tried) > 1 and max(loglik for loglik, _ in tried) > base):
-            return max(tried, key=lambda trial: trial[0])
+        best, gain = max(tried, key=lambda trial: trial[0]), tried[-1][0] - base
+        if weight <= least or (best[0] > base and weight < MOST_WEIGHT):
+            return best
         # The top of the parabola through what is known, but well below the last weight.
-        top = slope * weight**2 / (2 * (slope * weight - gain)) if slope > 0 and gain < slope * weight else 0.0
-        weight = max(min(top, weight / 4), least) if np.isfinite(gain) else max(weight / 20, least)
+        top = slope * weight**2 / (2 * (slope * weight - gain)) if gain < slope * weight else weight
+        weight = max(min(top, weight / 4) if np.isfinite(gain) else weight / 20, least)
 
 
 def _promising(tried: list[tuple[float, Values]], base: float, share: float) -> list[Values]:
@@ -95,7 +102,8 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
     for i in np.argsort(-score):
         if score[i] > 0 and min(abs(i - j) for j in chosen) >= STRIDE:
             chosen.append(i)
-    tried = [_best_weight(process, values, grid[i], base, slopes[i]) for i in chosen]
+    weights = _first_weights(process.times, grid)
+    tried = [_best_weight(process, values, weights[i], grid[i], base, slopes[i]) for i in chosen]
     starts = _promising(tried, base, TERM_SHARE)
     for k, split in enumerate(values.get("tau", EMPTY)):
         halved = values["branching"].copy()
