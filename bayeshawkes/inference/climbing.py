@@ -1,7 +1,7 @@
 """Going uphill on a compiled graph: quickly from many starts, and to the very top with SciPy's L-BFGS-B."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import fmin_l_bfgs_b
@@ -79,8 +79,17 @@ def climb(objective: Objective, start: Floats, slope: float = TOP_SLOPE) -> Opti
     return Optimum(base - lowest, point)
 
 
-def curvature(objective: Objective | Density, point: Floats, step: float) -> Floats:
-    """Minus the Hessian, from differences of the gradient."""
-    rows = [objective(point - move)[1] - objective(point + move)[1] for move in step * np.eye(len(point))]
-    matrix = np.nan_to_num(np.reshape(rows, (len(point), len(point)))) / (2 * step)
+def curvature(
+    objective: Objective | Density, point: Floats, step: float, tame: Any = False, mapped: Callable = map
+) -> Floats:
+    """Minus the Hessian, from differences of the gradient. They are one-sided among the `tame` coordinates."""
+    tame = np.broadcast_to(tame, len(point))
+    here = objective(point)[1] if tame.any() else np.empty(0)
+
+    def row(move: Floats, one_sided: bool) -> Floats:
+        ahead = objective(point + move)[1]
+        return (here - ahead) / step if one_sided else (objective(point - move)[1] - ahead) / (2 * step)
+
+    matrix = np.nan_to_num(np.reshape(list(mapped(row, step * np.eye(len(point)), tame)), (len(point), len(point))))
+    matrix = np.where(np.outer(tame, ~tame), matrix.T, matrix)
     return (matrix + matrix.T) / 2

@@ -21,6 +21,7 @@ from numba.extending import overload
 from ..arrays import Floats
 from ..processes.parameters import Values
 from ..processes.protocol import Process
+from ..recursion.blocks import keep
 from ..recursion.jit import jit, source_digest
 from ..recursion.pointers import GRAPH, call_graph, pointer
 
@@ -57,8 +58,7 @@ def _run_graph(key: Any, point: Any, table: Any, output: Any) -> Callable:
 
 @jit
 def _put(output: Floats, at: int, values: Floats) -> int:
-    for i in range(min(len(values), len(output) - at)):
-        output[at + i] = values[i]
+    keep(values, min(len(values), len(output) - at), output[at:])
     return at + len(values)
 
 

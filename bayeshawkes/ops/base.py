@@ -63,8 +63,11 @@ class LoglikOp(NumbaOp):
     def infer_shape(self, node: Apply, shapes: Any) -> list:
         return [(), *(shapes[i] for i in self.varied)]
 
+    def gradients(self, inputs: Any, outputs: Any) -> dict[int, Any]:
+        return dict(zip(self.varied, outputs[1:], strict=True))
+
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
         if any(map(connected, cotangents[1:])):
             return refuse_second_derivatives(self, inputs)
-        known = {i: cotangents[0] * gradient for i, gradient in zip(self.varied, outputs[1:], strict=True)}
+        known = {i: cotangents[0] * gradient for i, gradient in self.gradients(inputs, outputs).items()}
         return [known[i] if i in known else grad_undefined(self, i, x) for i, x in enumerate(inputs)]

@@ -4,20 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pytensor.gradient import grad_undefined
 from pytensor.graph import Apply
 
 from ..recursion import likelihood, moves
-from .base import NumbaOp, connected, refuse_second_derivatives
+from .base import LoglikOp, NumbaOp
 
 
-class HawkesLoglik(NumbaOp):
+class HawkesLoglik(LoglikOp):
     """(times, pieces, rates, branching, tau) -> the log-likelihood and its gradients in the last three.
 
     `recursion/pieces.py` describes `pieces` and `rates`. Most models want `hawkes_loglik`, which builds them.
     """
 
-    input_ndims, output_ndims = (1, 2, 1, 1, 1), (0, 1, 1, 1)
+    input_ndims, output_ndims, varied = (1, 2, 1, 1, 1), (0, 1, 1, 1), range(2, 5)
     exposed = slice(2, None)
 
     def function(self) -> Callable:
@@ -30,14 +29,8 @@ class HawkesLoglik(NumbaOp):
 
         return hawkes_loglik
 
-    def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [(), *shapes[2:]]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
-        if any(map(connected, cotangents[1:])):
-            return refuse_second_derivatives(self, inputs)
-        by_times, *by_parameters = (cotangents[0] * x for x in [HawkesTimeGradient()(*inputs), *outputs[1:]])
-        return [by_times, grad_undefined(self, 1, inputs[1]), *by_parameters]
+    def gradients(self, inputs: Any, outputs: Any) -> dict[int, Any]:
+        return super().gradients(inputs, outputs) | {0: HawkesTimeGradient()(*inputs)}
 
 
 class HawkesTimeGradient(NumbaOp):

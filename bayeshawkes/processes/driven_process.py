@@ -10,8 +10,9 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import driven_filter, driven_logs
-from ..recursion.driven_filter import EVENT, FLOOR, RATES
+from ..recursion.driven_filter import EVENT, FLOOR
 from ..recursion.driven_grid import COARSE_STEP, FINE_STEP, chain_on, narrow_nodes, wide_nodes
+from ..recursion.driven_solve import RATES
 from ..recursion.driven_steps import Clock, Steps, changed, cut_steps
 from ..recursion.pieces import END, START, pieces_until
 from .baselines import pieces_ahead

@@ -16,6 +16,7 @@ from ..events import Events
 from ..recursion import likelihood
 from ..recursion.pieces import END, OPENS, START, pieces_until, split_pieces
 from ..recursion.simulation import sums_at
+from ..recursion.sweep import remembered
 from ..recursion.windows import windows_gradient
 from .baselines import StepBaseline
 from .hawkes_params import names_of, own_values, public_params, sorted_terms
@@ -218,7 +219,7 @@ class PooledProcess(HawkesProcess):
         rates, branching, tau = inputs
         carried = 0.0
         for w, (first, last, top, bottom) in enumerate(self._spans(times)):
-            first += likelihood.remembered(times[first:last], self.opens[w], tau[w])
+            first += remembered(times[first:last], self.opens[w], tau[w])
             part = marking and (marking[0][:, first:last].copy(), *marking[1:])
             found = likelihood.trace(
                 times[first:last], part, self.data["pieces"][top:bottom], rates, branching[w], tau[w]

@@ -20,6 +20,13 @@ def block_size(terms: int) -> int:
 
 
 @jit(lean=True)
+def keep(values: Floats, count: int, kept: Floats) -> None:
+    """Copy the first `count` values. Assigning to a slice takes numba far longer to compile."""
+    for i in range(count):
+        kept[i] = values[i]
+
+
+@jit(lean=True)
 def fill_gaps(times: Floats, first: int, count: int, before: float, gaps: Floats) -> None:
     """The gaps before `count` events from `first` on. The first of them is taken from `before`."""
     skip = int(first == 0)  # Otherwise the loop runs over whole vectors.

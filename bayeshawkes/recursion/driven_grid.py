@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .driven_filter import LANES, LEAST_NODES
+from .driven_solve import LANES, LEAST_NODES
 
 COARSE_STEP, FINE_STEP = 0.12, 0.03
 # Nodes per unit of log tau, at a step of 1: `SPARSE` far from the mean gap, and more by `CROWD` at most, at `PEAK`

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats
-from .driven_filter import CLOSE, EVENT, RATES, START, factorise
+from .driven_filter import CLOSE, EVENT
+from .driven_solve import RATES, START, factorise
 from .jit import jit
 
 # A term this many nats below another is lost in their sum's rounding.

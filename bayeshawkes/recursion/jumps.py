@@ -5,9 +5,10 @@ import numpy as np
 from ..arrays import Floats
 from .blocks import advance, block_size
 from .jit import jit
+from .lines import add_line_gradient, line_on
 from .linking import NEW_TABLE, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, SOURCE, Marking
-from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
 from .sweep import count_until, drift
 
@@ -94,9 +95,7 @@ def interpolate(times: Floats, pieces: Floats, table: Floats) -> Floats:
     for piece in pieces:
         last, start, at = count_until(times, piece[END], True), piece[START], times[first:]
         for k in range(len(table)):
-            left, into = table[k, int(piece[LEFT])], values[k][first:]
-            rise = table[k, int(piece[RIGHT])] - left
-            level, slope = left + piece[FROM] * rise, (piece[TO] - piece[FROM]) * rise / (piece[END] - start)
+            (level, slope), into = line_on(piece, table[k]), values[k][first:]
             for i in range(last - first):
                 into[i] = level + slope * (at[i] - start)
         first = last
@@ -114,8 +113,6 @@ def interpolate_pullback(times: Floats, pieces: Floats, table: Floats, by_value:
             for i in range(last - first):
                 plain += weights[i]
                 timed += weights[i] * (at[i] - start)
-            on_right = piece[FROM] * plain + (piece[TO] - piece[FROM]) * timed / (piece[END] - start)
-            gradient[k, int(piece[LEFT])] += plain - on_right
-            gradient[k, int(piece[RIGHT])] += on_right
+            add_line_gradient(piece, plain, timed, gradient[k])
         first = last
     return gradient

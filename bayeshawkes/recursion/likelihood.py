@@ -7,13 +7,14 @@ from numba import types
 
 from ..arrays import Floats
 from . import threads
+from .blocks import keep
 from .jit import callback, jit
 from .ladders import arrange
 from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, Marking
 from .parts import LEAST_EVENTS, between, cuts
 from .pieces import LEFT, RIGHT
-from .sweep import keep, new_workspace, sweep
+from .sweep import new_workspace, sweep
 
 INPUTS = TABLE, VECTOR, VECTOR, VECTOR
 SCORED, TRACED = types.Tuple((types.float64, NEW_VECTOR)), types.UniTuple(NEW_VECTOR, 3)

@@ -5,7 +5,8 @@ import numpy as np
 from ..arrays import Floats
 from .jit import jit
 from .likelihood import marked_trace, plain_trace
-from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .lines import line_on
+from .pieces import END, OPENS, START
 from .sweep import count_until
 
 
@@ -28,11 +29,10 @@ def time_gradient(times: Floats, pieces: Floats, rates: Floats, branching: Float
     opened, first = 0, history
     for row in range(len(pieces)):
         piece = pieces[row]
-        rise = (rates[int(piece[RIGHT])] - rates[int(piece[LEFT])]) * (piece[TO] - piece[FROM])
         last = count_until(times, piece[END], True)
         for i in range(first, last):
             inverse[i] = 1 / intensity[i]
-            gradient[i] = rise / (piece[END] - piece[START]) * inverse[i]
+            gradient[i] = line_on(piece, rates)[1] * inverse[i]
         first = last
         if last > opened and (row == len(pieces) - 1 or pieces[row + 1, OPENS]):
             at, count = times[opened:last].copy(), last - opened

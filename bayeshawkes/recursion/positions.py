@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .jit import jit
-from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .lines import line_on
+from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
 
 
@@ -22,9 +23,8 @@ def _baseline(pieces: Floats, rates: Floats, row: int, time: float) -> float:
         row += 1
     while time < pieces[row, START] and row > 0:
         row -= 1
-    place = (time - pieces[row, START]) / (pieces[row, END] - pieces[row, START])
-    left, right = rates[int(pieces[row, LEFT])], rates[int(pieces[row, RIGHT])]
-    return left + (right - left) * (pieces[row, FROM] + place * (pieces[row, TO] - pieces[row, FROM]))
+    level, slope = line_on(pieces[row], rates)
+    return level + slope * (time - pieces[row, START])
 
 
 @jit

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import advance, block_size, fill_gaps
+from .blocks import advance, block_size, fill_gaps, keep
 from .jit import jit
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
@@ -59,8 +59,7 @@ def _label(
 @jit
 def _longer(array: Floats) -> Floats:
     longer = np.empty(2 * len(array))
-    for i in range(len(array)):
-        longer[i] = array[i]
+    keep(array, len(array), longer)
     return longer
 
 

@@ -9,11 +9,12 @@ jumps. With several types, `rates` and `branching` hold each target's in turn. A
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert, score_lone_term
+from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert, keep, score_lone_term
 from .jit import jit
 from .ladders import RUNGS, add_ladder_scores, climb
+from .lines import add_line_gradient, line_on
 from .marking import Marking, add_own_scores, fill_jumps, fill_own_intensity, given
-from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO
+from .pieces import END, FROM, OPENS, START, TO
 
 FORGOTTEN = 45.0
 
@@ -53,12 +54,6 @@ def remembered(times: Floats, time: float, tau: Floats) -> int:
 
 
 @jit(lean=True)
-def keep(values: Floats, count: int, kept: Floats) -> None:
-    for i in range(count):
-        kept[i] = values[i]
-
-
-@jit(lean=True)
 def _record(
     times: Floats,
     gaps: Floats,
@@ -93,12 +88,10 @@ def _record(
 @jit(lean=True)
 def _add_baseline(piece: Floats, lines: Floats, gradient: Floats, nodes: int) -> float:
     """Add a row's derivatives in each type's rates. Returns the integral of all their baselines over it."""
-    length, span, integral = piece[END] - piece[START], piece[TO] - piece[FROM], 0.0
+    length, integral = piece[END] - piece[START], 0.0
     for target in range(len(lines)):
         level, slope, plain, timed = lines[target, 0], lines[target, 1], lines[target, 2], lines[target, 3]
-        on_right = piece[FROM] * (plain - length) + span * (timed / length - length / 2)
-        gradient[target * nodes + int(piece[LEFT])] += plain - length - on_right
-        gradient[target * nodes + int(piece[RIGHT])] += on_right
+        add_line_gradient(piece, plain - length, timed - length**2 / 2, gradient[target * nodes :])
         integral += length * (level + 0.5 * slope * length)
     return integral
 
@@ -164,9 +157,7 @@ def sweep(
         piece = pieces[max(row, 0)]
         start, end, flat = piece[START], piece[END], piece[FROM] == piece[TO]
         for target in range(targets):
-            left, right = rates[target * nodes + int(piece[LEFT])], rates[target * nodes + int(piece[RIGHT])]
-            lines[target, 0] = left + piece[FROM] * (right - left)
-            lines[target, 1] = (piece[TO] - piece[FROM]) * (right - left) / (end - start)
+            lines[target, 0], lines[target, 1] = line_on(piece, rates[target * nodes :])
             lines[target, 2] = lines[target, 3] = 0.0
         level, slope = lines[0, 0], lines[0, 1]
         if row >= 0 and piece[OPENS]:

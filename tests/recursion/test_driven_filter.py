@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from bayeshawkes.recursion import driven_filter, driven_logs
-from bayeshawkes.recursion.driven_filter import BLOCK, CLOSE, DOWN, EVENT, PAUSE, RATES, START, UP
+from bayeshawkes.recursion.driven_filter import BLOCK, CLOSE, EVENT, PAUSE
 from bayeshawkes.recursion.driven_grid import chain_on, spaced_nodes
+from bayeshawkes.recursion.driven_solve import DOWN, RATES, START, UP
 from bayeshawkes.recursion.driven_steps import Clock
 from bayeshawkes.recursion.pieces import cut_pieces
 

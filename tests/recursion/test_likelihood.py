@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import EXP2, KERNELS, PAPER, Oracle, differences, hawkes
 
 import bayeshawkes as bh
-from bayeshawkes.recursion.likelihood import loglik_gradient
+from bayeshawkes.recursion.likelihood import _in_one_pass, loglik_gradient
 from bayeshawkes.recursion.moves import time_gradient
 from bayeshawkes.recursion.pieces import cut_pieces
 from bayeshawkes.recursion.powers import exp2
@@ -113,17 +113,18 @@ def test_impossible_values_give_minus_infinity_and_no_nan(mu, branching, tau):
     assert not gradient.any()
 
 
-def test_a_gradient_needs_no_memory_per_event():
-    process = EXP2.bind(bh.simulate(EXP2, PAPER, 1e6, seed=1).window(0, 1e6))
-    inputs = (
-        process.times,
-        process.pieces,
-        np.full(process.layout.knots * process.layout.levels, 0.05),
-        *np.ones((2, 2)),
-    )
-    loglik_gradient(*inputs)
+def peak_memory(function, *inputs):
+    function(*inputs)
     tracemalloc.start()  # numba allocates through Python's allocator, so this sees its arrays.
-    loglik_gradient(*inputs)
+    function(*inputs)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 5000 < peak < 50_000 < len(process.times)
+    return peak
+
+
+def test_a_gradient_needs_no_memory_per_event():
+    process = EXP2.bind(bh.simulate(EXP2, PAPER, 1e6, seed=1).window(0, 1e6))
+    inputs = process.pieces, np.full(process.layout.knots * process.layout.levels, 0.05), *np.ones((2, 2))
+    assert 5000 < peak_memory(_in_one_pass, process.times, *inputs) < 50_000 < len(process.times)
+    in_parts = [peak_memory(loglik_gradient, np.linspace(1, 1e6, count), *inputs) for count in (500_000, 2_000_000)]
+    assert in_parts[1] == pytest.approx(in_parts[0], abs=500)
