@@ -222,6 +222,13 @@ def test_the_series_has_every_timescale_by_date(daily, ax):
     assert slow.tolist() == daily.fits["tau[1]"].tolist()
 
 
+def test_the_series_intervals_stop_at_zero_as_a_summarys_do(daily, ax, monkeypatch):
+    vague = daily.series().assign(mu_se=10.0)
+    monkeypatch.setattr(daily, "series", lambda *_, **__: vague)
+    (bars,) = bh.plot_series(daily, ax, quantity="mu").collections
+    assert [bar[0, 1] for bar in bars.get_segments()] == [0, 0, 0]
+
+
 def test_the_knots_boxes_are_at_their_medians(daily, ax):
     medians = [line.get_ydata()[0] for line in bh.plot_knots(daily, ax).lines if line.get_linewidth() == 2]
     assert medians == pytest.approx(daily.knots().groupby("hour")["mu"].median().tolist())

@@ -92,7 +92,7 @@ def _intervals(table: pd.DataFrame, name: str, sampled: bool) -> Any:
         return None
     reach = -ndtri(tail(PROB)) * table[f"{name}_se"]
     if not name.startswith("tau"):
-        return whiskers(value - reach, value, value + reach)
+        return whiskers((value - reach).clip(lower=None if name == "size_exponent" else 0), value, value + reach)
     factor = np.exp((reach / value).clip(upper=50))
     return whiskers(value / factor, value, value * factor)
 
@@ -140,7 +140,7 @@ def plot_knots(
     if (knots := study.knots(kernel, instrument=instrument)).empty:
         raise NothingToPlot("This kernel's baseline is constant, so it has no knots.")
     names, ax = knot_table(knots).index, axes(ax, "knot (hours from the window's first midnight)", quantity_label("mu"))
-    values = [knots.loc[knots["knot"] == name, "mu"] for name in names]
+    values = list(map(knots.groupby("knot")["mu"].get_group, names))
     ax.boxplot(values, medianprops={"color": BLUE, "linewidth": 2}, flierprops={"markersize": 3}, manage_ticks=False)
     step = -(-len(names) // MOST_KNOT_LABELS)
     ax.set_xticks(np.arange(1, len(names) + 1)[::step], names[::step].str.removesuffix(" h"))
