@@ -1,9 +1,12 @@
-"""What commands print: text or one JSON object on standard output."""
+"""What commands print: text or one JSON object on standard output, and remarks on standard error."""
 
 import argparse
 import json
 import math
-from collections.abc import Mapping
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -24,6 +27,17 @@ def _plain(value: Any) -> Any:
     if value is not None and not isinstance(value, str | int | float):
         return None if str(value) == "<NA>" else str(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def remark(message: object) -> None:
+    print(f"bayeshawkes: {' '.join(str(message).split())}", file=sys.stderr)
+
+
+@contextmanager
+def warnings_as_remarks() -> Iterator[None]:
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        warnings.showwarning = lambda message, *_, **__: remark(message)
+        yield
 
 
 def emit(args: argparse.Namespace, data: Mapping[str, Any], text: str) -> None:

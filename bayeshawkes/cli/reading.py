@@ -1,10 +1,10 @@
 """The command-line options that say how to read trades."""
 
 import argparse
-import sys
-import warnings
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
+
+from .output import warnings_as_remarks
 
 if TYPE_CHECKING:
     from ..events import Events
@@ -110,7 +110,7 @@ def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str
     `default` stands in for --instrument, unless --pool or --by file makes one record of the files. With neither,
     the one entry is what `read` gives, named after the first FILE.
     """
-    from ..events import InstrumentsLeftOut, read_instruments
+    from ..events import read_instruments
     from ..events.naming import source_names
 
     options, instrument = _options(args), getattr(args, "instrument", None)
@@ -118,12 +118,8 @@ def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str
         instrument = default
     if instrument is None:
         return {source_names(args.files[:1])[0]: read(args)}
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InstrumentsLeftOut)
-        records = read_instruments(args.files, instrument, **options)
-    for warning in caught:
-        print(f"bayeshawkes: {warning.message}", file=sys.stderr)
-    return records
+    with warnings_as_remarks():
+        return read_instruments(args.files, instrument, **options)
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:

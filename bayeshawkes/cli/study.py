@@ -1,13 +1,12 @@
 """The `study` command."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import bayeshawkes as bh
 
 from .models import NOT_CONVERGED, add_model_options, chosen_models
-from .output import emit
+from .output import emit, remark, warnings_as_remarks
 from .reading import add_instrument_option, add_type_option, read_each
 
 
@@ -38,7 +37,8 @@ def study(args: argparse.Namespace) -> int:
     shared = ("out", "step", "min_events", "method", "positions", "draws", "chains", "retries", "lags", "seed")
     options = {name: getattr(args, name) for name in (*shared, "workers", "scheduler")}
     records = read_each(args)
-    result = bh.study(records, args.window, kernels=models, progress=not args.quiet, **options)
+    with warnings_as_remarks():
+        result = bh.study(records, args.window, kernels=models, progress=not args.quiet, **options)
     tables = result.tables()
     export_tables(tables, result.folder / "tables")
     bh.write_report(result, result.folder / "report.html", command=args.command, extras=[records])
@@ -51,6 +51,6 @@ def study(args: argparse.Namespace) -> int:
     if not table["windows"].any():
         raise ValueError(f"Every fit failed. Most often: {result.failures['error'].mode()[0]}")
     if "not_converged" in table and (unconverged := table["not_converged"].sum()):
-        print(f"bayeshawkes: {unconverged} of the posteriors did not converge", file=sys.stderr)
+        remark(f"{unconverged} of the posteriors did not converge")
         return NOT_CONVERGED
     return 0

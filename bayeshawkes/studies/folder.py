@@ -33,8 +33,8 @@ def read_about(folder: Path) -> dict[str, Any]:
     return about
 
 
-def claim(folder: Path, about: Mapping[str, Any]) -> None:
-    """Start a study in an empty folder, or make sure that the folder holds this very study."""
+def claim(folder: Path, about: Mapping[str, Any]) -> dict[str, Any]:
+    """Start a study in an empty folder, or make sure that the folder holds this very study. Returns its `ABOUT`."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / ABOUT).exists():
         if any(not is_draft(path) and path.name != ".DS_Store" for path in folder.iterdir()):
@@ -49,6 +49,7 @@ def claim(folder: Path, about: Mapping[str, Any]) -> None:
         key for key, x in about["settings"].items() if json.dumps(held["settings"].get(key)) != json.dumps(x)
     ]:
         raise ValueError(f"{folder} holds a study with other settings ({', '.join(changed)}). Choose another folder.")
+    return held
 
 
 class Journal:
