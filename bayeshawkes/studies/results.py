@@ -15,7 +15,6 @@ from ..events.cleaning import plural, spell_seconds
 from ..processes.baselines import PAPER_HOURS
 from . import tables
 from .folder import TABLE, read_about
-from .worker import RESIDUAL_EDGES
 
 
 class Study:
@@ -26,6 +25,7 @@ class Study:
 
     def __init__(self, folder: Path, scratch: Any = None) -> None:
         self.folder, self.about, self._scratch = folder, read_about(folder), scratch
+        self._estimated: dict[str, pd.DataFrame] = {}
         if not (folder / TABLE).is_file():
             raise ValueError(f"The study in {folder} is unfinished. The command or call that began it resumes it.")
 
@@ -67,11 +67,17 @@ class Study:
         return chosen
 
     def _rows(self, kernel: str | None, instrument: str | None, estimate: str | None) -> pd.DataFrame:
-        method, fits = self.about["settings"]["method"], self.fits[self._chosen(kernel, instrument)]
+        method, chosen = self.about["settings"]["method"], self._chosen(kernel, instrument)
         estimate = estimate or ("posterior" if method == "nuts" else "mle")
         if estimate not in (("mle",) if method == "mle" else ("mle", "posterior")):
             raise ValueError(f"estimate must be 'mle', or 'posterior' after sampling, not {estimate!r}.")
-        return tables.with_estimate(fits, estimate)
+        if estimate not in self._estimated:
+            self._estimated[estimate] = tables.with_estimate(self.fits, estimate)
+        return self._estimated[estimate][chosen]
+
+    @cached_property
+    def _overall(self) -> pd.DataFrame:
+        return tables.kernel_table(self._rows(None, None, None), self.kernels)
 
     @cached_property
     def best(self) -> str:
@@ -81,6 +87,8 @@ class Study:
 
     def table(self, *, instrument: str | None = None, estimate: str | None = None) -> pd.DataFrame:
         """The comparison of kernels, as in the paper's Tables 1, 2 and 4."""
+        if instrument is None and estimate is None:
+            return self._overall.copy(deep=False)
         return tables.kernel_table(self._rows(None, instrument, estimate), self.kernels)
 
     def timescales(
@@ -112,21 +120,25 @@ class Study:
 
     def qq(self, kernel: str | None = None, *, instrument: str | None = None) -> pd.DataFrame:
         """Quantiles of all the windows' residuals together, indexed by the exponential's."""
-        chosen, counts, first = self._chosen(kernel or self.best, instrument), np.zeros(len(RESIDUAL_EDGES) + 1), 0
+        chosen = self._chosen(kernel or self.best, instrument)
+        counts, first = np.zeros(len(tables.RESIDUAL_EDGES) + 1), 0
         if "residual_counts" in self._file.schema_arrow.names:
             for batch in self._file.iter_batches(4096, columns=["residual_counts"]):
                 kept = batch[0].filter(chosen[first : first + len(batch)]).flatten().to_numpy()
                 counts, first = counts + kept.reshape(-1, len(counts)).sum(0), first + len(batch)
-        return tables.merged_qq(counts, RESIDUAL_EDGES)
+        return tables.merged_qq(counts)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that applies, by a name for its file. The best kernel stands for those that take one."""
+        return {name: table.copy(deep=False) for name, table in self._tables.items()}
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
         found = {"kernels": self.table()}
         if self.about["settings"]["method"] == "both":
             found["kernels-posterior"] = self.table(estimate="posterior")
         if len(self.instruments) > 1:
-            each = {name: self.table(instrument=name) for name in self.fits["instrument"].unique()}
-            found["instruments"] = pd.concat(each, names=["instrument"])
+            found["instruments"] = tables.instrument_table(self._rows(None, None, None), self.kernels)
         sums = {k: rows for k in self.kernels if tables.shows_timescales(rows := self._rows(k, None, None))}
         if sums:
             found["timescales"] = pd.concat({k: tables.timescale_table(x) for k, x in sums.items()}, names=["kernel"])
@@ -140,10 +152,9 @@ class Study:
             found["knots"] = tables.knot_table(knots)
         return found | ({"failures": self.failures.set_index("kernel")} if len(self.failures) else {})
 
-    @property
-    def sentences(self) -> list[str]:
-        """What was fitted, what was left out, and which kernel won."""
-        settings, instruments, table = self.about["settings"], self.about["instruments"].values(), self.table()
+    def _scope(self) -> list[str]:
+        """What was fitted, and what was skipped."""
+        settings, instruments = self.about["settings"], self.about["instruments"].values()
         windows, skipped = (sum(each[key] for each in instruments) for key in ("windows", "skipped"))
         lines = [
             f"{plural(windows, 'window')} of {spell_seconds(settings['length'])}"
@@ -152,6 +163,12 @@ class Study:
         ]
         if skipped:
             lines.append(f"Skipped {plural(skipped, 'more window')} with under {settings['min_events']} events.")
+        return lines
+
+    @property
+    def warnings(self) -> list[str]:
+        """The fits that failed, and the posteriors that did not converge."""
+        table, lines = self.table(), []
         if len(failures := self.failures):
             lines.append(
                 f"{plural(len(failures), 'fit')} FAILED and the means leave them out; kernels are ranked on the "
@@ -160,14 +177,25 @@ class Study:
             )
         if unconverged := int(np.sum(table.get("not_converged", 0))):
             lines.append(f"{plural(unconverged, 'posterior')} did NOT CONVERGE; the means include them.")
-        if table["compared"].max():
-            best, (rule, tail) = table.loc[self.best], ("LOO", "_loo") if "w_loo" in table else ("AIC", "")
-            lines.append(
-                f"{self.best} is best by {rule}, with a mean weight of {best['w' + tail]:.2f}. It wins "
-                f"{plural(int(best['N_max' + tail]), 'window')}, and its pass rate on all three tests "
-                f"together is {best['passed']:.0%}."
-            )
-        baselines = [model.get("baseline") or {} for model in settings["models"].values()]
+        return lines
+
+    @property
+    def verdict(self) -> str | None:
+        """Which kernel won, if any window has a fit of them all."""
+        if not (table := self.table())["compared"].max():
+            return None
+        best, (rule, tail) = table.loc[self.best], ("LOO", "_loo") if "w_loo" in table else ("AIC", "")
+        return (
+            f"{self.best} is best by {rule}, with a mean weight of {best['w' + tail]:.2f}. It wins "
+            f"{plural(int(best['N_max' + tail]), 'window')}, and its pass rate on all three tests "
+            f"together is {best['passed']:.0%}."
+        )
+
+    @property
+    def sentences(self) -> list[str]:
+        """What was fitted, what was left out, and which kernel won."""
+        lines = [*self._scope(), *self.warnings, *filter(None, [self.verdict])]
+        baselines = [model.get("baseline") or {} for model in self.about["settings"]["models"].values()]
         if any(baseline.get("hours") == list(PAPER_HOURS) for baseline in baselines):
             lines.append(
                 "The paper's knots are hours apart, so any faster change of the rate reads as slow excitation and "

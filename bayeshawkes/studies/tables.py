@@ -14,8 +14,11 @@ from ..arrays import Floats
 
 P_VALUES = {"p_ks": "pKS", "p_ed": "pED", "p_lb": "pLB"}
 WINDOW = ["instrument", "window_start"]
+_ROW = ["record", "kernel"]
 SUFFIXES = ("_se", "_lower", "_median", "_upper")
 BOOKKEEPING = ("hour", "duration", "parameters", "loglik", "aic", "elpd_loo", "se_loo", "high_k", "r_hat", "ess_bulk")
+RESIDUAL_EDGES = np.concatenate([np.geomspace(1e-4, 0.1, 16)[:-1], np.arange(1, 50) / 10, 5 * 1.05 ** np.arange(48)])
+"""A row counts its residuals below, between and above these, so that those of many windows can be merged."""
 
 
 def with_estimate(fits: pd.DataFrame, estimate: str) -> pd.DataFrame:
@@ -34,28 +37,32 @@ def _estimates(fits: pd.DataFrame) -> list[str]:
     return [name for name in numbers if name not in skipped and not name.endswith(SUFFIXES)]
 
 
-def _ranking(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
-    """Scores over the windows in which every kernel that ever succeeded has a fit."""
+def _ranking(fits: pd.DataFrame, index: pd.MultiIndex) -> pd.DataFrame:
+    """Scores over the windows in which every kernel that ever succeeded on the record has a fit."""
     good = fits[fits["error"].isna()]
-    good = good[good.groupby(WINDOW)["kernel"].transform("size") == good["kernel"].nunique()]
-    by_kernel, size = good["kernel"], good["events"].mean()
-    table = pd.DataFrame({"compared": by_kernel.value_counts().reindex(kernels, fill_value=0)})
+    good = good[
+        good.groupby(WINDOW)["kernel"].transform("size") == good.groupby("record")["kernel"].transform("nunique")
+    ]
+    rows, size = [good[name] for name in _ROW], good.groupby("record")["events"].transform("mean")
+    table = pd.DataFrame({"compared": good.groupby(_ROW).size().reindex(index, fill_value=0)})
     for column, name in {"loglik": "logL_p", "aic": "AIC_p", "elpd_loo": "elpd_p"}.items():
         if column in good:
-            table[name] = (good[column] / good["events"]).groupby(by_kernel).mean() * size
+            table[name] = (good[column] / good["events"] * size).groupby(rows).mean()
+    windows = good.groupby(WINDOW).ngroup()
     for tail, score in {"": -good["aic"] / 2, "_loo": good.get("elpd_loo")}.items():
         if score is not None:
-            windows = good.groupby(WINDOW).ngroup()
             odds = np.exp(score - score.groupby(windows).transform("max"))
-            table[f"w{tail}"] = (odds / odds.groupby(windows).transform("sum")).groupby(by_kernel).mean()
-            winners = by_kernel[score.groupby(windows).idxmax()]
-            table[f"N_max{tail}"] = winners.value_counts().reindex(kernels, fill_value=0)
+            table[f"w{tail}"] = (odds / odds.groupby(windows).transform("sum")).groupby(rows).mean()
+            winners = good.loc[score.groupby(windows).idxmax(), _ROW]
+            table[f"N_max{tail}"] = winners.groupby(_ROW).size().reindex(index, fill_value=0)
     return table
 
 
-def kernel_table(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
-    groups, table = fits.groupby("kernel"), pd.DataFrame(index=pd.Index(kernels, name="kernel"))
-    failed = fits["error"].notna().groupby(fits["kernel"]).sum()
+def _kernels_by_record(fits: pd.DataFrame, records: Sequence[str], kernels: list[str]) -> pd.DataFrame:
+    """The windows that share a `record` are averaged and ranked together."""
+    groups, rows = fits.groupby(_ROW), [fits[name] for name in _ROW]
+    table = pd.DataFrame(index=pd.MultiIndex.from_product([records, kernels], names=_ROW))
+    failed = fits["error"].notna().groupby(rows).sum()
     table["windows"], table["failed"] = groups.size() - failed, failed
     for name in ("mu", "n", "epsilon"):
         if name in fits and fits[name].notna().any():
@@ -67,29 +74,31 @@ def kernel_table(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
     for name in [name for name in ("size_exponent", "n_spread", "volatility") if name in fits]:
         table[name] = groups[name].mean()
     if {"epsilon", "tau[0]"} <= set(fits) and (mixed := fits["tau[0]"].where(fits["epsilon"].notna())).notna().any():
-        table["tau_free"] = mixed.groupby(fits["kernel"]).median()
+        table["tau_free"] = mixed.groupby(rows).median()
     for column, name in (P_VALUES | {"passed": "passed"}).items():
         table[name] = groups[column].mean()
-    table = table.join(_ranking(fits, kernels))
+    table = table.join(_ranking(fits, table.index))
     if "converged" in fits:
-        table["not_converged"] = fits["converged"].eq(False).groupby(fits["kernel"]).sum()
+        table["not_converged"] = fits["converged"].eq(False).groupby(rows).sum()
     return table
+
+
+def kernel_table(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
+    return _kernels_by_record(fits.assign(record=""), [""], kernels).droplevel("record")
+
+
+def instrument_table(fits: pd.DataFrame, kernels: list[str]) -> pd.DataFrame:
+    """Each instrument's `kernel_table`, one under another."""
+    table = _kernels_by_record(fits.assign(record=fits["instrument"]), fits["instrument"].unique(), kernels)
+    return table.rename_axis(["instrument", "kernel"])
 
 
 def as_text(table: pd.DataFrame) -> str:
     """A kernel table the way round that the paper has it."""
 
     def cell(name: str, value: float) -> str:
-        whole = table[name].dtype.kind == "i"
-        return (
-            ""
-            if pd.isna(value)
-            else f"{value:,.0f}"
-            if whole
-            else f"{value:.1f}"
-            if name.endswith("_p")
-            else f"{value:.3g}"
-        )
+        form = ",.0f" if table[name].dtype.kind == "i" else ".1f" if name.endswith("_p") else ".3g"
+        return "" if pd.isna(value) else format(value, form)
 
     cells = pd.DataFrame({name: [cell(name, value) for value in table[name]] for name in table}, table.index)
     return cells.rename_axis(None).T.to_string()
@@ -150,8 +159,14 @@ def excitation_table(fits: pd.DataFrame, types: Mapping[str, Sequence[str]]) -> 
     return pd.DataFrame(found).T.rename_axis(["instrument", "kernel", "source", "target"]).rename(columns={"sem": "se"})
 
 
-def merged_qq(counts: Floats, edges: Floats) -> pd.DataFrame:
+def residual_counts(residuals: Floats) -> list[int]:
+    below = np.searchsorted(np.sort(residuals), RESIDUAL_EDGES)
+    return np.diff(below, prepend=0, append=len(residuals)).tolist()
+
+
+def merged_qq(counts: Floats) -> pd.DataFrame:
     """Each edge is an exact quantile of the residuals, at the share of them that lies below it."""
     below, total = np.cumsum(counts)[:-1], counts.sum()
     shown = (counts[:-1] > 0) & (below < total)
-    return pd.DataFrame({"observed": edges[shown]}, pd.Index(-np.log1p(-below[shown] / total), name="expected"))
+    expected = pd.Index(-np.log1p(-below[shown] / total), name="expected")
+    return pd.DataFrame({"observed": RESIDUAL_EDGES[shown]}, expected)

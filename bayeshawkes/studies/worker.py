@@ -16,21 +16,18 @@ from ..analysis.sloppiness import effective_timescales
 from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import Search, bind, maximum, one_thread
-from ..inference.positions import needs_positions, sample_positions
 from ..inference.results import LONG, Fit, Posterior, Result, interval, rows
-from ..inference.sampling import posterior
 from ..processes.catalogue import model_from
 from ..processes.days import HOUR, wall_seconds
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.parameters import Params
 from ..processes.typed_process import TypedProcess
 from .plan import Plan
+from .tables import residual_counts
 
 type Row = dict[str, Any]
 
 VERSION = version("bayeshawkes")
-RESIDUAL_EDGES = np.concatenate([np.geomspace(1e-4, 0.1, 16)[:-1], np.arange(1, 50) / 10, 5 * 1.05 ** np.arange(48)])
-"""A row counts its residuals below, between and above these, so that those of many windows can be merged."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +76,7 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
     for suffix, each in series.items():
         tests = run_tests(each, np.arange(FIRST_LAG, FIRST_LAG + lags))
         row |= {f"p_{name}{suffix}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
-    below = np.searchsorted(np.sort(residuals), RESIDUAL_EDGES)
-    row["residual_counts"] = np.diff(below, prepend=0, append=len(residuals)).tolist()
+    row["residual_counts"] = residual_counts(residuals)
     if (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:
         wall = wall_seconds(fit.events, np.array(knots), 0.0) / HOUR
         row["knot_hours"] = (wall - wall[0] // 24 * 24).round(6).tolist()
@@ -111,6 +107,9 @@ def _row(job: Job, name: str, description: Mapping[str, Any], events: Events, se
     process = bind(model, events)
     if plan.method == "mle":
         return _fit_columns(maximum(model, process, search), plan.lags)
+    from ..inference.positions import needs_positions, sample_positions
+    from ..inference.sampling import posterior
+
     seed = int(sha256(repr((int(plan.seed), job.instrument, job.start, name)).encode()).hexdigest()[:15], 16)
     post = posterior(model, process, search, plan.budget, seed)
     if plan.positions and needs_positions(post):

@@ -136,6 +136,12 @@ def test_a_study_from_its_folder(opened, hourly):
     assert "shared a stamp" in page.inner_text("body")
 
 
+def test_a_study_on_the_papers_knots_names_its_winner(opened, study):
+    page = opened(study("day", kernels=["exp1", "exp2"]))
+    assert answers(page)[2].startswith("exp2 is best by AIC")
+    assert page.inner_text("body").count("knots are hours apart") == 1
+
+
 @pytest.mark.parametrize("others", [{}, {"exp2": EXP2}])
 def test_a_study_tells_of_its_failed_fits(opened, study, others):
     page = opened(study("day", kernels={"<b>": hawkes("exp2", fixed={"level": 1.0})} | others))

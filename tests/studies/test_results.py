@@ -1,5 +1,6 @@
 import json
 import shutil
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -127,6 +128,38 @@ def test_a_folder_with_anything_else_is_refused_and_left_as_it_was(morning, tmp_
     (tmp_path / "study.json").unlink()
     with pytest.raises(ValueError, match="other files"):
         run(morning, kernels="exp1", out=tmp_path)
+
+
+def test_resuming_under_another_version_is_remarked(morning, tmp_path):
+    run(morning, kernels="exp1", out=tmp_path)
+    about = json.loads((tmp_path / "study.json").read_text())
+    about["versions"]["bayeshawkes"] = "0.0.1"
+    (tmp_path / "study.json").write_text(json.dumps(about))
+    with warnings.catch_warnings(action="error"):
+        finished = run(morning, kernels="exp1", out=tmp_path).fits
+    (tmp_path / "fits.parquet").unlink()
+    with pytest.warns(UserWarning, match=r"begun with bayeshawkes 0\.0\.1"):
+        pd.testing.assert_frame_equal(run(morning, kernels="exp1", out=tmp_path).fits, finished)
+
+
+def test_each_instrument_is_ranked_on_its_own_windows(morning, monkeypatch):
+    def fragile(model, process, search, maximum=worker.maximum):
+        if model.name == "exp2" and process.events.start == 10 * 3600:
+            raise ValueError("no luck")
+        return maximum(model, process, search)
+
+    monkeypatch.setattr(worker, "maximum", fragile)
+    study = run({"B": morning, "A": morning.window("2012-01-02 10:00")}, kernels="exp2,exp1")
+    each = study.tables()["instruments"]
+    assert each["compared"].tolist() == [2, 2, 0, 1]
+    for name in study.instruments:
+        pd.testing.assert_frame_equal(each.loc[name], study.table(instrument=name))
+
+
+def test_changing_a_table_does_not_change_the_study(hourly):
+    for table in (hourly.table(), hourly.tables()["kernels"]):
+        table.loc["exp2", "w"] = -1
+    assert hourly.table().loc["exp2", "w"] == hourly.tables()["kernels"].loc["exp2", "w"] > 0
 
 
 @pytest.mark.parametrize(

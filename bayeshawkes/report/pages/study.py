@@ -66,10 +66,10 @@ def _timescales(best: str, found: pd.DataFrame | None, kernels: pd.DataFrame, we
 
 def _answers(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, list[str]]:
     kernels = tables["kernels"]
-    if not kernels["compared"].max():
+    if (verdict := study.verdict) is None:
         return {QUESTIONS[2]: ["None: no window has a fit of every kernel."]}
     weight, passed = "w_loo" if "w_loo" in kernels else "w", kernels.loc[study.best, "passed"]
-    winner, others = study.sentences[-1:], kernels[weight].drop(study.best).dropna()
+    winner, others = [verdict], kernels[weight].drop(study.best).dropna()
     if len(others):
         winner.append(f"Next is {others.idxmax()}, with {others.max():.2f}; in each window the weights add up to 1.")
     else:
@@ -150,9 +150,8 @@ def _priors(study: Study) -> Section:
 
 def study_page(study: Study, records: Mapping[str, Events]) -> Page:
     """`records`, if any, add figures to the study's own account of the cleaning."""
-    tables, sentences, settings = study.tables(), study.sentences, study.about["settings"]
-    alerts = [line for line in sentences if "FAILED" in line or "NOT CONVERGE" in line]
-    subject = " ".join(line for line in sentences if line not in alerts and not line.startswith(f"{study.best} is "))
+    tables, alerts, settings = study.tables(), study.warnings, study.about["settings"]
+    subject = " ".join(line for line in study.sentences if line not in (*alerts, study.verdict))
 
     def per_quantity(plot: Callable, caption: str) -> list:
         return [
