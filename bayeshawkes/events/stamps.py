@@ -253,9 +253,11 @@ def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None
     # Floats are rounded to the last decimal place that they resolve, which for epoch seconds is the sixth.
     step = 10 ** max(0, int(np.ceil(np.log10(2 * SECOND * np.spacing(max(1.0, floats.max(), -floats.min()))))))
     whole, fraction = _split_floats(floats, step)
-    if step > 1 and is_text(cells) and (length := pc.max(pc.binary_length(cells)).as_py()) > 15:
-        text = pc.if_else(pa.array(valid), cells, "0")
-        if not any(pc.any(pc.match_substring(text, sign)).as_py() for sign in "eE-+"):
+    # Text of up to this length has no more digits than the floats have kept.
+    short = len(f"{whole.min()}{SECOND // step}") if step < SECOND and whole.min() > 0 else 0
+    if step > 1 and is_text(cells) and (length := pc.max(pc.binary_length(cells)).as_py()) > max(short, 15):
+        text = cells if valid.all() else pc.if_else(pa.array(valid), cells, "0")
+        if not pc.max(pc.binary_length(pc.ascii_trim(text, "0123456789."))).as_py():
             halves = pc.split_pattern(pc.binary_join_element_wise(text, "", "."), ".")
             exact = pc.ascii_lpad(pc.list_element(halves, 0), 1, "0").cast(pa.int64()).to_numpy()
             digits = billionths(pc.list_element(halves, 1))

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
 from bayeshawkes.events import clock, read_events, rows, sources
+from bayeshawkes.events.layout import Layout
+from bayeshawkes.events.stamps import read_stamps
 
 RNG = np.random.default_rng(0)
 TRADES = pd.DataFrame(
@@ -49,6 +52,14 @@ def test_an_odd_line_in_a_late_block(line, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "_as_integers", lambda _: None)
     monkeypatch.setattr(rows, "_as_categories", lambda _: None)
     assert fast == outcome(path)
+
+
+@pytest.mark.parametrize("decimals", range(4, 10))
+@pytest.mark.parametrize("first", [7, 999_999_900, 1_700_000_000, 4_100_000_000])
+def test_decimal_stamps_are_exact_at_any_length(first, decimals):
+    ticks = first * 10**decimals + np.arange(300) * (10**decimals - 1234)
+    cells = pa.chunked_array([[f"{tick // 10**decimals}.{tick % 10**decimals:0{decimals}d}" for tick in ticks]])
+    assert_array_equal(read_stamps([cells], ["time"], Layout(unit="s")).values, ticks * 10 ** (9 - decimals))
 
 
 @pytest.mark.parametrize("ties", ["merge", "spread"])
