@@ -27,10 +27,11 @@ from .clock import (
     merge_fills,
     spread,
 )
-from .events import Events, Moment, in_zone
+from .events import Events
 from .layout import option
 from .segments import HOUR, Hours, daily_windows, find_segments
 from .stamps import EPOCH
+from .zones import Moment, in_zone
 
 type Ties = Literal["auto", "merge", "spread"]
 

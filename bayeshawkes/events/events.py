@@ -1,6 +1,5 @@
 """The immutable record of event times that every model is fitted to."""
 
-import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,12 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, frozen
 from ..display import card
+from .checks import checked_segments, increasing, per_event
 from .cleaning import Cleaning, plural, spell_seconds
 from .kinds import Codes, code_types
 from .layout import listing, option
-
-type Moment = float | str | datetime.date | np.datetime64
-"""Seconds, or a wall-clock time."""
+from .zones import Moment, in_zone, plain_zone, zone_from_plain
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -65,26 +63,26 @@ class Events:
         origin: pd.Timestamp | None = None,
         cleaning: Cleaning | None = None,
     ) -> None:
-        times, history = _increasing(times, "times"), _increasing(history, "history")
-        segments = _segments(times, start, end, segments)
+        times, history = increasing(times, "times"), increasing(history, "history")
+        segments = checked_segments(times, start, end, segments)
         if len(history) and (history[-1] > segments[0, 0] or (len(times) and history[-1] >= times[0])):
             raise ValueError(f"history must come before the start at {segments[0, 0]:g} s")
         if sides is not None:
             if not np.isin(sides, (-1, 0, 1), kind="sort").all():
                 raise ValueError("sides must be +1 (buy), -1 (sell) or 0 (unknown)")
-            sides = _per_event(frozen(sides, np.int8), times, "sides")
+            sides = per_event(frozen(sides, np.int8), times, "sides")
         if sizes is not None:
-            sizes = _per_event(frozen(sizes), times, "sizes")
+            sizes = per_event(frozen(sizes), times, "sizes")
             if not (np.isfinite(sizes) & (sizes >= 0)).all():
                 raise ValueError("sizes must be finite and not negative")
         if types is not None or len(type_names):
             types, type_names = code_types([] if types is None else types, type_names)
-            types = _per_event(types, times, "types")
+            types = per_event(types, times, "types")
         if history_types is not None:
             if types is None:
                 raise ValueError("history_types needs types")
             history_types = code_types(history_types, type_names, "history_types")[0]
-            history_types = _per_event(history_types, history, "history_types")
+            history_types = per_event(history_types, history, "history_types")
         if not 0 <= resolution < np.inf:
             raise ValueError(f"resolution must be a tick in seconds, or 0 for exact times, not {resolution}")
         vars(self).update(
@@ -176,8 +174,8 @@ class Events:
                 f"the events run from {self.start:g} to {self.end:g} s, "
                 f"in {plural(len(self.segments), 'segment')}"
             )
-        bounds = np.r_[0, np.searchsorted(self.times, self.segments[:, 1], side="right")]
-        opening, closing = bounds[kept[0]], bounds[kept[-1] + 1]
+        opening = np.searchsorted(self.times, self.segments[kept[0] - 1, 1], side="right") if kept[0] else 0
+        closing = np.searchsorted(self.times, self.segments[kept[-1], 1], side="right")
         first = max(opening, np.searchsorted(self.times, low))
         cut = slice(first, closing if high >= self.segments[kept[-1], 1] else np.searchsorted(self.times, high))
         before = slice(opening if history else first, first)
@@ -225,7 +223,7 @@ class Events:
         return arrays, {
             "resolution": self.resolution,
             "origin": None if self.origin is None else self.origin.value,
-            "zone": None if self.origin is None else _plain_zone(self.origin),
+            "zone": None if self.origin is None else plain_zone(self.origin),
             "cleaning": None if self.cleaning is None else asdict(self.cleaning),
             **({"type_names": list(self.type_names)} if self.type_names else {}),
         }
@@ -233,9 +231,7 @@ class Events:
     @classmethod
     def from_plain(cls, arrays: Mapping[str, ArrayLike], meta: Mapping[str, Any]) -> "Events":
         """The inverse of `to_plain`."""
-        zone = meta["zone"]
-        if isinstance(zone, int):
-            zone = datetime.timezone(datetime.timedelta(seconds=zone))
+        zone = zone_from_plain(meta["zone"])
         known: dict[str, Any] = {name: arrays[name] for name in _ARRAYS if name in arrays}
         return cls(
             **known,
@@ -254,62 +250,3 @@ class Events:
 
 _PER_EVENT = ("times", "sides", "sizes", "types")
 _ARRAYS = ("times", "segments", "history", "sides", "sizes", "types", "history_types")
-
-
-def in_zone(moment: Moment, zone: datetime.tzinfo | None) -> pd.Timestamp:
-    """A timestamp comparable with those of `zone`. One that has no zone of its own is local."""
-    stamp = pd.Timestamp(moment)
-    if stamp.tz is None:
-        return stamp.tz_localize(zone)
-    if zone is None:
-        raise ValueError(f"{moment} has a time zone and the data has none: leave it out, or read with tz= (--tz)")
-    return stamp
-
-
-def _plain_zone(stamp: pd.Timestamp) -> str | int | None:
-    if stamp.tz is None:
-        return None
-    name = getattr(stamp.tz, "key", None) or getattr(stamp.tz, "zone", None)
-    return name or int(stamp.utcoffset().total_seconds())
-
-
-def _increasing(values: ArrayLike, name: str) -> Floats:
-    values = np.asarray(values)
-    if values.dtype.kind not in "fiu" or values.ndim != 1:
-        raise ValueError(f"{name} must be a flat array of seconds; read_events takes dates and tables")
-    times = frozen(values)
-    if len(bad := np.flatnonzero(~np.isfinite(times))):
-        raise ValueError(f"{name} has {plural(len(bad), 'NaN or infinite value')}, the first at index {bad[0]}")
-    if len(bad := np.flatnonzero(times[1:] < times[:-1])):
-        raise ValueError(f"{name} must increase, but fall at index {bad[0] + 1}; read_events sorts them")
-    if ties := int(np.count_nonzero(times[1:] == times[:-1])):
-        raise ValueError(f"{name} has {plural(ties, 'tie')} (equal times); read_events merges or spreads them")
-    return times
-
-
-def _segments(times: Floats, start: float | None, end: float | None, given: ArrayLike | None) -> Floats:
-    if given is None:
-        if len(times) < (start is None) + (end is None):
-            raise ValueError(f"{plural(len(times), 'event')} cannot mark out a span: give start and end")
-        given = [[times[0] if start is None else start, times[-1] if end is None else end]]
-    elif start is not None or end is not None:
-        raise ValueError("give either start and end, or segments")
-    segments = frozen(given)
-    if segments.ndim != 2 or segments.shape[1] != 2 or not len(segments) or not np.isfinite(segments).all():
-        raise ValueError("segments must be one or more finite (start, end) pairs")
-    if len(bad := segments[segments[:, 1] <= segments[:, 0]]):
-        raise ValueError(f"end ({bad[0, 1]:g}) must come after start ({bad[0, 0]:g})")
-    if (segments[1:, 0] < segments[:-1, 1]).any():
-        raise ValueError("segments must be in order and must not overlap")
-    after = np.searchsorted(times, segments[:, 1], side="right")
-    before = np.maximum(np.searchsorted(times, segments[:, 0]), np.r_[0, after[:-1]])
-    if outside := len(times) - int((after - before).sum()):
-        span = "the segments" if len(segments) > 1 else f"the span from {segments[0, 0]:g} to {segments[0, 1]:g}"
-        raise ValueError(f"times has {plural(outside, 'event')} outside {span}")
-    return segments
-
-
-def _per_event(values: NDArray, times: Floats, name: str) -> NDArray:
-    if values.shape != times.shape:
-        raise ValueError(f"{name} must have one value per event: {len(times):,}, not shape {values.shape}")
-    return values

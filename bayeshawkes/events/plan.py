@@ -2,17 +2,14 @@
 
 import codecs
 import datetime
-import re
-import zoneinfo
 from dataclasses import dataclass, fields
 from typing import Any
-
-import pandas as pd
 
 from .assemble import Treatment
 from .layout import Column, Layout, listing, option
 from .limits import MAX_ROWS
 from .stamps import UNITS
+from .zones import time_zone
 
 
 @dataclass(frozen=True)
@@ -56,15 +53,3 @@ def make_plan(
     except LookupError:
         raise ValueError(f"{option('encoding')} {encoding!r} is not known") from None
     return Plan(layout, treatment, zone, by, only, pool, max_rows)
-
-
-def time_zone(zone: str | datetime.tzinfo | None, name: str) -> datetime.tzinfo | None:
-    """A zone from its IANA name in any letter case, or from an offset such as +05:30."""
-    if not isinstance(zone, str):
-        return zone
-    if re.fullmatch(r"[+-]\d\d:\d\d", zone):
-        return pd.Timestamp(0, tz=zone).tz
-    for known in zoneinfo.available_timezones():
-        if known.lower() == zone.lower():
-            return zoneinfo.ZoneInfo(known)
-    raise ValueError(f"{option(name)} must be a time zone such as America/New_York or +05:30, not {zone!r}")

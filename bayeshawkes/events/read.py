@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 from .account import Account
 from .assemble import Ties
-from .events import Events, Moment
+from .events import Events
 from .layout import Column, Where
 from .limits import MAX_ROWS, Budget
 from .parts import events_from, read_parts, refuse_mixing, refuse_overlap
 from .plan import make_plan
 from .segments import Hours
+from .zones import Moment
 
 
 def read_events(

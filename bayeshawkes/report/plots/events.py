@@ -8,7 +8,7 @@ from ...analysis.hidden import hidden_rate
 from ...arrays import Floats
 from ...events import Events
 from ...events.cleaning import spell_seconds
-from ...events.events import Moment
+from ...events.zones import Moment
 from ...inference.results import Fit, Posterior, interval
 from ...processes.days import open_seconds
 from ...recursion.pieces import END, START, edge_rates
