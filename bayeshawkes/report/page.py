@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib import style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from .export import cell_text
@@ -72,12 +73,13 @@ def picture(title: str, caption: str, plot: Callable[..., object], source: objec
     """A plot as SVG, whatever the user's matplotlib settings. Its text is left to the browser's fonts."""
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure, drawn = Figure(SIZE, layout="constrained"), io.BytesIO()
+        figure, drawn = Figure(SIZE, DPI, layout="constrained"), io.BytesIO()
         try:
             plot(source, figure.subplots(), **options)
         except NothingToPlot:
             return None
-        figure.savefig(drawn, format="svg", dpi=DPI, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        # savefig would draw it twice.
+        FigureCanvasSVG(figure).print_svg(drawn, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     # The indentation is a fifth of the file.
     svg = b"\n".join(line.strip() for line in drawn.getvalue().splitlines())
     return Picture(title, caption, base64.b64encode(svg).decode())

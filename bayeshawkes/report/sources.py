@@ -4,11 +4,8 @@ import json
 import os
 from pathlib import Path
 
-import xarray as xr
-
 from ..files import is_draft
 from ..inference.results import Fit, Posterior
-from ..inference.storage import ENGINE, OURS, load
 from ..studies.folder import ABOUT
 from ..studies.results import Study, load_study
 
@@ -18,6 +15,10 @@ def load_saved(path: str | os.PathLike) -> tuple[Study | dict[str, Fit | Posteri
     path = Path(path).expanduser()
     if (path / ABOUT).is_file():
         return load_study(path), None
+    import xarray as xr
+
+    from ..inference.storage import ENGINE, OURS, load
+
     files = [file for file in sorted(path.glob("*.nc")) if not is_draft(file)] if path.is_dir() else [path]
     if not files:
         raise FileNotFoundError(f"{path} holds neither a study nor saved fits (*.nc).")

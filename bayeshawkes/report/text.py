@@ -62,9 +62,8 @@ def result_text(result: Fit | Posterior, data: dict[str, Any], lags: int) -> str
     lines = [repr(result), *_test_lines(data["tests"], lags)]
     for name, tests in data.get("type_tests", {}).items():
         lines += [f"Of {name} alone:", *(f"  {line}" for line in _test_lines(tests, lags))]
-    for name in {"excitation", "windows"} & set(data):
-        lines.append(data[name].to_string(float_format="{:.3f}".format, max_rows=30))
-    return "\n".join(lines)
+    tables = [data[name] for name in ("excitation", "windows") if name in data]
+    return "\n".join([*lines, *(table.to_string(float_format="{:.3f}".format, max_rows=30) for table in tables)])
 
 
 def verdict(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> list[str]:

@@ -51,12 +51,17 @@ MEANINGS = {
 def _estimates(summary: pd.DataFrame, value: str, text: str) -> pd.DataFrame:
     """Values with their intervals and a column of text, where a long run of knots or windows is one row."""
     families, found = summary.index.str.extract(LONG)[0].to_numpy(), {}
+    runs = {
+        family: (f"{family} ({run.size} values)", f"{significant(run.min(), 2)} to {significant(run.max(), 2)}")
+        for family, run in summary[value].groupby(families)
+        if run.size > MOST_RUN
+    }
     for family, (row, entry) in zip(families, summary.iterrows(), strict=True):
-        if (run := summary.loc[families == family, value]).size > MOST_RUN:
-            span = f"{significant(run.min(), 2)} to {significant(run.max(), 2)}"
-            found[f"{family} ({run.size} values)"] = span, "", entry[text] if text == "prior" else ""
+        if family in runs:
+            label, span = runs[family]
+            found[label] = span, "", entry[text] if text == "prior" else ""
         else:
-            middle, low, high = rounded(*entry[[value, "lower", "upper"]])
+            middle, low, high = rounded(entry[value], entry["lower"], entry["upper"])
             found[str(row)] = middle, low and f"{low} to {high}", entry[text]
     return pd.DataFrame.from_dict(found, orient="index", columns=[value, "90% interval", text]).rename_axis("parameter")
 
