@@ -43,11 +43,11 @@ def _ranking(fits: pd.DataFrame, index: pd.MultiIndex) -> pd.DataFrame:
     good = good[
         good.groupby(WINDOW)["kernel"].transform("size") == good.groupby("record")["kernel"].transform("nunique")
     ]
-    rows, size = [good[name] for name in _ROW], good.groupby("record")["events"].transform("mean")
+    rows, size = [good[name] for name in _ROW], good.groupby("record")["events"].mean()
     table = pd.DataFrame({"compared": good.groupby(_ROW).size().reindex(index, fill_value=0)})
     for column, name in {"loglik": "logL_p", "aic": "AIC_p", "elpd_loo": "elpd_p"}.items():
         if column in good:
-            table[name] = (good[column] / good["events"] * size).groupby(rows).mean()
+            table[name] = (good[column] / good["events"]).groupby(rows).mean().mul(size, level="record")
     windows = good.groupby(WINDOW).ngroup()
     for tail, score in {"": -good["aic"] / 2, "_loo": good.get("elpd_loo")}.items():
         if score is not None:
