@@ -4,9 +4,9 @@ import csv
 import io
 import itertools
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,8 @@ _VALUE = re.compile(
     re.IGNORECASE,
 )
 """A cell that is a number or a time, and so cannot be a column's name."""
+_PARSERS = 2
+"""Parsing a block takes twice as long as using it."""
 
 
 @dataclass(frozen=True)
@@ -83,17 +85,24 @@ def parse_blocks(texts: Iterable[str], dialect: Dialect) -> Iterator[tuple[pa.Ta
 
     texts, line = iter(texts), 1 + dialect.above
     first = "".join(next(texts, "").split("\n", dialect.above)[dialect.above :])
-    with ThreadPoolExecutor(1) as pool:
-        # Arrow parses each block on another core while the one before it is used.
-        parsing = (pool.submit(parse, text) for text in itertools.chain([first], texts) if text)
-        for block, _ in itertools.pairwise(itertools.chain(parsing, [None])):
-            assert block is not None
-            text, count, table = block.result()
-            if table is not None and table.num_rows == count:
-                yield table, np.arange(line, line + count)
-            else:
-                yield _parse_uneven(text, sep, width, line)
-            line += count
+    for text, count, table in _ahead(parse, filter(None, itertools.chain([first], texts))):
+        if table is not None and table.num_rows == count:
+            yield table, np.arange(line, line + count)
+        else:
+            yield _parse_uneven(text, sep, width, line)
+        line += count
+
+
+def _ahead[T](function: Callable[[str], T], texts: Iterable[str]) -> Iterator[T]:
+    """Like `map`, with the next few results made on other cores while one is used."""
+    with ThreadPoolExecutor(_PARSERS) as pool:
+        pending = deque[Future[T]]()
+        for text in texts:
+            pending.append(pool.submit(function, text))
+            if len(pending) > _PARSERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _tabbed(text: str) -> str:
