@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -36,6 +37,12 @@ def test_simulate_writes_what_fit_reads(run, trades):
     assert found["best"] == "exp2"
     assert found["models"]["exp2"]["aic"] == pytest.approx(expected.aic, abs=1e-3)
     np.testing.assert_allclose(found["models"]["exp2"]["params"]["tau"], expected.params["tau"], rtol=1e-4)
+
+
+def test_simulate_keeps_the_names_of_types_as_text(run):
+    params = json.dumps({"mu": [0.1, 0.1], "branching": [[[0.1], [0.1]], [[0.1], [0.1]]], "tau": [1.0]})
+    text = run("simulate", "--kernel", "exp1", "--types", 'a,"b"', "=1+1", "--params", params, "--seed", 1)
+    assert {row["type"] for row in csv.DictReader(text.splitlines())} == {'a,"b"', "'=1+1"}
 
 
 def test_the_demo_says_it_is_simulated_and_finds_the_truth(run):

@@ -3,10 +3,12 @@
 import argparse
 import json
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import IO, TYPE_CHECKING, Any
 
 import bayeshawkes as bh
 
+from ..files import replacing
 from .output import emit
 
 if TYPE_CHECKING:
@@ -15,8 +17,8 @@ if TYPE_CHECKING:
 PAPER: dict[str, Any] = {"mu": 0.05, "branching": [0.37, 0.42], "tau": [0.15, 21.0]}
 """Lallouache and Challet's hourly fit to EUR/USD trades."""
 POWER_LAW = {"mu": 0.07, "n": 0.67, "epsilon": 0.38, "tau0": 0.1}
-DRIVEN = {"tau0": 5.0, "sigma": 0.006, "gamma": 0.64, "eps": 0.05}
-"""Gontis, Kaulakys and Ruseckas's values for IBM, with `sigma` and `eps` in units of `tau0`."""
+DRIVEN_TAU0 = 5.0
+"""Gontis, Kaulakys and Ruseckas's value for IBM."""
 
 
 def _object(text: str) -> dict[str, Any]:
@@ -54,6 +56,7 @@ def _from_options(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
 
     import numpy as np
 
+    from ..processes.driven_law import PAPER as DRIVEN
     from ..processes.names import models_named
 
     given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW, *DRIVEN) if getattr(args, name) is not None}
@@ -64,33 +67,38 @@ def _from_options(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     baseline = bh.PiecewiseLinearBaseline(knots.tolist()) if len(knots) > 1 else bh.ConstantBaseline()
     model: Any = next(iter(models_named(name, baseline, types=bool(args.types), pool_by=args.pool_by).values()))
     if isinstance(model, bh.DrivenPoisson):
-        tau0 = given.get("tau0", DRIVEN["tau0"])
-        return model, DRIVEN | {name: DRIVEN[name] * tau0 for name in ("sigma", "eps")} | given
+        tau0 = given.get("tau0", DRIVEN_TAU0)
+        return model, {"tau0": tau0} | DRIVEN | {name: DRIVEN[name] * tau0 for name in ("sigma", "eps")} | given
     if args.types:
         return replace(model, types=args.types), given
     kernel = getattr(model, "model", model).kernel
-    return model, (
-        POWER_LAW if kernel.power_law else PAPER if kernel.exponentials == 2 else {"mu": PAPER["mu"]}
-    ) | given
+    usual = POWER_LAW if kernel.power_law else PAPER if kernel.exponentials == 2 else {"mu": PAPER["mu"]}
+    return model, usual | given
 
 
-def _columns(events: "Events") -> dict[str, Any]:
+def _columns(events: "Events", spell: Callable[[str], str] = str) -> dict[str, Any]:
     import numpy as np
 
     columns: dict[str, Any] = {"seconds": events.times}
     if events.types is not None:
-        columns["side" if set(events.type_names) == {"buy", "sell"} else "type"] = np.array(events.type_names)[
-            events.types
-        ]
+        heading = "side" if set(events.type_names) == {"buy", "sell"} else "type"
+        columns[heading] = np.array(list(map(spell, events.type_names)), object)[events.types]
     return columns | ({} if events.sizes is None else {"size": events.sizes})
 
 
+def _write_csv(events: "Events", file: IO[bytes]) -> None:
+    """Arrow writes numbers ten times as fast as pandas. It quotes all text or none."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    from ..report.export import inert
+
+    table, plain = pa.table(_columns(events, inert)), set("".join(events.type_names)).isdisjoint(',"\r\n')
+    file.write(f"{','.join(table.column_names)}\n".encode())
+    csv.write_csv(table, file, csv.WriteOptions(include_header=False, quoting_style="none" if plain else "needed"))
+
+
 def simulate(args: argparse.Namespace) -> int:
-    import pandas as pd
-
-    from ..files import replacing
-    from ..report.export import as_csv
-
     if args.fit is None:
         model, params = _from_options(args)
         events = bh.simulate(model, params, args.duration, seed=args.seed)
@@ -98,14 +106,14 @@ def simulate(args: argparse.Namespace) -> int:
         result = bh.load(args.fit)
         model, params = result.resolved, result.params
         events = bh.simulate(model, params, like=result.events, seed=args.seed)
-    columns = _columns(events)
     about = {"kernel": model.name, "params": params, "duration": events.duration, "events": len(events)}
     if args.out is not None:
-        with replacing(args.out) as draft:
-            draft.write_text(as_csv(pd.DataFrame(columns), quoted=False), "utf-8", newline="")
+        with replacing(args.out) as draft, draft.open("wb") as file:
+            _write_csv(events, file)
         emit(args, about | {"out": args.out}, f"Wrote {len(events):,} simulated events to {args.out}.")
     elif args.json:
-        emit(args, about | columns, "")
+        emit(args, about | _columns(events), "")
     else:
-        sys.stdout.write(as_csv(pd.DataFrame(columns), quoted=False))
+        _write_csv(events, sys.stdout.buffer)
+        sys.stdout.flush()
     return 0

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Callable, Mapping
+from datetime import time, timezone
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +38,27 @@ def _cells(table: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[list
     return [[escape(cell_text(x)) for x in row] for row in rows], [kind.kind in "fiu" for kind in table.dtypes]
 
 
-def as_csv(table: pd.DataFrame, quoted: bool = True) -> str:
-    """With `quoted`, all text is in quotes, so that a name such as 007 is told from a number."""
+def inert(value: Any) -> Any:
+    """A spreadsheet would run a text that starts like a formula."""
+    formula = isinstance(value, str) and re.match(r"(?![+-]?\d+\Z)(\s*[=+\-@]|[\t\r])", value)
+    return f"'{value}" if formula else value
 
-    def inert(value: Any) -> Any:
-        """A spreadsheet would run a text that starts like a formula."""
-        formula = isinstance(value, str) and re.match(r"(?![+-]?\d+\Z)(\s*[=+\-@]|[\t\r])", value)
-        return f"'{value}" if formula else value
 
-    flat = _flat(table).rename(columns=inert)
-    flat = flat.apply(lambda column: column if column.dtype.kind in "fiub" else column.astype(object).map(inert))
-    return flat.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL)
+def _csv_cells(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        # pandas would look up the zone several times for each stamp, which takes ten times as long as a number.
+        wall = column.dt.tz_localize(None)
+        offsets = (wall - column.dt.tz_convert(None)).astype("category")
+        zones = offsets.map(lambda offset: time(tzinfo=timezone(offset)).isoformat()[8:], na_action="ignore")
+        text = wall.astype("str")
+        return text.where(text.str.len() > len("2024-01-31"), text + " 00:00:00") + zones.astype("str")
+    return column if column.dtype.kind in "fiubM" else column.astype(object).map(inert)
+
+
+def _csv(table: pd.DataFrame) -> str:
+    """All text is in quotes, so that a name such as 007 is told from a number."""
+    flat = _flat(table).rename(columns=inert).apply(_csv_cells)
+    return flat.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
 
 
 def _markdown(table: pd.DataFrame) -> str:
@@ -63,7 +74,7 @@ def _latex(table: pd.DataFrame) -> str:
     return "\n".join([opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
 
 
-FORMATS = {".csv": as_csv, ".md": _markdown, ".tex": _latex}
+FORMATS = {".csv": _csv, ".md": _markdown, ".tex": _latex}
 
 
 def export_table(table: pd.DataFrame, path: str | os.PathLike) -> None:

@@ -1,3 +1,5 @@
+import csv
+
 import pandas as pd
 import pytest
 
@@ -12,6 +14,13 @@ TABLE = pd.DataFrame(
 def exported(path):
     bh.export_table(TABLE, path)
     return path.read_text().splitlines()
+
+
+@pytest.mark.parametrize("stamps", [["2024-03-10", None, "2024-03-11"], ["2024-03-10 01:59:59.5", "2024-03-10 03:00"]])
+def test_stamps_keep_their_offsets_when_the_clocks_change(stamps, tmp_path):
+    table = pd.DataFrame({"at": pd.DatetimeIndex(stamps, tz="America/New_York"), "n": 1})
+    bh.export_table(table, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC)
 
 
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
