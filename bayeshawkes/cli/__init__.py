@@ -1,6 +1,8 @@
 """The `bayeshawkes` command: arguments in, calls out. Heavy libraries load only in the command that needs them."""
 
 import argparse
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -9,7 +11,7 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from . import activity, fit, report, simulate, study
-from .output import add_json_option, emit
+from .output import add_json_option, emit, remark
 from .reading import add_instrument_option, add_reading_options, add_type_option, describe, read
 
 BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
@@ -26,7 +28,8 @@ def _events(args: argparse.Namespace) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
+    """Given the `words` to parse, only their command gets its options, whose defaults take imports."""
     parser = _Parser(prog="bayeshawkes", description="Bayesian inference for trade times.")
     parser.add_argument("--version", action="version", version=f"bayeshawkes {version('bayeshawkes')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -51,14 +54,18 @@ def _parser() -> argparse.ArgumentParser:
     ]:
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         command.set_defaults(run=run)
-        for add in [*add_options, add_json_option]:
-            add(command)
+        if words is None or name in words:
+            for add in [*add_options, add_json_option]:
+                add(command)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
-    args.command = shlex.join(["bayeshawkes", *(sys.argv[1:] if argv is None else argv)])
+    words = sys.argv[1:] if argv is None else argv
+    args = _parser(words).parse_args(words)
+    args.command = shlex.join(["bayeshawkes", *words])
+    # At exit Python would search all that the libraries hold for cycles, which is a tenth of a short command.
+    atexit.register(gc.freeze)
     try:
         return args.run(args)
     except BrokenPipeError:
@@ -66,8 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BAD_INPUT
     except (ValueError, OSError) as error:
-        print(f"bayeshawkes: {' '.join(str(error).split())}", file=sys.stderr)
+        remark(error)
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("bayeshawkes: interrupted", file=sys.stderr)
+        remark("interrupted")
         return INTERRUPTED

@@ -1,7 +1,6 @@
 """The `fit` and `demo` commands."""
 
 import argparse
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import bayeshawkes as bh
 
 from ..progress import progress_bar
 from .models import NOT_CONVERGED, add_model_options, chosen_models, has_types
-from .output import emit
+from .output import emit, remark
 from .reading import describe, read, read_each
 from .simulate import PAPER
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from ..events import Events
     from ..processes.protocol import Model
 
-KERNELS, DRIVEN, POOLED = ("exp1", "exp2", "exp3", "pl15"), "driven", ("exp2", "exp2+pooled")
+KERNELS, POOLED = ("exp1", "exp2", "exp3", "pl15"), ("exp2", "exp2+pooled")
 DEMO_SECONDS = 7200.0
 
 
@@ -39,7 +38,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--forecast", metavar="LENGTH", help="forecast this far past the end, such as 60s")
     add("--backtest", metavar="LENGTH", help="score its forecasts over this horizon against a Poisson process")
     add("--attribution", action="store_true", help="write each event's probable cause to DIR/attribution.csv")
-    add_model_options(parser, f"{', '.join(KERNELS)}, and {DRIVEN} by MLE", "auto")
+    add_model_options(parser, f"{', '.join(KERNELS)}, and driven by MLE", "auto")
+
+
+def _self_exciting(models: "dict[str, Model]") -> list[str]:
+    return [name for name, model in models.items() if not isinstance(model, bh.DrivenPoisson)]
+
+
+def _best_hawkes(results: dict[str, Any], table: "pd.DataFrame") -> str | None:
+    return next(iter(_self_exciting({name: results[name].model for name in table.index})), None)
 
 
 def _on_one_baseline(models: dict[str, Any], events: "Events") -> "dict[str, Model]":
@@ -53,7 +60,6 @@ def _on_one_baseline(models: dict[str, Any], events: "Events") -> "dict[str, Mod
 
 def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]") -> None:
     """Fail before the work, not after."""
-    from ..inference.positions import check_positions
     from ..processes.days import seconds_in
 
     if args.lags < 1 or args.seed < 0:
@@ -62,18 +68,28 @@ def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]
         raise ValueError("--positions yes needs --method nuts, and stamps from a clock with ticks.")
     for name, model in models.items():
         process = model.bind(events)
-        if args.positions == "yes" and not name.startswith(DRIVEN):
+        if args.positions == "yes" and name in _self_exciting(models):
+            from ..inference.positions import check_positions
+
             check_positions(process)
     for name in ("forecast", "backtest"):
         if getattr(args, name) is not None:
             seconds_in(getattr(args, name), f"--{name}")
             if getattr(args, "instrument", None) is not None:
                 raise ValueError(f"--{name} takes one instrument: choose it with --where.")
-    if args.attribution and (args.out is None or all(name.startswith(DRIVEN) for name in models)):
+    if args.attribution and (args.out is None or not _self_exciting(models)):
         raise ValueError("--attribution needs --out, and a Hawkes model.")
     if args.out is not None:
         args.out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=args.out).close()
+
+
+def _wants_positions(args: argparse.Namespace, best: Any) -> bool:
+    if args.method != "nuts" or args.positions == "no":
+        return False
+    from ..inference.positions import needs_positions
+
+    return args.positions == "yes" or needs_positions(best)
 
 
 def _fit_all(
@@ -83,8 +99,6 @@ def _fit_all(
     from ..analysis.comparison import ranked
     from ..inference.convergence import Budget
     from ..inference.optimize import Search, bind, maximum, one_thread
-    from ..inference.positions import needs_positions
-    from ..inference.sampling import posterior
 
     results: dict[str, Any] = {}
     budget, search = Budget(args.draws, args.chains, args.retries), Search()
@@ -98,18 +112,15 @@ def _fit_all(
         label = f"{name} ({number} of {len(models)}; a first run also compiles)"
         with progress_bar(label, args.quiet) as progress, one_thread():
             # Sampling the driven model takes a hundred times as long, so it is done only on request.
-            if args.method == "mle" or (name == DRIVEN and not args.kernel):
+            if args.method == "mle" or not (args.kernel or name in _self_exciting(models)):
                 keep(name, maximum(model, bind(model, events), search))
             else:
+                from ..inference.sampling import posterior
+
                 keep(name, posterior(model, bind(model, events), search, budget, args.seed, progress))
     with progress_bar("comparing", args.quiet):
         table = ranked(bh.compare(results))[0]
-    best = next((name for name in table.index if not name.startswith(DRIVEN)), None)
-    if (
-        best
-        and args.method == "nuts"
-        and (args.positions == "yes" or (args.positions == "auto" and needs_positions(results[best])))
-    ):
+    if (best := _best_hawkes(results, table)) and _wants_positions(args, results[best]):
         with progress_bar(f"{best}, with positions in the ticks", args.quiet) as progress:
             keep(best, bh.sample_positions(results[best], progress=progress, draws=args.draws, retries=args.retries))
         table.loc[best, "converged"] &= results[best].converged
@@ -127,10 +138,9 @@ def _further(args: argparse.Namespace, results: dict[str, Any], table: "pd.DataF
         try:
             found["backtest"] = bh.backtest(best.model, best.events, args.backtest, seed=args.seed)
         except ValueError as error:  # The fits are done, and are still worth their report.
-            print(f"bayeshawkes: no backtest. {error}", file=sys.stderr)
-    if args.attribution:
-        hawkes = next(results[name] for name in table.index if not name.startswith(DRIVEN))
-        causes, events = bh.attribution(hawkes), hawkes.events
+            remark(f"no backtest. {error}")
+    if args.attribution and (hawkes := _best_hawkes(results, table)):
+        causes, events = bh.attribution(results[hawkes]), results[hawkes].events
         if events.types is not None:
             causes.insert(0, "type", pd.Categorical.from_codes(events.types, events.type_names))
         if events.origin is not None:
@@ -142,6 +152,7 @@ def _further(args: argparse.Namespace, results: dict[str, Any], table: "pd.DataF
 def _run(
     args: argparse.Namespace, events: "Events", about: dict[str, Any], heading: str, records: "dict[str, Events]"
 ) -> int:
+    from ..processes.names import DRIVEN
     from ..report.text import comparison_text, result_data, result_text
 
     chained = getattr(args, "instrument", None) is not None
@@ -180,7 +191,7 @@ def _run(
         for name, result in results.items()
         if not (result.converged and (getattr(result, "spread", None) or result).converged)
     ]:
-        print(f"bayeshawkes: the sampling of {', '.join(failed)} did not converge", file=sys.stderr)
+        remark(f"the sampling of {', '.join(failed)} did not converge")
         return NOT_CONVERGED
     return int(args.backtest is not None and "backtest" not in further)
 

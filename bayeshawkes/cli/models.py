@@ -23,6 +23,8 @@ def _fixed(text: str) -> tuple[str, list[float | None]]:
 
 def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: str) -> None:
     """`kernels` and `baseline` describe the command's defaults."""
+    from ..inference.convergence import Budget
+
     group = parser.add_argument_group("models")
     add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
     names = "exp1 to exp5, pl15, pl30, hbb15, hbb30, plx15 or driven"
@@ -50,9 +52,12 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: s
         help="the windows of +pooled: day (default), or a length such as 1h",
     )
     add = parser.add_argument_group("sampling and testing").add_argument
-    add("--draws", type=int, default=1000, help="per chain, in the first run (default 1000)")
-    add("--chains", type=int, default=4, help="default 4")
-    add("--retries", type=int, default=4, help="further, more careful runs if the chains fail their checks (default 4)")
+    for name, purpose in {
+        "draws": "per chain, in the first run",
+        "chains": "of the sampler",
+        "retries": "further, more careful runs if the chains fail their checks",
+    }.items():
+        add(f"--{name}", type=int, default=getattr(Budget, name), help=f"{purpose} (default %(default)s)")
     add("--lags", type=int, default=10, help="of the Ljung-Box test, from lag 2 (default 10)")
     add("--seed", type=int, default=0, help="default 0")
     parser.add_argument("--quiet", action="store_true", help="no progress bars")
