@@ -3,17 +3,26 @@
 uv run --isolated --python 3.12 --group peers python benchmarks/run.py
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["gradient", "mle", "simulation", "sampling", "study", "driven", "interfaces", "positions", "loo", "reading"]
+from llvmlite.binding import get_host_cpu_features
 
+NAMES = "gradient mle simulation sampling interfaces features study driven positions loo reading"
 failed = []
-for name in sys.argv[1:] or NAMES:
-    print(f"\n## {name}\n", flush=True)
-    if subprocess.run(
-        [sys.executable, "-W", "ignore::SyntaxWarning", Path(__file__).with_name(f"{name}.py")]
-    ).returncode:
-        failed.append(name)
+
+
+def run(title, name, *arguments, **variables):
+    print(f"\n## {title}\n", flush=True)
+    command = [sys.executable, "-W", "ignore::SyntaxWarning", Path(__file__).with_name(f"{name}.py"), *arguments]
+    if subprocess.run(command, env=os.environ | variables).returncode:
+        failed.append(title)
+
+
+for name in sys.argv[1:] or NAMES.split():
+    run(name, name)
+    if name == "gradient" and "+avx512" in (features := get_host_cpu_features().flatten()):
+        run("gradient, without AVX-512", name, "--brief", NUMBA_CPU_FEATURES=features.replace("+avx512", "-avx512"))
 sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

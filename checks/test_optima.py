@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import hawkes
+from support import EXP2, PAPER, hawkes
 
 import bayeshawkes as bh
 from bayeshawkes.inference.climbing import Objective, climb
@@ -47,3 +47,17 @@ def test_no_random_start_does_better(shared_data, name):
                 misses[size, kernel] = round(miss, 2)
     print(f"\n{name}: {len(misses)} of 28 fits fell short {misses}")
     assert not misses
+
+
+@pytest.mark.parametrize("name", ["ibm_1999-12.csv.gz", "ibm-2013-10", "BTCUSDT-2025-09-21.csv.gz", "simulated"])
+def test_nor_on_a_long_record(shared_data, name):
+    """There the later climbs begin with the first one's curvature."""
+    rng, misses = np.random.default_rng(1), {}
+    events = (
+        bh.simulate(EXP2, PAPER, 5e5, seed=9) if name == "simulated" else bh.read_events(shared_data / "records" / name)
+    )
+    for kernel in ("exp2", "exp3", "exp4", "pl15", "plx15"):
+        fit = bh.fit_mle(hawkes(kernel, bh.ConstantBaseline()), events)
+        misses[kernel] = round(best_random_start(fit.process, rng, 15) - fit.loglik, 2)
+    print(f"\n{name}, {len(events):,} events: random starts gain {misses}")
+    assert max(misses.values()) <= 0.05

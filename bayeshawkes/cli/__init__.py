@@ -62,11 +62,11 @@ def _parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
-    args = _parser(words).parse_args(words)
-    args.command = shlex.join(["bayeshawkes", *words])
     # At exit Python would search all that the libraries hold for cycles, which is a tenth of a short command.
     atexit.register(gc.freeze)
     try:
+        args = _parser(words).parse_args(words)
+        args.command = shlex.join(["bayeshawkes", *words])
         return args.run(args)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.

@@ -101,7 +101,7 @@ def _fit_all(
     from ..inference.optimize import Search, bind, maximum, one_thread
 
     results: dict[str, Any] = {}
-    budget, search = Budget(args.draws, args.chains, args.retries), Search()
+    budget, search = Budget(args.draws, args.chains, args.retries), Search(cores=None)
 
     def keep(name: str, result: Any) -> None:
         results[name] = result

@@ -1,10 +1,11 @@
 """The `simulate` command."""
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import bayeshawkes as bh
 
@@ -86,7 +87,7 @@ def _columns(events: "Events", spell: Callable[[str], str] = str) -> dict[str, A
     return columns | ({} if events.sizes is None else {"size": events.sizes})
 
 
-def _write_csv(events: "Events", file: IO[bytes]) -> None:
+def _csv(events: "Events") -> bytes:
     """Arrow writes numbers ten times as fast as pandas. It quotes all text or none."""
     import pyarrow as pa
     from pyarrow import csv
@@ -94,8 +95,10 @@ def _write_csv(events: "Events", file: IO[bytes]) -> None:
     from ..report.export import inert
 
     table, plain = pa.table(_columns(events, inert)), set("".join(events.type_names)).isdisjoint(',"\r\n')
+    file = io.BytesIO()
     file.write(f"{','.join(table.column_names)}\n".encode())
     csv.write_csv(table, file, csv.WriteOptions(include_header=False, quoting_style="none" if plain else "needed"))
+    return file.getvalue()
 
 
 def simulate(args: argparse.Namespace) -> int:
@@ -108,12 +111,12 @@ def simulate(args: argparse.Namespace) -> int:
         events = bh.simulate(model, params, like=result.events, seed=args.seed)
     about = {"kernel": model.name, "params": params, "duration": events.duration, "events": len(events)}
     if args.out is not None:
-        with replacing(args.out) as draft, draft.open("wb") as file:
-            _write_csv(events, file)
+        with replacing(args.out) as draft:
+            draft.write_bytes(_csv(events))
         emit(args, about | {"out": args.out}, f"Wrote {len(events):,} simulated events to {args.out}.")
     elif args.json:
         emit(args, about | _columns(events), "")
     else:
-        _write_csv(events, sys.stdout.buffer)
+        sys.stdout.write(_csv(events).decode())
         sys.stdout.flush()
     return 0

@@ -49,6 +49,15 @@ def interval(draws: Floats, prob: float, prefix: str = "") -> dict[str, Floats]:
     return {prefix + name: point for name, point in zip(("lower", "median", "upper"), points, strict=True)}
 
 
+def normal_interval(names: pd.Index, estimate: pd.Series, error: pd.Series, prob: float) -> tuple[pd.Series, pd.Series]:
+    """Normal in the log of a timescale, and else cut off at zero. `names` has the parameter of each estimate."""
+    reach, timescale = -ndtri(tail(prob)) * error, names.str.startswith("tau")
+    with np.errstate(over="ignore"):
+        factor = np.exp(reach / estimate)
+    lower = (estimate - reach).clip(lower=np.where(names == "size_exponent", -np.inf, 0))
+    return (estimate / factor).where(timescale, lower), (estimate * factor).where(timescale, estimate + reach)
+
+
 def _spaced(total: int, count: int | None) -> Any:
     if count is not None and count < 1:
         raise ValueError(f"The number of draws must be at least 1, not {count!r}.")
@@ -162,12 +171,7 @@ class Fit(Result):
         """Estimates, standard errors, and intervals: normal in the log of a timescale, else cut off at zero."""
         estimate = pd.Series(rows(self.params | self.process.derived(self.params)), dtype=float)
         error = pd.Series(rows(self.errors), dtype=float).reindex(estimate.index)
-        reach, timescale = -ndtri(tail(prob)) * error.where(error > 0), estimate.index.str.startswith("tau")
-        floor = np.where(estimate.index == "size_exponent", -np.inf, 0)
-        with np.errstate(over="ignore"):
-            factor = np.exp(reach / estimate)
-        lower = (estimate / factor).where(timescale, (estimate - reach).clip(lower=floor))
-        upper = (estimate * factor).where(timescale, estimate + reach)
+        lower, upper = normal_interval(estimate.index, estimate, error.where(error > 0), prob)
         table = pd.DataFrame({"estimate": estimate, "se": error, "lower": lower, "upper": upper})
         held = self.process.notes(self.draws())
         table = self._noted(table, (error == 0).to_numpy() & ~estimate.index.isin(list(held)))

@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Final
 
@@ -18,16 +17,13 @@ from ..events import Events
 from ..files import replacing
 from ..processes.catalogue import model_from
 from ..processes.parameters import Params
+from ..versions import versions
 from .convergence import Convergence
 from .results import Fit, Posterior
 
 FORMAT = 2
 ENGINE: Final = "h5netcdf"
 OURS, SPREAD = "bayeshawkes", "spread"
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in ("bayeshawkes", "pymc", "pytensor", "nutpie", "numba", "numpy")}
 
 
 def _arrays(arrays: Mapping[str, Any]) -> xr.Dataset:
@@ -104,8 +100,17 @@ def _read(path: Path) -> xr.DataTree:
 
 def load(path: str | os.PathLike) -> Fit | Posterior:
     """The fit or posterior that `save` wrote. The file is read whole and closed."""
+    return load_with_versions(path)[0]
+
+
+def load_with_versions(path: str | os.PathLike) -> tuple[Fit | Posterior, dict[str, str]]:
     tree = _read(Path(path).expanduser())
-    ours, about = tree[OURS], json.loads(tree[OURS].attrs["about"])
+    about = json.loads(tree[OURS].attrs["about"])
+    return _result(tree, about), about["versions"]
+
+
+def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Posterior:
+    ours = tree[OURS]
     events = Events.from_plain({str(k): array.values for k, array in ours["events"].data_vars.items()}, about["events"])
     model, process, names = (
         model_from(about["model"]),

@@ -1,6 +1,7 @@
 """A model at parameters of the user's choice: no fit is needed, and nothing is compiled by PyTensor."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,23 @@ from ..events import Events
 from .parameters import Params
 from .protocol import Model, Process, Trace
 
-MOST_EVENTS = 20_000_000
+MOST_EVENTS, MOST_REMEMBERED = 20_000_000, 100_000
+
+
+@lru_cache(maxsize=4)
+def _remembered(model: Model, events: Events) -> Process:
+    return model.bind(events)
+
+
+def _process(model: Model, events: Events, params: Mapping[str, Any]) -> Process:
+    """On a short record, binding is most of a call, and users call these in loops."""
+    model = model.for_params(params)
+    short = isinstance(events, Events) and len(events) + len(events.history) <= MOST_REMEMBERED
+    return _remembered(model, events) if short and isinstance(model, Hashable) else model.bind(events)
 
 
 def _bound(model: Model, events: Events, params: Mapping[str, Any]) -> tuple[Process, Params]:
-    process = model.for_params(params).bind(events)
+    process = _process(model, events, params)
     return process, process.report(process.values(params))
 
 
@@ -27,7 +40,7 @@ def _trace(model: Model, events: Events, params: Mapping[str, Any]) -> Trace:
 
 def loglik(model: Model, events: Events, params: Mapping[str, Any]) -> float:
     """The sum of the log-intensity at the events, less the intensity's integral over the segments."""
-    process = model.for_params(params).bind(events)
+    process = _process(model, events, params)
     return process.loglik(process.values(params))
 
 

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-import numpy as np
 from numba.extending import overload
 
 from ..arrays import Floats
+from .blocks import add_scores, fill_intensity
 from .jit import jit
 from .linking import TABLE, VECTOR
 
@@ -37,38 +37,38 @@ def _given(marking: Any, value: Any) -> Callable:
 def fill_jumps(marking: Marking, first: int, count: int, block: Floats, totals: Floats) -> None:
     """The jumps of `count` events from `first` on, term by term; and each term's sum of them."""
     jumps, types, rows = marking
+    kinds, sized, typed = types[first:], len(jumps) > 0, len(types) > 0
     for k in range(len(rows)):
-        row, total = block[k], 0.0
-        if len(jumps):
-            given = jumps[int(rows[k, JUMP])][first:]
-            for i in range(count):
-                row[i] = given[i]
-        else:
-            for i in range(count):
-                row[i] = 1.0
-        if len(types):
-            kinds, source = types[first:], rows[k, SOURCE]
-            for i in range(count):
-                row[i] = row[i] if kinds[i] == source else NO_JUMP
+        row, sizes, source, total = block[k], jumps[int(rows[k, JUMP])][first:], rows[k, SOURCE], 0.0
         for i in range(count):
-            total += row[i]
+            jump = sizes[i] if sized else 1.0
+            row[i] = jump = NO_JUMP if typed and kinds[i] != source else jump
+            total += jump
         totals[k] = total
 
 
 @jit(lean=True)
 def fill_own_intensity(
-    types: Floats, count: int, times: Floats, start: float, lines: Floats, heights: Floats, sums: Floats, total: Floats
+    types: Floats,
+    count: int,
+    times: Floats,
+    start: float,
+    lines: Floats,
+    heights: Floats,
+    sums: Floats,
+    spare: Floats,
+    total: Floats,
 ) -> None:
-    """Each event's intensity for its own type, whose baseline is `lines[type, 0] + lines[type, 1] * (t - start)`."""
-    for i in range(count):
-        kind = np.uint32(types[i])
-        value = lines[kind, 0] + lines[kind, 1] * (times[i] - start)
-        for k in range(sums.shape[0]):
-            value += heights[kind, k] * sums[k, i]
-        total[i] = value
+    """Each event's intensity for its own type, whose baseline's level and slope are in `lines`."""
+    fill_intensity(times, count, start, lines[0, 0], lines[0, 1], heights[0], sums, total)
+    for target in range(1, len(lines)):
+        fill_intensity(times, count, start, lines[target, 0], lines[target, 1], heights[target], sums, spare)
+        for i in range(count):
+            own, other = spare[i], total[i]
+            total[i] = own if types[i] == target else other
 
 
-@jit(lean=True)
+@jit(reorder=True, lean=True)
 def add_own_scores(
     types: Floats,
     count: int,
@@ -77,14 +77,16 @@ def add_own_scores(
     inverse: Floats,
     sums: Floats,
     lagged: Floats,
+    spare: Floats,
     lines: Floats,
     scores: Floats,
 ) -> None:
     """`add_scores` for each type's events; and into `lines[type, 2:]`, the last two sums of `invert`."""
-    for i in range(count):
-        kind, weight = np.uint32(types[i]), inverse[i]
-        lines[kind, 2] += weight
-        lines[kind, 3] += weight * (times[i] - start)
-        for k in range(sums.shape[0]):
-            scores[kind, 0, k] += weight * sums[k, i]
-            scores[kind, 1, k] += weight * lagged[k, i]
+    for target in range(len(lines)):
+        plain, timed = 0.0, 0.0
+        for i in range(count):
+            weight = inverse[i]
+            spare[i] = weight = weight if types[i] == target else 0.0
+            plain, timed = plain + weight, timed + weight * (times[i] - start)
+        lines[target, 2], lines[target, 3] = lines[target, 2] + plain, lines[target, 3] + timed
+        add_scores(spare, count, 0, sums, lagged, scores[target])

@@ -112,7 +112,7 @@ def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gr
 @jit
 def new_workspace(terms: int, targets: int) -> tuple[Floats, Floats, Floats, Floats]:
     # Rows are padded so that they do not all fall on the same cache sets.
-    work = np.empty((3 * terms + 2, block_size(terms) + 8))
+    work = np.empty((3 * terms + 2 + (targets > 1), block_size(terms) + 8))
     return work, np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms)), np.zeros((targets, 4))
 
 
@@ -184,7 +184,7 @@ def sweep(
                 fill_jumps(marking, first, count, jumps, jumped)
             advance(gaps, count, tau, jumps, state, sums, lagged, alone)
             if marking is not None and targets > 1:
-                fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, intensity)
+                fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, work[-1], intensity)
             else:
                 fill_intensity(at, count, start, level, slope, heights[0, alone:], sums[alone:], intensity)
             if laddered is not None:
@@ -203,7 +203,9 @@ def sweep(
                     )
                     loglik += logs
                     if marking is not None and targets > 1:
-                        add_own_scores(marking[1][first:], count, at, start, intensity, sums, lagged, lines, scores)
+                        add_own_scores(
+                            marking[1][first:], count, at, start, intensity, sums, lagged, work[-1], lines, scores
+                        )
                     else:
                         lines[0, 2], lines[0, 3] = lines[0, 2] + plain, lines[0, 3] + timed
                         add_scores(intensity, count, alone, sums, lagged, scores[0])

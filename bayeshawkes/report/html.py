@@ -14,8 +14,8 @@ from ..analysis.residuals import LAGS
 from ..events import Events
 from ..files import replacing
 from ..inference.results import Fit, Posterior
-from ..inference.storage import versions
 from ..studies.results import Study
+from ..versions import versions
 from .page import Page, Section
 from .pages.activity import activity_page
 from .pages.extras import backtest_section, forecast_section

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..events import Events
-from ..inference.storage import versions
 from ..processes.days import HOUR, wall_seconds
 from ..processes.protocol import Model
+from ..versions import versions
 from .plan import Plan, fingerprint
 from .worker import Job, Row
 

@@ -6,7 +6,7 @@ import pytest
 from support import EXP2, KERNELS, PAPER, REFERENCES, Oracle, hawkes, reference, sliced
 
 import bayeshawkes as bh
-from bayeshawkes.inference import graphs
+from bayeshawkes.inference import graphs, optimize
 
 EVENTS = bh.simulate(EXP2, PAPER, 5000, seed=1)
 
@@ -173,3 +173,23 @@ def test_odd_records_do_no_worse_than_poisson(name, times):
     fit = bh.fit_mle(hawkes(name), bh.Events(times, 0, 10))
     assert fit.loglik >= len(times) * (np.log(len(times) / 10) - 1) - 1e-6
     assert "nan" not in repr(fit)
+
+
+def test_a_long_fit_is_the_same_on_any_number_of_cores():
+    events = bh.simulate(EXP2, PAPER, 5e5, seed=4)
+    model = bh.Hawkes(bh.ExponentialSum(2), bh.PiecewiseLinearBaseline(spacing=5e4))
+    one, three = (bh.fit_mle(model, events, cores=cores) for cores in (1, 3))
+    assert one.loglik == three.loglik > bh.loglik(model, events, PAPER)
+    pd.testing.assert_frame_equal(one.covariance, three.covariance, check_exact=True)
+    with pytest.raises(ValueError, match="cores must be"):
+        bh.fit_mle(model, events, cores=0)
+
+
+def test_many_knots_get_the_errors_of_central_differences(monkeypatch):
+    model = bh.Hawkes(bh.ExponentialSum(2), bh.PiecewiseLinearBaseline(spacing=1500))
+    events = bh.simulate(EXP2, PAPER, 30_000, seed=4)
+    quick = bh.fit_mle(model, events).errors
+    monkeypatch.setattr(optimize, "BASELINES", ())
+    for name, error in bh.fit_mle(model, events).errors.items():
+        np.testing.assert_allclose(quick[name], error, rtol=1e-3)
+        assert name != "mu" or np.any(quick[name] != error)

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from scipy.special import ndtri
 
 from ...analysis.residuals import LEVEL, TESTS
-from ...inference.results import tail
+from ...inference.results import normal_interval
 from ...studies.results import Study
 from ...studies.tables import SUFFIXES, knot_table
 from .canvas import (
@@ -90,11 +89,8 @@ def _intervals(table: pd.DataFrame, name: str, sampled: bool) -> Any:
         return whiskers(table[f"{name}_lower"], value, table[f"{name}_upper"])
     if f"{name}_se" not in table:
         return None
-    reach = -ndtri(tail(PROB)) * table[f"{name}_se"]
-    if not name.startswith("tau"):
-        return whiskers((value - reach).clip(lower=None if name == "size_exponent" else 0), value, value + reach)
-    factor = np.exp((reach / value).clip(upper=50))
-    return whiskers(value / factor, value, value * factor)
+    lower, upper = normal_interval(pd.Index([name] * len(value)), value, table[f"{name}_se"], PROB)
+    return whiskers(lower, value, upper.clip(upper=np.finfo(np.float32).max))
 
 
 def plot_series(
