@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
 
 from ...arrays import Floats
 from ...events import Events
@@ -58,6 +58,8 @@ def gap_histogram(events: Events, paced: Floats | None = None) -> Histogram:
 
 
 def fit_histogram(histogram: Histogram, lam: float = LAM, m: float = M) -> Estimate:
+    from scipy.optimize import minimize_scalar
+
     check_exponents(lam, m)
     counts, edges = histogram.counts.sum(axis=0), histogram.edges
     if counts.sum() < LEAST_EVENTS:
@@ -71,7 +73,7 @@ def fit_histogram(histogram: Histogram, lam: float = LAM, m: float = M) -> Estim
     # The search starts from the mean gap, less the mean of Eq. 4 at tau0 = 1.
     guess = np.log(counts @ edges[1:] / counts.sum()) - special.gammaln(lam / m) + special.gammaln((lam - 1) / m)
     bounds = (guess - REACH, guess + REACH)
-    best = optimize.minimize_scalar(lambda x: -counts @ terms(x), bounds=bounds, method="bounded").x
+    best = minimize_scalar(lambda x: -counts @ terms(x), bounds=bounds, method="bounded").x
     below, at, above = (terms(best + step) for step in (-STEP, 0, STEP))
     information = counts @ (2 * at - below - above) / STEP**2
     if abs(best - guess) > REACH - 1 or not information > 0:

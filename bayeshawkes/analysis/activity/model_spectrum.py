@@ -9,23 +9,20 @@ from scipy import linalg, special
 
 from ...arrays import Floats
 from ...processes.driven_law import NEGLIGIBLE, Diffusion
+from ...recursion.driven_grid import chain_on
 
 NODES, LOWEST = 5000, 1e-20
 
 
 def exact_spectrum(diffusion: Diffusion, frequencies: Floats) -> Floats:
-    """One tridiagonal solve per frequency, with the generator of the hidden value on a grid in log y."""
+    """One tridiagonal solve per frequency, with the filter's chain on a fine grid in y = tau / tau0."""
     sigma, gamma, eps, m = diffusion.shape
     lowest = max(LOWEST, special.gammaincinv((2 * gamma - 1) / m, NEGLIGIBLE) ** (1 / m))
-    logs, step = np.linspace(np.log(lowest), np.log(diffusion.ceiling), NODES, retstep=True)
-    y = np.exp(logs)
-    potential = (2 * gamma - 1) * logs - y**m
-    at_events = special.softmax(potential + 2 * np.log(eps + y))
-    rate = 1 / (at_events @ y)
-    # The rates, per event, of a move to the next node up and to the next down.
-    speed, tilt = (sigma / (step * (eps + y))) ** 2 / 2, np.exp(np.diff(potential) / 2)
-    up, down = speed[:-1] * tilt, speed[1:] / tilt
-    bands = np.array([np.r_[0, -up], np.r_[up, 0] + np.r_[0, down], np.r_[-down, 0]])
+    y = np.geomspace(lowest, diffusion.ceiling, NODES)
+    # `up` and `down` are the rates, per event, of a move to the next node.
+    _, in_time, up, down = chain_on(y, {"tau0": 1.0, "sigma": sigma, "gamma": gamma, "eps": eps}, m)
+    at_events = special.softmax(in_time - np.log(y))
+    rate, bands = 1 / (at_events @ y), np.array([-np.roll(up, 1), up + down, -np.roll(down, -1)])
     turn = np.outer([0, 2j * np.pi * diffusion.tau0, 0], y)
     excess = [(at_events @ linalg.solve_banded((1, 1), bands + f * turn, 1 - rate * y)).real for f in frequencies]
     return 2 * rate * (1 + 2 * np.array(excess)) / diffusion.tau0

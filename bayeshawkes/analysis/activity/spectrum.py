@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import fft
 
 from ...arrays import Floats, Ints
 from ...processes.driven_law import Diffusion
 from .estimates import BLOCKS, Estimate, jackknife, log_edges, missing, sum_error
-from .model_spectrum import exact_spectrum
 from .timeline import Timeline
 
 type Band = tuple[float, float]
@@ -52,8 +50,10 @@ def _fold_levels(slices: float) -> list[tuple[int, int, int, int]]:
     A block folded F times has the same Fourier transform at every F-th frequency. So a block too long for one
     transform gets its low frequencies from wide slices, and a sample of its high ones from narrow slices, folded.
     """
+    from scipy.fft import next_fast_len
+
     if slices <= MOST_SLICES:
-        count = fft.next_fast_len(int(np.ceil(slices - 1e-6)), real=True)
+        count = next_fast_len(int(np.ceil(slices - 1e-6)), real=True)
         return [(1, count, 1, count // 2)]
     most = int(np.ceil(slices / MOST_SLICES))
     folds = [*itertools.takewhile(lambda folds: folds < most, (FOLD**k for k in itertools.count())), most]
@@ -78,7 +78,7 @@ def periodograms(line: Timeline, tick: float, high: Band, low: Band) -> Spectrum
         waves = []
         for folds, slices, first, stop in levels:
             places = np.maximum((times - number * length) * (folds * slices / length), 0).astype(np.int64) % slices
-            waves.append(fft.rfft(np.bincount(places, minlength=slices))[first:stop])
+            waves.append(np.fft.rfft(np.bincount(places, minlength=slices))[first:stop])
         wave = np.concatenate(waves)
         power.append(np.add.reduceat(wave.real**2 + wave.imag**2, starts) * (2 / length) / sizes)
     return Spectrum(np.exp(np.add.reduceat(np.log(frequencies), starts) / sizes), np.array(power), sizes)
@@ -136,6 +136,8 @@ def _typical(simulated: Timeline | None, frequencies: Floats, high: Band, low: B
 def spectrum_table(
     spectrum: Spectrum, high: Band, low: Band, model: Diffusion | None, simulated: Timeline | None
 ) -> pd.DataFrame:
+    from .model_spectrum import exact_spectrum  # It loads numba, which the estimates do not need.
+
     frequencies, power, _ = spectrum
     table = pd.DataFrame(
         {"power": power.mean(axis=0), "error": sum_error(power) / len(power)}, pd.Index(frequencies, name="frequency")

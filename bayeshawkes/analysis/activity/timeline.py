@@ -4,14 +4,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from ...arrays import Floats, Ints
 from ...events import Events
 from ...events.cleaning import spell_seconds
 from ...processes.days import DAY, HOUR, clock_times, traded_hours
 from ...processes.driven_law import Diffusion
-from ...processes.driven_paths import draw_path
 from ...recursion.pieces import END, START, cut_pieces
 from .estimates import LEAST_EVENTS
 
@@ -47,12 +46,14 @@ def _slots(events: Events) -> tuple[Floats, int]:
 
 def _growth(counts: Ints, exposure: Floats, place: Floats) -> float:
     """The maximum-likelihood `b` of Poisson counts with means proportional to exposure * exp(b * place)."""
+    from scipy.optimize import minimize_scalar
+
     centre = counts @ place / counts.sum()
 
     def cost(growth: float) -> float:
         return special.logsumexp(growth * (place - centre), b=exposure)
 
-    return float(optimize.minimize_scalar(cost, bounds=(-STEEPEST, STEEPEST), method="bounded").x)
+    return float(minimize_scalar(cost, bounds=(-STEEPEST, STEEPEST), method="bounded").x)
 
 
 def _paces(events: Events, trend: bool, daily: bool) -> tuple[Floats, Floats, tuple[str, ...]]:
@@ -95,6 +96,8 @@ def timeline(events: Events, remove: Collection[str] = ()) -> Timeline:
 
 def simulated_timeline(model: Diffusion, seed: int) -> Timeline:
     """A run of the model about as long as the paper's records."""
+    from ...processes.driven_paths import draw_path  # It loads numba, which the estimates do not need.
+
     duration, most = MODEL_EVENTS / model.mean_rate, 2 * MODEL_EVENTS
     times = draw_path(np.random.default_rng(seed), model, 0.0, duration, most).times
     return Timeline(times, float(times[-1]) if len(times) > most else duration)
