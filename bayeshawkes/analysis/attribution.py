@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..inference.results import Fit, Posterior
 from ..processes.typed_process import TypedProcess
-from .criticality import hawkes_process_of
+from .needs import hawkes_process_of
 
 
 def attribution(result: Fit | Posterior, *, by: str = "term", draws: int = 50) -> pd.DataFrame:

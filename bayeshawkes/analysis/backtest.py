@@ -8,12 +8,11 @@ import pandas as pd
 from ..arrays import Floats
 from ..events import Events
 from ..events.cleaning import spell_seconds
-from ..inference.optimize import fit_mle
 from ..inference.results import interval, tail
-from ..inference.sampling import sample
 from ..processes.days import Length, open_seconds, seconds_in
 from ..processes.protocol import Model
 from .forecast import Forecaster
+from .refitting import fitter
 
 # The second baseline takes its rate from this many of the latest events.
 RECENT = 100
@@ -72,8 +71,8 @@ def backtest(
     time to all the past.
     """
     horizon, rng = seconds_in(horizon, "horizon"), np.random.default_rng(seed)
-    if method not in ("mle", "nuts"):
-        raise ValueError(f"method must be 'mle' or 'nuts', not {method!r}.")
+    fit = fitter(method, rng)
+    tail(prob)  # Refuse a bad one before the fits.
     if not (0 < train < 1 and train * len(events) >= 2 and min(refits, origins, paths - 1) >= 1):
         raise ValueError("train must be a share with 2 or more events, refits and origins at least 1, and paths 2.")
     starts = _origins(events, events.times[int(train * len(events))], horizon, origins)
@@ -81,8 +80,7 @@ def backtest(
         raise ValueError(f"The events after the training share do not hold two horizons of {horizon:g} s.")
     simulated, mean_rates, converged = list[list[int]](), list[float](), True
     for batch in np.array_split(starts, min(refits, len(starts))):
-        past = events.window(end=batch[0])
-        result = fit_mle(model, past) if method == "mle" else sample(model, past, seed=rng, positions=False)
+        result = fit(model, events.window(end=batch[0]))
         forecaster = Forecaster(result, events.window(end=batch[-1] + horizon), horizon, paths, rng)
         counts: list[list[int]] = [[] for _ in batch]
         for number, future in forecaster.futures(batch, np.array([horizon])):

@@ -8,26 +8,16 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..events import Events
-from ..inference.optimize import fit_mle
 from ..inference.results import Posterior, interval
-from ..inference.sampling import sample
 from ..processes.baselines import ConstantBaseline, default_baseline
 from ..processes.hawkes import Hawkes
-from ..processes.hawkes_process import HawkesProcess
-from .loo import posterior_of
-from .priors import draw_prior
+from .needs import hawkes_process_of, posterior_of
+from .priors import DRAWS, draw_prior
+from .refitting import fitter
 
 SPACINGS = (14400.0, 7200.0, 3600.0, 1800.0, 900.0, 300.0)
-
-
-def hawkes_process_of(result: object, purpose: str) -> HawkesProcess:
-    if not isinstance(process := getattr(result, "process", None), HawkesProcess):
-        raise TypeError(f"{purpose} needs a result of a Hawkes model.")
-    return process
-
-
-def hawkes_of(post: Posterior, purpose: str) -> HawkesProcess:
-    return hawkes_process_of(posterior_of(post, purpose), purpose)
+# A model with many knots or windows gets fewer draws from its prior, to keep them near this many numbers in all.
+PRIOR_DRAWS, MOST_NUMBERS = 20_000, 2_000_000
 
 
 def percent(share: float) -> str:
@@ -35,9 +25,12 @@ def percent(share: float) -> str:
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
 
 
-def with_interval(draws: Floats) -> str:
-    lower, median, upper = interval(draws, 0.9).values()
-    return f"{median:.2f} (90% interval {lower:.2f} to {upper:.2f})"
+def with_interval(lower: float, value: float, upper: float) -> str:
+    return f"{value:.2f}" + ("" if np.isnan(lower) else f" (90% interval {lower:.2f} to {upper:.2f})")
+
+
+def _spelled(draws: Floats) -> str:
+    return with_interval(*map(float, interval(draws, 0.9).values()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,17 +49,18 @@ class Criticality:
 
 def criticality(post: Posterior) -> Criticality:
     """The posterior of the branching ratio, which is the share of the activity that is self-excited."""
-    process, draws = hawkes_of(post, "Criticality"), post.draws()
+    process, draws = hawkes_process_of(posterior_of(post, "Criticality"), "Criticality"), post.draws()
     derived = {name: np.asarray(value) for name, value in (draws | process.derived(draws)).items()}
     n, within = derived["n"], derived["n_window"]
-    after, before = float(np.mean(n >= 1)), float(np.mean(np.asarray(draw_prior(process, 20_000)["n"]) >= 1))
-    sentences = [*post.warnings, f"The branching ratio n is {with_interval(n)}."]
+    prior = draw_prior(process, int(np.clip(MOST_NUMBERS // process.space.size, DRAWS, PRIOR_DRAWS)))
+    after, before = float(np.mean(n >= 1)), float(np.mean(prior["n"] >= 1))
+    sentences = [*post.warnings, f"The branching ratio n is {_spelled(n)}."]
     if np.median(n - within) > 0.01:
-        sentences.append(f"Only {with_interval(within)} of it acts within the window; the rest is extrapolated.")
+        sentences.append(f"Only {_spelled(within)} of it acts within the window; the rest is extrapolated.")
     if np.median(derived.get("n_clock", 0)) > 0.005:
         sentences.append(
-            f"Of it, {with_interval(derived['n_clock'])} lies within five ticks of the clock, where the treatment "
-            f"of the stamps shapes the fit; {with_interval(derived['n_resolved'])} lies beyond."
+            f"Of it, {_spelled(derived['n_clock'])} lies within five ticks of the clock, where the treatment "
+            f"of the stamps shapes the fit; {_spelled(derived['n_resolved'])} lies beyond."
         )
     sentences.append(f"The probability that n is 1 or more is {percent(after)}; the prior gave it {percent(before)}.")
     return Criticality(n, within, after, before, (*sentences, *process.caveats))
@@ -85,16 +79,14 @@ def knot_sensitivity(
     A stiff baseline turns slow changes of the rate into self-excitation, and a loose one absorbs real slow
     excitation, so trust `n` as far as it stays level. `method` is "mle" or "nuts".
     """
-    if method not in ("mle", "nuts"):
-        raise ValueError(f"method must be 'mle' or 'nuts', not {method!r}.")
+    fit = fitter(method, seed)
     if spacings is None:
         longest = np.diff(events.segments).max()
         spacings = [s for s in SPACINGS if 20 * events.duration / len(events) <= s <= longest / 2]
     table = {}
     for spacing in (np.inf, *spacings):
         baseline = ConstantBaseline() if spacing == np.inf else default_baseline(events, spacing)
-        changed = replace(model, baseline=baseline, scales=None)
-        result = fit_mle(changed, events) if method == "mle" else sample(changed, events, seed=seed, positions=False)
+        result = fit(replace(model, baseline=baseline, scales=None), events)
         row = result.summary().loc["n"]
         table[spacing] = {"n": row.iloc[0], "lower": row["lower"], "upper": row["upper"], "aic": result.aic}
         table[spacing] |= {"parameters": result.n_parameters} | (

@@ -11,8 +11,8 @@ from ..arrays import Floats
 from ..inference.optimize import fit_mle
 from ..inference.results import Fit, Posterior
 from ..processes.typed_process import TypedProcess
-from .criticality import hawkes_process_of
-from .residuals import LAGS, LEVEL, residual_tests
+from .needs import typed_process_of
+from .residuals import DRAWS, LAGS, LEVEL, residual_tests
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,12 +41,6 @@ def labelled(process: TypedProcess, entries: ArrayLike) -> pd.DataFrame:
     )
 
 
-def typed_process_of(result: Fit | Posterior, purpose: str) -> TypedProcess:
-    if not isinstance(process := hawkes_process_of(result, purpose), TypedProcess):
-        raise TypeError(f"{purpose} needs a model with types, such as Hawkes(kernel, types=True).")
-    return process
-
-
 def _cross_test(result: Fit | Posterior, process: TypedProcess) -> tuple[pd.Series, str]:
     apart = fit_mle(replace(process.model, cross=False), result.events)
     if isinstance(result, Fit) and result.method == "map":
@@ -64,10 +58,10 @@ def _cross_test(result: Fit | Posterior, process: TypedProcess) -> tuple[pd.Seri
 def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
     """The branching matrix with its intervals, and a test that fits the model again without its cross terms."""
     process, summary = typed_process_of(result, "The branching matrix"), result.summary(prob)
-    names, entries = list(process.model.types), summary[summary.index.str.startswith("excitation[")]
+    entries = summary[summary.index.str.startswith("excitation[")]
     matrix, lower, upper = (labelled(process, entries[x].to_numpy()) for x in (summary.columns[0], "lower", "upper"))
     test, sentences = None, []
-    if process.model.cross and len(names) > 1:
+    if process.model.cross and np.count_nonzero(process.counts) > 1:
         test, verdict = _cross_test(result, process)
         triggered = matrix.to_numpy() * process.counts[:, None]
         share = 1 - np.trace(triggered) / max(triggered.sum(), 1e-300)
@@ -76,8 +70,9 @@ def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
     return Excitation(matrix, lower, upper, result.draws()["n"], test, (*warnings, *sentences))
 
 
-def type_tests(result: Fit | Posterior, *, lags: int = LAGS) -> pd.DataFrame:
+def type_tests(result: Fit | Posterior, *, lags: int = LAGS, draws: int = DRAWS) -> pd.DataFrame:
     """`residual_tests` for each type that has two events or more."""
     process = typed_process_of(result, "A test by type")
     names = [name for name, count in zip(process.model.types, process.counts, strict=True) if count > 1]
-    return pd.concat({name: residual_tests(result, lags=lags, of_type=name) for name in names}, names=["type"])
+    tests = {name: residual_tests(result, lags=lags, draws=draws, of_type=name) for name in names}
+    return pd.concat(tests, names=["type"])

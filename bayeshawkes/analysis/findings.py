@@ -1,13 +1,12 @@
 """What a result says, in sentences, whatever its model."""
 
-import numpy as np
 import pandas as pd
 
 from ..inference.results import Fit, Posterior
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.pooled_process import PooledProcess
 from ..processes.typed_process import TypedProcess
-from .criticality import criticality
+from .criticality import criticality, with_interval
 from .excitation import excitation
 from .residuals import LEVEL, TESTS
 from .sloppiness import sloppiness
@@ -21,12 +20,11 @@ def failed_tests(tests: pd.DataFrame) -> list[str]:
 
 
 def _spelled(summary: pd.DataFrame, row: str) -> str:
-    value, lower, upper = summary.loc[row, [summary.columns[0], "lower", "upper"]]
-    return f"{value:.2f}" + ("" if np.isnan(lower) else f" (90% interval {lower:.2f} to {upper:.2f})")
+    return with_interval(*summary.loc[row, ["lower", summary.columns[0], "upper"]])
 
 
-def _extras(result: Fit | Posterior, process: HawkesProcess) -> list[str]:
-    summary, sentences = result.summary(), list[str]()
+def _extras(result: Fit | Posterior, process: HawkesProcess, summary: pd.DataFrame) -> list[str]:
+    sentences: list[str] = []
     if isinstance(process, TypedProcess):
         sentences += excitation(result).sentences
     if isinstance(process, PooledProcess):
@@ -49,8 +47,8 @@ def findings(result: Fit | Posterior) -> list[str]:
     if not isinstance(process, HawkesProcess):
         drift = "This model has no self-excitation: it explains the clustering by a hidden rate that drifts."
         return [*(result.warnings if isinstance(result, Posterior) else ()), drift, *process.caveats]
+    summary = result.summary()
     if isinstance(result, Fit):
-        summary = result.summary()
         core = [f"The branching ratio n is {_spelled(summary, 'n')}."]
         if summary["note"].str.startswith("near its upper bound").any():
             core.append("A timescale is near its upper bound, where a term mimics the baseline, so n may be too high.")
@@ -59,4 +57,4 @@ def findings(result: Fit | Posterior) -> list[str]:
             *criticality(result).sentences,
             *(() if isinstance(process, TypedProcess) else sloppiness(result).sentences),
         ]
-    return list(dict.fromkeys([*core, *_extras(result, process), *process.caveats]))
+    return list(dict.fromkeys([*core, *_extras(result, process, summary), *process.caveats]))

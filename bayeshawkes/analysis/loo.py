@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ..arrays import Floats, Ints
-from ..inference.results import Posterior, Sampled
+from ..inference.results import Sampled
 from ..recursion.importance import add_draw
+from .needs import posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
@@ -19,12 +20,6 @@ if TYPE_CHECKING:
 # An event whose term ranges over more than this many nats is smoothed. A short pilot guesses which will.
 WIDE, PILOT_WIDE, PILOT_DRAWS = 1.5, 0.6, 64
 MOST_KEPT = 20_000_000
-
-
-def posterior_of(result: object, purpose: str) -> Posterior:
-    if not isinstance(result, Posterior):
-        raise TypeError(f"{purpose} needs posterior draws from sample, not a {type(result).__name__}.")
-    return result
 
 
 def good_k(draws: int) -> float:

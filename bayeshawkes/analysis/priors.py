@@ -1,4 +1,4 @@
-"""Looking at the priors: what they are, what they predict, and how much they matter."""
+"""Looking at the priors: what they are, and how much they matter."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from ..inference.optimize import bind
 from ..inference.results import Posterior, interval, rows
 from ..processes.parameters import Params
 from ..processes.protocol import Model, Process
-from .loo import posterior_of
+from .needs import posterior_of
 
 DRAWS = 4000
 

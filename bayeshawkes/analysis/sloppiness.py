@@ -11,7 +11,8 @@ from ..arrays import Floats, Ints
 from ..inference.results import Posterior, interval, rows
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.typed_process import TypedProcess
-from .criticality import hawkes_of, percent
+from .criticality import percent
+from .needs import hawkes_process_of, posterior_of
 from .priors import draw_prior
 
 # Exponentials within this factor of each other are one timescale.
@@ -117,7 +118,7 @@ def _sentences(directions: pd.DataFrame, timescales: pd.Series, contraction: pd.
 
 def sloppiness(post: Posterior) -> Sloppiness:
     """Which combinations of parameters the data pins down, and how many timescales it really shows."""
-    process, draws = hawkes_of(post, "Sloppiness"), post.draws()
+    process, draws = hawkes_process_of(posterior_of(post, "Sloppiness"), "Sloppiness"), post.draws()
     if isinstance(process, TypedProcess):
         raise TypeError("Sloppiness describes one kernel, and this model has one for each pair of types.")
     # The baseline's knots are integrated out, and an exponential sum's n is the sum of its terms.

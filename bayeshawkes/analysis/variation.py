@@ -6,7 +6,7 @@ import pandas as pd
 from ..inference.results import Fit, Posterior, interval, rows
 from ..processes.pooled_process import WINDOW, PooledProcess
 from ..processes.typed_process import TypedProcess
-from .criticality import hawkes_process_of
+from .needs import hawkes_process_of
 
 DRAWS = 2000
 

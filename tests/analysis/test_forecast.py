@@ -64,12 +64,12 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_80_percent_intervals_cover_80_percent(case, monkeypatch):
     """At the true parameters. A path's rank among futures from the right state is uniform."""
-    from bayeshawkes.analysis import backtest
+    from bayeshawkes.analysis import refitting
 
     model, params = CASES[case]
     events = bh.simulate(model, params, 86400, seed=2)
-    monkeypatch.setattr(backtest, "fit_mle", lambda *_: known(model, events, params))
-    monkeypatch.setattr(backtest.Events, "window", lambda self, end: self)
+    monkeypatch.setattr(refitting, "fit_mle", lambda *_: known(model, events, params))
+    monkeypatch.setattr(bh.Events, "window", lambda self, end: self)
     scores = bh.backtest(model, events, 40, train=0.05, refits=1, origins=1000, paths=50).scores
     assert scores.loc["model", "coverage"] == pytest.approx(0.8, abs=0.04)
     assert scores.loc["model", "skill"] > 3 * scores.loc["model", "skill_se"]
