@@ -1,19 +1,45 @@
 """Leave-future-out scores: each event is predicted from a posterior that has seen only the events before it."""
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import logsumexp
 
+from ..arrays import Floats
 from ..inference.optimize import Search, one_thread
 from ..inference.results import Posterior
 from ..inference.sampling import Budget, converge
-from .loo import MOST_KEPT, good_k, posterior_of
+from ..processes.parameters import Params
+from ..processes.protocol import Process
+from .loo import good_k
+from .needs import posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
 
 DRAWS, CHECKS = 1000, 40
+
+
+def _log_weights(process: Process, draws: Params, ahead: slice) -> Iterator[Floats]:
+    """For each draw, the log-likelihood of the first one, two, ... of the events `ahead`."""
+    return (np.cumsum(np.log(trace.intensity[ahead]) - trace.exposure[ahead]) for trace in process.traces(draws))
+
+
+def _reach(process: Process, draws: Params, seen: int) -> tuple[int, float]:
+    """How many events after the first `seen` these draws can predict, and the Pareto k at the last of them."""
+    from arviz_stats.base import array_stats
+
+    # The weights after j events predict the next one, so the first event needs none.
+    steps = np.unique(np.geomspace(1, len(process.events) - seen, CHECKS).astype(int))[1:]
+    weights = np.array([row[steps - 2] for row in _log_weights(process, draws, slice(seen, None))])
+    reach, shape = 1, 0.0
+    for step, column in zip(steps, weights.T, strict=True):
+        if (trial := float(array_stats.psislw(-column)[1])) > good_k(len(column)):
+            break
+        reach, shape = step, trial
+    return reach, shape
 
 
 @one_thread()
@@ -25,7 +51,6 @@ def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELP
     that lies ahead starts from its prior. The seed is the posterior's own unless given.
     """
     import xarray as xr
-    from arviz_stats.base import array_stats
     from arviz_stats.utils import ELPDDataLFO
 
     post = posterior_of(post, "Leave-future-out").spread or post
@@ -40,16 +65,10 @@ def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELP
         past = process.until(close if events.times[seen] > close else events.times[seen - 1])
         run, convergence = converge(past, Search(), Budget(), rng)
         points = run.points.reshape(-1, run.points.shape[-1])[:: max(1, convergence.draws // DRAWS)]
-        ahead = slice(seen, min(seen + MOST_KEPT // len(points), count))
-        traces = process.traces(process.report(process.coordinates.values(points)))
-        weights = np.array([np.cumsum(np.log(t.intensity[ahead]) - t.exposure[ahead]) for t in traces])
-        # The weights after j events predict the next one, so the first event needs none.
-        reach, shape = 1, 0.0
-        for step in np.unique(np.geomspace(1, weights.shape[1], CHECKS).astype(int))[1:]:
-            if (trial := float(array_stats.psislw(-weights[:, step - 2])[1])) > good_k(len(points)):
-                break
-            reach, shape = step, trial
-        scores.append(np.diff(logsumexp(weights[:, :reach], axis=0), prepend=np.log(len(points))))
+        draws = process.report(process.coordinates.values(points))
+        reach, shape = _reach(process, draws, seen)
+        total = reduce(np.logaddexp, _log_weights(process, draws, slice(seen, seen + reach)))
+        scores.append(np.diff(total, prepend=np.log(len(points))))
         shapes.append(np.full(reach, shape))
         refits.append(seen)
         converged, seen = converged and convergence.passed, seen + reach
