@@ -1,33 +1,44 @@
 """One table that compares fits of the same events."""
 
-import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from ..arrays import Floats
 from ..inference.external import Draws
 from ..inference.results import Fit, Posterior
 from ..processes.typed_process import TypedProcess
 from .lfo import lfo as leave_future_out
-from .loo import loo, posterior_of
+from .loo import loo
+from .needs import posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
 
+LEAST_WEIGHT = 1e-9
+
 
 def _stacking(scores: Mapping[str, "ELPDData"]) -> pd.Series:
-    from arviz_stats import compare as arviz_compare
+    """The weights of the mixture of the models that has the best LOO score.
 
-    if len(scores) == 1:
-        return pd.Series(1.0, list(scores))
-    # ArviZ exponentiates the pointwise scores, which overflows unless each event's best is taken off first.
-    best = np.max([score.elpd_i for score in scores.values()], axis=0)
-    shifted = {name: replace(score, elpd_i=score.elpd_i - best) for name, score in scores.items()}
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # The table counts the high Pareto k.
-        return arviz_compare(shifted, method="stacking", round_to="none")["weight"]
+    ArviZ runs the same search on the score itself, whose slope on a million events can make it give up and return
+    equal weights. Here the slope at the start is at most 1.
+    """
+    from scipy.optimize import LinearConstraint, minimize
+
+    logs = np.array([score.elpd_i.values for score in scores.values()])
+    densities, start = np.exp(logs - logs.max(axis=0)), np.full(len(scores), 1 / len(scores))
+    densities /= start @ densities
+
+    def cost(weights: Floats, unit: float) -> tuple[float, Floats]:
+        mixed = weights @ densities / weights.sum()
+        return -np.log(mixed).sum() / unit, (len(mixed) - densities @ (1 / mixed)) / (weights.sum() * unit)
+
+    unit = max(np.abs(cost(start, 1.0)[1]).max(), 1e-3)
+    limits = {"bounds": [(LEAST_WEIGHT, 1)] * len(start), "constraints": LinearConstraint(np.ones(len(start)), 1, 1)}
+    return pd.Series(minimize(cost, start, unit, "SLSQP", jac=True, tol=1e-12, **limits).x, list(scores))
 
 
 def _score_columns(scores: Mapping[str, "ELPDData"], kind: str) -> pd.DataFrame:

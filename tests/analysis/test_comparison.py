@@ -1,13 +1,15 @@
 from itertools import pairwise
+from types import SimpleNamespace
 
 import arviz as az
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.special import logsumexp
 from support import EXP2, PAPER, hawkes
 
 import bayeshawkes as bh
-from bayeshawkes.analysis import loo
+from bayeshawkes.analysis import comparison, loo
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +59,14 @@ def test_leave_future_out_matches_refitting_block_by_block(small):
         expected += logsumexp(blocks) - np.log(len(blocks))
     assert score.elpd == pytest.approx(expected, abs=0.5)
     assert bh.compare(small, lfo=True).loc["exp1", "d_lfo"] > 0
+
+
+@pytest.mark.parametrize("count", [1000, 1_000_000])
+def test_stacking_finds_the_best_mixture_of_any_number_of_events(count):
+    x = np.random.default_rng(0).normal(size=count)
+    terms = {mean: xr.DataArray(-((x - mean) ** 2) / 2) for mean in (0.6, -0.5, 1.0)}
+    weights = comparison._stacking({mean: SimpleNamespace(elpd_i=y) for mean, y in terms.items()}).to_numpy()
+    densities = np.exp(list(terms.values()))
+    assert weights == pytest.approx([0.45, 0.55, 0], abs=2 / count**0.5 + 0.005)
+    # At the maximum, the score has the same slope in every weight that is above zero.
+    assert (densities / (weights @ densities)).mean(axis=1)[:2] == pytest.approx([1, 1], abs=1e-4)
