@@ -16,7 +16,9 @@ from .priors import draw_prior
 
 # A simulation is abandoned as explosive once it has this many times the observed events.
 EXPLOSIVE = 20
-LEAST_BINS = 10
+LEAST_BINS, MOST_BINS = 10, 1e8
+# The prior's simulations are all kept, so this bounds their number times the observed events.
+MOST_KEPT = 5e8
 
 
 def _paths(process: Process, draws: Params, count: int, rng: np.random.Generator) -> Iterator[Path | None]:
@@ -43,14 +45,22 @@ class PriorPredictive:
 def prior_predictive(model: Model, events: Events, *, draws: int = 100, seed: int | None = None) -> PriorPredictive:
     """Simulate from the prior that the model has on these events, over the same segments."""
     process, rng = bind(model, events), np.random.default_rng(seed)
+    if draws * len(events) > MOST_KEPT:
+        raise ValueError(f"That would keep about {draws * len(events):.1e} events: ask for fewer draws.")
     params = draw_prior(process, draws, rng)
     return PriorPredictive(params, [path and path.on(events) for path in _paths(process, params, draws, rng)])
 
 
-def _bins(events: Events, width: float) -> tuple[Floats, Floats]:
-    """The starts and ends of the whole bins that fit in the segments."""
-    edges = [start + width * np.arange((end - start) // width + 1) for start, end in events.segments]
-    return np.concatenate([x[:-1] for x in edges]), np.concatenate([x[1:] for x in edges])
+def _dispersions(times: Floats, segments: Floats, widths: Sequence[float]) -> Iterator[float]:
+    """Variance over mean of the counts in the whole bins that fit in the segments. An empty bin costs nothing."""
+    sizes = np.diff(np.searchsorted(times, segments[:, 1], "right"), prepend=0)
+    segment = np.repeat(np.arange(len(segments)), sizes)
+    offsets, opens = times - segments[segment, 0], np.diff(segment, prepend=-1) > 0
+    for width in widths:
+        bins, places = np.diff(segments)[:, 0] // width, np.floor(offsets / width)
+        firsts = np.flatnonzero(opens | (places != np.roll(places, 1)))
+        counts = np.diff(firsts, append=len(times))[places[firsts] < bins[segment[firsts]]]
+        yield (counts @ counts / counts.sum() * bins.sum() - counts.sum()) / (bins.sum() - 1) if len(counts) else 1.0
 
 
 def predictive_check(
@@ -64,18 +74,16 @@ def predictive_check(
     events = result.events
     if widths is None:
         # From a tenth of the mean gap, but no finer than the clock, to a tenth of the longest segment.
-        least = max(events.duration / len(events) / 10, 2 * events.resolution)
+        least = max(events.duration / len(events) / 10, 2 * events.resolution, events.duration / MOST_BINS)
         powers = np.arange(np.ceil(np.log10(least)), np.log10(np.diff(events.segments).max() / LEAST_BINS) + 1e-9)
         widths = (10**powers).tolist()
-    if any(not events.duration / 1e8 <= width <= np.diff(events.segments).max() / 2 for width in widths):
+    if any(not events.duration / MOST_BINS <= width <= np.diff(events.segments).max() / 2 for width in widths):
         raise ValueError("Each width must be between 1e-8 of the record and half of its longest segment.")
-    bins = [_bins(events, width) for width in widths]
 
     def measures(times: Floats | None) -> list[float]:
         if times is None:
-            return [np.inf] * (1 + len(bins))
-        counts = [np.searchsorted(times, ends) - np.searchsorted(times, starts) for starts, ends in bins]
-        return [len(times), *(x.var(ddof=1) / x.mean() if x.any() else 1.0 for x in counts)]
+            return [np.inf] * (1 + len(widths))
+        return [len(times), *_dispersions(times, events.segments, widths)]
 
     paths = _paths(result.process, result.draws(draws), draws, np.random.default_rng(seed))
     observed, simulated = measures(events.times), np.array([measures(path and path.times) for path in paths])

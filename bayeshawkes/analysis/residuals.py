@@ -1,6 +1,7 @@
 """Goodness of fit. Under the true model, the residuals are independent and exponential with mean 1."""
 
 from collections.abc import Iterator
+from itertools import chain
 from numbers import Integral
 
 import numpy as np
@@ -25,13 +26,21 @@ def _series(source: Source, draws: int, of_type: str | None) -> Iterator[Floats]
         if not isinstance(process, TypedProcess) or of_type not in process.model.types:
             raise ValueError(f"of_type needs a model with types, of which {of_type!r} is one.")
         assert isinstance(source, Result)
-        return process.type_residuals(source.draws(draws), process.model.types.index(of_type))
+        if process.counts[kind := process.model.types.index(of_type)] < 2:
+            raise ValueError(f"That needs at least 2 events of the type {of_type!r}.")
+        return process.type_residuals(source.draws(draws), kind)
     if isinstance(source, Result):
         return (trace.residuals for trace in source.traces(draws))
     series = np.atleast_2d(np.asarray(source, dtype=float))
     if series.ndim != 2 or series.shape[1] < 2 or not np.all(np.isfinite(series) & (series > -1e-6)):
         raise ValueError("Residuals must be two or more finite, positive numbers, or one row of them per draw.")
     return iter(series)
+
+
+def _counted(series: Iterator[Floats]) -> tuple[int, Iterator[Floats]]:
+    """The length of each series, and all of them."""
+    first = next(series)
+    return len(first), chain([first], series)
 
 
 def _lags(first: int, count: int) -> np.ndarray:
@@ -110,10 +119,10 @@ def residual_qq(
     `lower`, `median` and `upper` run over draws. A true model stays between `null_lower` and `null_upper`,
     at each point with probability `prob`.
     """
-    count = len(next(_series(source, 1, of_type)))
+    count, series = _counted(_series(source, draws, of_type))
     # Evenly spaced on the plot's axis, so that the tail is shown event by event.
     ranks = np.unique(np.round((count + 1) * -np.expm1(-np.linspace(0, np.log(count + 1), points))).clip(1, count))
-    observed = np.array([np.sort(series)[ranks.astype(int) - 1] for series in _series(source, draws, of_type)])
+    observed = np.array([np.sort(x)[ranks.astype(int) - 1] for x in series])
     null = {
         f"null_{name}": -np.log1p(-special.betaincinv(ranks, count + 1 - ranks, share))
         for name, share in {"lower": tail(prob), "upper": 1 - tail(prob)}.items()
@@ -129,11 +138,9 @@ def residual_autocorrelation(
 
     A true model stays within `null` of zero, at each lag with probability `prob`.
     """
-    count = len(next(_series(source, 1, of_type)))
+    count, series = _counted(_series(source, draws, of_type))
     chosen = _lags(1, lags)[: count - 1]
-    both = np.array(
-        [[_autocorrelation(x, chosen), _autocorrelation(x**2, chosen)] for x in _series(source, draws, of_type)]
-    )
+    both = np.array([[_autocorrelation(x, chosen), _autocorrelation(x**2, chosen)] for x in series])
     columns = interval(both[:, 0], prob) | interval(both[:, 1], prob, "squares_")
     table = pd.DataFrame(columns, pd.Index(chosen, name="lag"))
     return _flagged(table.assign(null=-special.ndtri(tail(prob)) / np.sqrt(count)), source)

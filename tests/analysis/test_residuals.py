@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import EXP2, PAPER, hawkes
+from support import BY_SIDE, EXP2, PAPER, hawkes
 
 import bayeshawkes as bh
 
@@ -53,3 +53,27 @@ def test_predictive_checks_catch_a_missing_timescale():
     counts = np.histogram(events.times, np.arange(0, 7001, 100))[0]
     assert wrong.loc["dispersion at 100 s", "observed"] == pytest.approx(counts.var(ddof=1) / counts.mean())
     assert wrong.loc["dispersion at 100 s", "p"] == 0
+
+
+def test_the_dispersion_counts_only_whole_bins_within_segments():
+    segments = [[0, 950], [950, 1500], [2030, 2100], [3000, 4321]]
+    events = bh.simulate(EXP2, PAPER, like=bh.Events([], segments=segments), seed=1)
+    table = bh.predictive_check(bh.fit_mle(EXP2, events), widths=[0.5, 100], draws=2)
+    for width in (0.5, 100):
+        edges = [np.arange(start, end + 1e-6, width) for start, end in segments]
+        counts = np.concatenate([np.diff(np.searchsorted(events.times, x)) for x in edges])
+        assert table.loc[f"dispersion at {width} s", "observed"] == pytest.approx(counts.var(ddof=1) / counts.mean())
+
+
+def test_prior_simulations_that_would_fill_the_memory_are_refused(posterior):
+    with pytest.raises(ValueError, match="fewer draws"):
+        bh.prior_predictive(EXP2, posterior.events, draws=10**6)
+
+
+def test_a_type_with_no_events_is_not_tested():
+    times = bh.simulate(EXP2, PAPER, 2000, seed=1).times
+    fit = bh.fit_mle(BY_SIDE, bh.Events(times, types=np.zeros(len(times), int), type_names=BY_SIDE.types))
+    assert bh.excitation(fit).cross_test is None
+    assert bh.type_tests(fit).index.unique("type").tolist() == ["buy"]
+    with pytest.raises(ValueError, match="at least 2 events of the type 'sell'"):
+        bh.residual_tests(fit, of_type="sell")
