@@ -13,7 +13,7 @@ from ..inference.results import Posterior
 from ..inference.sampling import Budget, converge
 from ..processes.parameters import Params
 from ..processes.protocol import Process
-from .loo import good_k
+from .loo import good_k, smoothed
 from .needs import posterior_of
 
 if TYPE_CHECKING:
@@ -29,14 +29,12 @@ def _log_weights(process: Process, draws: Params, ahead: slice) -> Iterator[Floa
 
 def _reach(process: Process, draws: Params, seen: int) -> tuple[int, float]:
     """How many events after the first `seen` these draws can predict, and the Pareto k at the last of them."""
-    from arviz_stats.base import array_stats
-
     # The weights after j events predict the next one, so the first event needs none.
     steps = np.unique(np.geomspace(1, len(process.events) - seen, CHECKS).astype(int))[1:]
     weights = np.array([row[steps - 2] for row in _log_weights(process, draws, slice(seen, None))])
     reach, shape = 1, 0.0
     for step, column in zip(steps, weights.T, strict=True):
-        if (trial := float(array_stats.psislw(-column)[1])) > good_k(len(column)):
+        if (trial := smoothed(-column)[1]) > good_k(len(column)):
             break
         reach, shape = step, trial
     return reach, shape

@@ -7,7 +7,7 @@ sampling, which streams, is as good as PSIS. Only the few events whose terms var
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import log_softmax, logsumexp
 
 from ..arrays import Floats, Ints
 from ..inference.results import Sampled
@@ -25,6 +25,17 @@ MOST_KEPT = 20_000_000
 def good_k(draws: int) -> float:
     """The Pareto shape up to which this many draws give a reliable estimate, as in ArviZ."""
     return min(1 - 1 / np.log10(draws), 0.7)
+
+
+def smoothed(terms: Floats, efficiency: float = 1.0) -> tuple[Floats, float]:
+    """The normalised log-weights that take these terms, one per draw, out of the likelihood; and their Pareto k."""
+    from arviz_stats.base import array_stats
+
+    try:
+        weights, shape = array_stats.psislw(terms, r_eff=efficiency)
+    except ValueError:  # A stuck chain fills the tail with one value, to which nothing can be fitted.
+        return log_softmax(-terms), np.inf
+    return weights, float(shape)
 
 
 def _stream(post: Sampled, draws: int, kept: Ints) -> tuple[Floats, Floats]:
@@ -47,7 +58,6 @@ def loo(post: Sampled) -> "ELPDData":
     within a factor of 4.5. Where positions were sampled, the score is that of the one shared spreading.
     """
     import xarray as xr
-    from arviz_stats.base import array_stats
     from arviz_stats.utils import ELPDDataLOO
 
     post = (post if isinstance(post, Sampled) else posterior_of(post, "LOO")).spread or post
@@ -63,7 +73,7 @@ def loo(post: Sampled) -> "ELPDData":
     while True:
         kept, terms = kept[waiting[kept]], terms[waiting[kept]]
         if len(kept):
-            weights, shapes[kept] = array_stats.psislw(terms, r_eff=efficiency, axis=-1)
+            weights, shapes[kept] = map(np.array, zip(*(smoothed(row, efficiency) for row in terms), strict=True))
             elpd[kept], fitted[kept] = (logsumexp(weights + terms, axis=1), logsumexp(terms, axis=1) - np.log(count))
         waiting[kept] = False
         if not waiting.any():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -70,3 +71,14 @@ def test_stacking_finds_the_best_mixture_of_any_number_of_events(count):
     assert weights == pytest.approx([0.45, 0.55, 0], abs=2 / count**0.5 + 0.005)
     # At the maximum, the score has the same slope in every weight that is above zero.
     assert (densities / (weights @ densities)).mean(axis=1)[:2] == pytest.approx([1, 1], abs=1e-4)
+
+
+def test_a_stuck_chain_makes_loo_unreliable_and_not_an_error(small):
+    idata = small["exp1"].idata.copy(deep=True)
+    idata.posterior["mu"].values[0] = 1e-3
+    for name in ("n", "branching", "tau"):
+        idata.posterior[name].values[0] = idata.posterior[name].values[0, 0]
+    score = bh.loo(replace(small["exp1"], idata=idata))
+    assert np.isfinite(score.elpd)
+    assert score.warning
+    assert score.pareto_k.max() == np.inf
