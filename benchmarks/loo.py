@@ -1,20 +1,16 @@
 """Streaming LOO against `az.loo` at 15,000 events, and its time and peak memory at 1,000,000."""
 
 import resource
-from dataclasses import replace
 
 import arviz as az
 from common import EXP2, bh, cpu_seconds, trades
+from features import borrowed
 
 post = bh.sample(EXP2, trades(15_000), seed=1, cores=1)
 
-# The cost does not depend on where the draws came from, so a million events borrow these, drawn closer together
-# as so many events would draw them. It goes first, because the peak is that of the whole process.
-events, idata = trades(1_000_000), post.idata.copy()
-draws, mle = post.idata.posterior.to_dataset(), bh.fit_mle(EXP2, events)
-moves = (draws - draws.mean(("chain", "draw"))) * (15_000 / len(events)) ** 0.5
-idata["posterior"] = moves.map(lambda move: move + mle.params[move.name])
-_, seconds = cpu_seconds(lambda: bh.loo(replace(post, process=mle.process, idata=idata, mle=mle)))
+# This goes first, because the peak is that of the whole process.
+large = borrowed(post, bh.fit_mle(EXP2, trades(1_000_000)), 1000)
+_, seconds = cpu_seconds(lambda: bh.loo(large))
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 print(f"1,000,000 events, 4,000 draws: {seconds:.0f} s, peak memory {peak:.2f} GB", flush=True)
 
