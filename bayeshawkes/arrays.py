@@ -1,4 +1,4 @@
-"""Array types and read-only containers that every layer shares."""
+"""Array types, read-only containers and the check of a positive number, which every layer shares."""
 
 from typing import Any, NoReturn
 
@@ -28,3 +28,9 @@ class FrozenDict(dict[str, Any]):
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
         return dict, (dict(self),)
+
+
+def check_positive(**values: float) -> None:
+    for name, value in values.items():
+        if not 0 < value < np.inf:
+            raise ValueError(f"{name} must be a positive number, not {value!r}.")

@@ -10,7 +10,7 @@ import bayeshawkes as bh
 from bayeshawkes.inference.climbing import Objective
 from bayeshawkes.inference.graphs import likelihood_density
 from bayeshawkes.processes.driven import DrivenPoisson
-from bayeshawkes.processes.driven_process import Grid
+from bayeshawkes.processes.driven_refinement import Grid
 from bayeshawkes.recursion.driven_grid import spaced_nodes
 
 EVENTS = 15_000

@@ -55,3 +55,18 @@ def test_ctrl_c(earlier):
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60)[1] == "bayeshawkes: interrupted\n"
     assert files() == before
+
+
+def test_ctrl_c_within_a_long_compiled_call():
+    script = (
+        "import hashlib, sys; from bayeshawkes import cli\n"
+        "cli._events = lambda _: print(flush=True) or hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)\n"
+        "sys.exit(cli.main(['events', 'unread.csv']))"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    process = subprocess.Popen([sys.executable, "-c", script], **pipes, preexec_fn=interruptible)
+    process.stdout.readline()
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.3)
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("bayeshawkes: interrupted\n", 130)

@@ -9,7 +9,8 @@ from ..arrays import Floats
 from ..events import Events
 from ..events.cleaning import spell_seconds
 from ..inference.results import interval, tail
-from ..processes.days import Length, open_seconds, seconds_in
+from ..processes.days import open_seconds
+from ..processes.lengths import Length, seconds_in
 from ..processes.protocol import Model
 from .forecast import Forecaster
 from .refitting import fitter

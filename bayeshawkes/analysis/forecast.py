@@ -10,9 +10,10 @@ from ..arrays import Floats, Ints
 from ..events import Events
 from ..events.cleaning import spell_seconds
 from ..inference.results import Fit, Posterior, brief, interval
-from ..processes.days import Length, seconds_in
-from ..processes.parameters import Params
-from ..processes.protocol import Future, Process
+from ..processes.lengths import Length, seconds_in
+from ..processes.outcomes import Future
+from ..processes.parameters import each_draw
+from ..processes.protocol import Process
 
 DRAWS, KEPT_PATHS = 250, 100
 # A path is abandoned as explosive at this many times the events that the mean rate would give.
@@ -54,9 +55,9 @@ class Forecaster:
 
     def futures(self, origins: Floats, lags: Floats, most: int | None = None) -> Iterator[tuple[int, Future]]:
         """`paths` futures for each origin, each with that origin's number."""
-        count = len(next(iter(self.draws.values())))
-        for i, repeats in enumerate(np.diff(np.linspace(0, self.paths, count + 1).round()).astype(int).tolist()):
-            params: Params = {name: value[i] for name, value in self.draws.items()}
+        sets = each_draw(self.draws)
+        counts = np.diff(np.linspace(0, self.paths, len(sets) + 1).round()).astype(int).tolist()
+        for params, repeats in zip(sets, counts, strict=True):
             futures = self.process.futures(
                 params, origins, lags, repeats, self.rng, self.most if most is None else most
             )

@@ -11,10 +11,11 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from . import activity, fit, report, simulate, study
+from .interrupts import INTERRUPTED, prompt_interrupts
 from .output import add_json_option, emit, remark
 from .reading import add_instrument_option, add_reading_options, add_type_option, describe, read
 
-BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
+BAD_INPUT, BAD_USAGE = 1, 2
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,7 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser(words).parse_args(words)
         args.command = shlex.join(["bayeshawkes", *words])
-        return args.run(args)
+        with prompt_interrupts():
+            return args.run(args)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

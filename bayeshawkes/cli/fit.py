@@ -60,7 +60,7 @@ def _on_one_baseline(models: dict[str, Any], events: "Events") -> "dict[str, Mod
 
 def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]") -> None:
     """Fail before the work, not after."""
-    from ..processes.days import seconds_in
+    from ..processes.lengths import seconds_in
 
     if args.lags < 1 or args.seed < 0:
         raise ValueError("--lags must be at least 1, and --seed at least 0.")

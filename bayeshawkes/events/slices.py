@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Ints
+from ..arrays import Ints, check_positive
 from .cleaning import plural
 from .clock import SECOND
 from .columns import lookup
@@ -52,7 +52,7 @@ def events_from_slices(
     """
     if scheme not in SCHEMES:
         raise ValueError(f"scheme must be one of {listing(SCHEMES)}, not {scheme!r}")
-    _check_positive(width=width, lot=lot)
+    check_positive(width=width, lot=lot)
     slices = slices.rename(columns=str)
     stamps = slices[lookup(time, list(slices), "time")]
     net = _lots(slices, total, lot)
@@ -106,7 +106,7 @@ def slices_from_events(
     `mean_size`. Without sides, every trade is a buy. With `net`, one row covers both sides of a slice, with
     `bought` and `sold` in place of `reported`.
     """
-    _check_positive(width=width)
+    check_positive(width=width)
     if events.sizes is not None:
         sizes = np.maximum(1, np.ceil(events.sizes)).astype(np.int64)
     elif mean_size >= 1:
@@ -126,12 +126,6 @@ def slices_from_events(
     if events.origin is None:
         return slices.assign(time=slices["time"] / SECOND)
     return slices.assign(time=events.origin + pd.to_timedelta(slices["time"], unit="ns"))
-
-
-def _check_positive(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value < np.inf:
-            raise ValueError(f"{name} must be positive, not {value}")
 
 
 def _lots(slices: pd.DataFrame, name: str, lot: float) -> Ints:

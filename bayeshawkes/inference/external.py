@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
 from ..events import Events
+from ..processes.outcomes import Trace, tracer
 from ..processes.parameters import Params
-from ..processes.protocol import Trace, tracer
 from ..recursion import likelihood
 from ..recursion.pieces import checked_knots, cut_pieces
 from .convergence import Convergence, diagnose

@@ -12,8 +12,9 @@ from scipy.special import ndtri
 from ..arrays import Floats, FrozenDict, frozen
 from ..display import card
 from ..events import Events
+from ..processes.outcomes import Trace
 from ..processes.parameters import Params
-from ..processes.protocol import Model, Process, Trace
+from ..processes.protocol import Model, Process
 from .convergence import Convergence
 
 if TYPE_CHECKING:

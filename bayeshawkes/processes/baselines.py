@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion.likelihood import loglik_gradient
 from ..recursion.pieces import END, LEFT, RIGHT, START, cut_pieces, exposures, split_pieces
-from .days import DAY, HOUR, clock_times, traded_hours
+from .days import DAY, HOUR, clock_times, traded_hours, turn_of_day
 
 CONSTANT_UP_TO = 2 * HOUR
 DAILY_FROM = 26 * HOUR
@@ -20,6 +20,8 @@ EVENTS_PER_VALUE = 100
 STRAY_SHARE = 0.02
 MOST_KNOTS = 2000
 MOST_LEVELS = 400
+ONE_LEVEL = 10**9
+"""As `days_per_level`, it puts all the days on one level."""
 # Excitation slower than this share of the knots' usual spacing, in open time, can mimic the baseline, and would
 # be credited with the daily cycle.
 REACH = 0.25
@@ -42,6 +44,18 @@ class Layout:
         spacings = np.bincount(self.pieces[:, LEFT].astype(int), self.pieces[:, END] - self.pieces[:, START])
         return REACH * float(np.quantile(spacings, 0.5, weights=spacings, method="inverted_cdf"))
 
+    def per_node(self, name: str, value: Any) -> Floats:
+        """A value for each level if `name` is "level", and else for each knot. One value stands for all."""
+        what, size = ("level", self.levels) if name == "level" else ("knot", self.knots)
+        value = np.array(value, dtype=float, ndmin=1)
+        if len(value) not in (1, size):
+            raise ValueError(f"{name} has {len(value)} values, but the baseline has {size} {what}{'s' * (size > 1)}.")
+        return np.broadcast_to(value, size).copy()
+
+    def carried(self, level: Floats) -> Floats:
+        """The levels of the first days, on the last axis, for all of this layout's. The last one lasts."""
+        return level[..., np.minimum(np.arange(self.levels), level.shape[-1] - 1)]
+
     def tally(self, events: Events) -> tuple[Floats, Floats]:
         """The events that fall to each node's hat function, and its seconds of open market; (levels, knots)."""
         nodes, none = self.levels * self.knots, np.empty(0)
@@ -49,6 +63,14 @@ class Layout:
         # At unit rates, the derivative in a node's rate is its events less its seconds.
         gradient = loglik_gradient(events.times, frozen(self.pieces), np.ones(nodes), none, none)[1]
         return np.maximum(gradient + seconds, 0).reshape(-1, self.knots), seconds.reshape(-1, self.knots)
+
+
+def node_rates(shape: Any, level: Any, xp: Any = np) -> Any:
+    """A value per knot, times the levels if there are any, at each node; on the last axis."""
+    if level is None:
+        return shape
+    table = level[..., :, None] * shape[..., None, :]
+    return table.reshape((*table.shape[:-2], -1)) if xp is np else table.flatten(table.ndim - 1)
 
 
 def _increasing(name: str, values: Sequence[float], least: int = 2) -> tuple[float, ...]:
@@ -180,7 +202,7 @@ class DailyBaseline:
             per_day = round(len(events) * DAY / (events.end - events.start))
             most = min(len(events) // EVENTS_PER_VALUE, max(6, per_day))
             hours = (_spread_knots(traded_hours(events, _sessions(events)) * HOUR, self.spacing, most) / HOUR).tolist()
-            used = DailyBaseline(hours, days_per_level=10**9).layout(events)
+            used = DailyBaseline(hours, days_per_level=ONE_LEVEL).layout(events)
             hours = np.array(hours)[exposures(used.pieces, used.knots) > 0].tolist()
         days_per_level = self.days_per_level
         if days_per_level is None:
@@ -193,7 +215,7 @@ class DailyBaseline:
             return self.resolve(events).layout(events)
         hours, count = np.array(self.hours), len(self.hours)
         # The day turns midway through the hours that the knots leave out, where the shape is flat.
-        turn = min((hours[-1] - 24 + hours[0]) / 2, hours[0])
+        turn = min(turn_of_day(hours[0], hours[-1]), hours[0])
         knots = clock_times(events, np.concatenate([[turn], hours]), zero=events.start)
         day, place = np.divmod(np.arange(len(knots)), count + 1)
         left, right = day * count + np.maximum(place - 1, 0), day * count + np.minimum(place, count - 1)

@@ -1,4 +1,4 @@
-"""Models by name, and from the plain data that describes them."""
+"""Models from the plain data that describes them."""
 
 from collections.abc import Mapping
 from typing import Any

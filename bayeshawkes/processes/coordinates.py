@@ -150,6 +150,15 @@ class Coordinates:
         blocks = [(b.name, b.prior.family, len(b.shape), b.sides, b.cut) for b in self.blocks]
         return f"{blocks} {sorted(self.constants)} {self.variant}"
 
+    def _draws(self, variables: Mapping[str, Any], xp: Any) -> tuple[int, ...]:
+        """The leading axes of the variables, which only numpy's have."""
+        first = self.blocks[0]
+        return np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
+
+    def _broadcast(self, values: Values, variables: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]) -> Values:
+        """These values, with what is fixed repeated for each draw of the variables."""
+        return {name: np.broadcast_to(values[name], self._draws(variables, np) + x) for name, x in shapes.items()}
+
     def _constrain(self, points: Floats) -> Values:
         parts = split(points, self.shapes)
         return {block.name: block.constrain(parts[block.name]) for block in self.blocks}

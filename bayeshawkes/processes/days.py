@@ -1,7 +1,5 @@
 """Between the events' seconds and the local time of day, clock changes included."""
 
-import re
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -15,23 +13,6 @@ DAY = 24 * HOUR
 LEAST_CLOSURE = HOUR / 4
 MOST_DAYS = 40_000
 SECOND = pd.Timedelta(seconds=1)
-UNITS = {"s|secs?|seconds?|": 1.0, "m|mins?|minutes?": 60.0, "h|hrs?|hours?": HOUR, "d|days?": DAY, "w|weeks?": 7 * DAY}
-
-type Length = str | float | pd.Timedelta
-"""Seconds, or a text such as "30min", "1h" or "day"."""
-
-
-def seconds_in(length: Length, name: str) -> float:
-    seconds = np.nan
-    if isinstance(length, str):
-        for unit, size in UNITS.items():
-            if length.strip() and (match := re.fullmatch(rf"(\d+\.?\d*|\.\d+)? *(?:{unit})", length.strip().lower())):
-                seconds = float(match[1] or 1) * size
-    else:
-        seconds = float(length) if isinstance(length, Real) else pd.Timedelta(length).total_seconds()
-    if not 0 < seconds < np.inf:
-        raise ValueError(f"{name} must be a length such as 900s, 30min, 1h or day, not {length!r}.")
-    return seconds
 
 
 def open_seconds(events: Events, times: ArrayLike) -> Floats:
@@ -84,3 +65,14 @@ def traded_hours(events: Events, segments: Floats) -> Floats:
     after = after[closures[after] >= LEAST_CLOSURE]
     starts = opens[after] + DAY * (after < after[0])
     return np.column_stack([starts, np.append(starts[1:], starts[0] + DAY) - np.roll(closures[after], -1)]) / HOUR
+
+
+def is_open(spans: Floats, times: Floats) -> np.ndarray:
+    """Which times lie within the increasing `spans`, whose first two columns are their starts and ends."""
+    rows = np.searchsorted(spans[:, 0], times, "right") - 1
+    return (rows >= 0) & (times <= spans[rows, 1])
+
+
+def turn_of_day(first: float, last: float) -> float:
+    """The hour midway through the closure between a day's `last` hour and the next day's `first`."""
+    return (last - 24 + first) / 2

@@ -65,3 +65,8 @@ class Prior:
     def __repr__(self) -> str:
         shown = (f"{name}={value}" for name, value in self.items)
         return f"{self.family}({', '.join(shown)})"
+
+
+STANDARD = Prior("Normal", mu=0, sigma=1)
+LEVEL = Prior("LogNormal", mu=0, sigma=1)
+"""The default of a day's level, against the busiest day's."""

@@ -15,8 +15,8 @@ from .description import Described, checked_events
 from .distributions import Prior
 from .driven_law import Diffusion
 from .driven_params import NAMES, SCALARS, VECTORS, checked, node_factors, normalised, read_params, shares_of
-from .driven_paths import SCHEMES, Scheme, draw_path
-from .protocol import Path
+from .driven_paths import Scheme, check_scheme, draw_path
+from .outcomes import Path
 from .scales import Scales
 
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ class DrivenPoisson(Described):
     scales: Scales | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if self.scheme not in SCHEMES:
-            raise ValueError(f"scheme must be one of {', '.join(SCHEMES)}, not {self.scheme!r}.")
+        check_scheme(self.scheme)
         self._check_shared(self.name, [name for name in NAMES if name != "factor"])
         vars(self).update(priors=FrozenDict(self.priors), fixed=FrozenDict(checked(self.fixed, self.m)))
 

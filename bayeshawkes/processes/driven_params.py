@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..recursion.pieces import exposures
-from .baselines import Layout
+from .baselines import Layout, node_rates
 from .driven_law import Diffusion
 from .parameters import Values
 
@@ -47,12 +47,8 @@ def sizes_of(layout: Layout) -> dict[str, int]:
 
 def per_node(values: Mapping[str, Any], layout: Layout) -> Values:
     """The baseline's vectors, as far as they are given, with one value standing for all."""
-    sizes = sizes_of(layout)
-    for name, what in zip(VECTORS, ("knot", "level"), strict=True):
-        if len(values.get(name, [1])) not in (1, size := sizes.get(name, 1)):
-            count = len(values[name])
-            raise ValueError(f"{name} has {count} values, but the baseline has {size} {what}{'s' * (size > 1)}.")
-    return {name: np.full(size, values[name]) for name, size in sizes.items() if name in values}
+    given = {name: layout.per_node(name, values[name]) for name in VECTORS if name in values}
+    return {name: value for name, value in given.items() if name in sizes_of(layout)}
 
 
 def read_params(layout: Layout, fixed: Mapping[str, Any], params: Mapping[str, Any], m: float) -> Values:
@@ -95,10 +91,9 @@ def normalised(values: Mapping[str, Any], shares: Any) -> dict[str, Any]:
     return vectors
 
 
-def node_factors(params: Mapping[str, Any]) -> Any:
+def node_factors(params: Mapping[str, Any], xp: Any = np) -> Any:
     """The factor at each node of the layout, from one set of normalised parameters."""
-    factor = params.get("factor", np.ones(1))
-    return (params["level"][:, None] * factor[None, :]).ravel() if "level" in params else factor
+    return node_rates(params.get("factor", np.ones(1)), params.get("level"), xp)
 
 
 def shares_of(layout: Layout) -> Floats:

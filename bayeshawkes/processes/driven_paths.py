@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, check_positive
 from ..events import Events
 from ..recursion import driven_paths as loops
 from .driven_law import Diffusion
-from .evaluate import MOST_EVENTS
+from .evaluate import MOST_EVENTS, checked_count
 
 type Scheme = Literal["positive", "exponential", "fixed", "milstein", "sde"]
 
@@ -35,6 +35,11 @@ class Drawn(NamedTuple):
     rates: Floats
     final_rate: float
     """The hidden rate where the path stopped, from which another can go on."""
+
+
+def check_scheme(scheme: str) -> None:
+    if scheme not in SCHEMES:
+        raise ValueError(f"scheme must be one of {', '.join(SCHEMES)}, not {scheme!r}.")
 
 
 def draw_path(
@@ -118,19 +123,14 @@ def driven_path(
     - "sde": Eqs. 6 and 7 for the rate, with a step set by `kappa`, and Poisson events at that rate
     """
     diffusion = Diffusion.of(params, m)
-    if scheme not in SCHEMES:
-        raise ValueError(f"scheme must be one of {', '.join(SCHEMES)}, not {scheme!r}.")
-    for name, value in {"duration": duration, "kappa": kappa, "rate": 1.0 if rate is None else rate}.items():
-        if not 0 < value < np.inf:
-            raise ValueError(f"{name} must be a positive number, not {value!r}.")
-    if not 0 <= max_events < np.inf:
-        raise ValueError(f"max_events must be a count, not {max_events!r}.")
+    check_scheme(scheme)
+    check_positive(duration=duration, kappa=kappa, rate=1.0 if rate is None else rate)
     if scheme == "sde" and kappa < (least := diffusion.shape[0] / np.sqrt(MOST_STEPS_PER_EVENT)):
         raise ValueError(
             f"kappa = {kappa:g} would take over {MOST_STEPS_PER_EVENT:,} steps per event: "
             f"raise it to {least:.2g} or more, or use another scheme."
         )
-    rng, most = np.random.default_rng(seed), int(max_events)
+    rng, most = np.random.default_rng(seed), checked_count(max_events)
     path = draw_path(rng, diffusion, 0.0, duration, most, rate=rate, detailed=True, scheme=scheme, kappa=kappa)
     if len(path.times) > most:
         raise ValueError(

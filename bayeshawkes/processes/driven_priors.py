@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from .coordinates import Block, Coordinates
-from .distributions import Prior
+from .distributions import LEVEL, STANDARD, Prior
 from .driven_params import SCALARS, public_params
 from .parameters import Space, Values
 from .scales import Scales
 
-STANDARD = Prior("Normal", mu=0, sigma=1)
-LEVEL = Prior("LogNormal", mu=0, sigma=1)
 # Each default is lognormal, with this median and sigma, in a quantity that the data fixes apart from the others:
 # gamma - 1/2; eps in mean gaps; the volatility; and the mode of the stationary law at eps = 0, in mean gaps.
 DEFAULTS = {"gamma": (0.3, 1.0), "eps": (0.05, 1.5), "sigma": (0.02, 1.5), "tau0": (1.0, 1.0)}
@@ -81,9 +79,7 @@ class DrivenPriors(Coordinates):
         values |= {"share": values["eps"] / whole, "volatility": values["sigma"] / whole}
         if xp is not np:
             return {name: values[name] for name in self._space.shapes}
-        first = self.blocks[0]
-        draws = np.shape(variables[first.name])[: -len(first.shape) or None]
-        return {name: np.broadcast_to(values[name], draws + shape) for name, shape in self._space.shapes.items()}
+        return self._broadcast(values, variables, self._space.shapes)
 
     def variables(self, values: Values) -> Values:
         params = public_params(values, self.constants)

@@ -1,21 +1,21 @@
 """A driven model with its events: the `Process` that fits and tests work on."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, frozen
+from ..arrays import Floats
 from ..events import Events
 from ..recursion import driven_filter, driven_logs
-from ..recursion.driven_filter import EVENT, FLOOR
-from ..recursion.driven_grid import COARSE_STEP, FINE_STEP, chain_on, narrow_nodes, wide_nodes
+from ..recursion.driven_filter import EVENT
+from ..recursion.driven_grid import COARSE_STEP, chain_on, narrow_nodes
 from ..recursion.driven_solve import RATES
 from ..recursion.driven_steps import Clock, Steps, changed, cut_steps
 from ..recursion.pieces import END, START, pieces_until
 from .baselines import pieces_ahead
+from .days import is_open
 from .driven import DrivenPoisson
 from .driven_notes import describe_spreads
 from .driven_params import (
@@ -31,44 +31,17 @@ from .driven_params import (
 )
 from .driven_paths import draw_path
 from .driven_priors import DrivenPriors
+from .driven_refinement import Filtered, Grid, refine
 from .driven_starts import find_starts
-from .parameters import Parameter, Params, Space, Values
-from .protocol import Future, Process, Trace
+from .outcomes import Future, Trace
+from .parameters import Parameter, Params, Space, Values, each_draw, reported
+from .protocol import Process
 
 if TYPE_CHECKING:
     import pymc as pm
 
 LEAST_GAMMA, MOST_GAMMA, MOST_SHARE = 0.501, 50.0, 0.999
 LEAST_VOLATILITY, MOST_VOLATILITY = 1e-5, 10.0
-# The grid is halved until the log-likelihood's error is below this many nats, times the root of the events in units
-# of `USUAL_EVENTS`; or until it has this many nodes, or this many nodes times steps. Many draws share a rougher one.
-TOLERANCE, ROUGH_TOLERANCE, USUAL_EVENTS = 0.1, 0.5, 15_000
-MOST_NODES, MOST_WORK = 40_000, 1e9
-# If a higher floor on the weights changes the value, it is found in logs, and that work counts this many times.
-HIGHER_FLOOR, LOGS_COST = 1e20 * FLOOR, 4
-
-
-class Grid(NamedTuple):
-    """The mean gaps to filter on, and the least weight of each. With a floor of 0, the slow filter in logs runs."""
-
-    nodes: Floats
-    floor: float = FLOOR
-
-
-class Filtered(NamedTuple):
-    """A grid, and for each step the intensity at its end and the compensator over it."""
-
-    grid: Grid
-    intensity: Floats
-    spent: Floats
-
-    def loglik(self, steps: Steps) -> float:
-        with np.errstate(divide="ignore"):
-            return float(np.log(self.intensity[steps.events]).sum() - self.spent[steps.warm :].sum())
-
-
-def each_draw(draws: Params) -> list[Params]:
-    return [dict(zip(draws, values, strict=True)) for values in zip(*draws.values(), strict=True)]
 
 
 class DrivenProcess:
@@ -154,7 +127,7 @@ class DrivenProcess:
 
         params, gaps, parts = public_params(values, data), data["gaps"], []
         if self.sizes:
-            gaps, factors = changed(gaps, data, node_factors(params))
+            gaps, factors = changed(gaps, data, node_factors(params, pt))
             parts.append(pt.log(factors * data["scored"] + (1 - data["scored"])).sum())
         chain = chain_on(data["nodes"], params, data["m"], pt)
         return sum(parts, scored_loglik(gaps, data["kinds"], data["warm"], chain))
@@ -166,7 +139,7 @@ class DrivenProcess:
         params = public_params(values, self.constants)
         if "eps" in self.model.fixed:
             params["eps"] = np.full(np.shape(params["eps"]), self.model.fixed["eps"])
-        return {name: frozen(value) if np.ndim(value) else float(value) for name, value in params.items()}
+        return reported(params)
 
     def values(self, params: Mapping[str, Any]) -> Values:
         values = self.own(read_params(self.layout, self.model.fixed, params, self.model.m))
@@ -191,9 +164,9 @@ class DrivenProcess:
     def continued(self, fitted: "DrivenProcess", draws: Params) -> Params:
         if not self.sizes:
             return draws
-        count, last = len(draws["tau0"]), np.minimum(np.arange(self.layout.levels), fitted.layout.levels - 1)
+        count = len(draws["tau0"])
         factor, level = (draws.get(name, np.ones((count, 1))) for name in ("factor", "level"))
-        vectors = {"factor": factor, "level": level[:, last]}
+        vectors = {"factor": factor, "level": self.layout.carried(level)}
         # Over more events the factor has another mean, which the hidden gaps take up to leave the rate as it was.
         mean = np.einsum("dl,lk,dk->d", vectors["level"], self.constants["shares"], factor)
         scalars = {name: draws[name] / (1 if name == "gamma" else mean) for name in SCALARS}
@@ -217,12 +190,12 @@ class DrivenProcess:
             self._notes = {key: describe_spreads(self, draws)}
         return dict(self._notes[key])
 
-    def _changed(self, params: Params, steps: Steps) -> tuple[Floats, Floats]:
+    def changed_gaps(self, params: Params, steps: Steps) -> tuple[Floats, Floats]:
         return changed(steps.gaps, steps.places, node_factors(params)) if self.sizes else (steps.gaps, np.ones(1))
 
     def inputs(self, params: Params, steps: Steps, nodes: Floats) -> tuple[Floats, Floats, Floats]:
         """The changed gaps, the chain, and the factor at the end of each step."""
-        gaps, factors = self._changed(params, steps)
+        gaps, factors = self.changed_gaps(params, steps)
         with np.errstate(all="ignore"):
             chain = chain_on(nodes, params, self.model.m)
         return gaps, chain, np.broadcast_to(factors, gaps.shape)
@@ -238,26 +211,7 @@ class DrivenProcess:
         return Filtered(grid, rates * factors, spent)
 
     def refined(self, params: Params, rough: bool = False) -> Filtered:
-        """The filter on a grid that is fine enough for these parameters. Its error goes as the step squared."""
-        steps, step, floor = self.steps, COARSE_STEP if rough else FINE_STEP, FLOOR
-        gaps, reach = self._changed(params, steps)[0], params["tau0"] * self.model.diffusion(params).ceiling
-        tolerance = (ROUGH_TOLERANCE if rough else TOLERANCE) * np.sqrt(max(len(gaps) / USUAL_EVENTS, 1))
-        before = self.run(params, steps, Grid(wide_nodes(gaps, self.gap, 2 * step, reach))).loglik(steps)
-        while True:
-            nodes = wide_nodes(gaps, self.gap, step, reach)
-            result = self.run(params, steps, Grid(nodes, floor))
-            if (value := result.loglik(steps)) == -np.inf:
-                return result
-            if floor and self.run(params, steps, Grid(nodes, HIGHER_FLOOR)).loglik(steps) > value + tolerance:
-                floor = 0.0
-                continue
-            if (error := abs(value - before) / 3) <= tolerance:
-                return result
-            if len(nodes) > MOST_NODES or len(nodes) * len(gaps) * (1 if floor else LOGS_COST) > MOST_WORK:
-                if error > 10 * tolerance:
-                    warnings.warn(f"The driven log-likelihood may be {error:.2g} nats off here.", stacklevel=2)
-                return result
-            before, step = value, step / 2
+        return refine(self, params, rough)
 
     def grid_for(self, draws: list[Params]) -> Grid:
         """One grid for all these draws."""
@@ -279,8 +233,7 @@ class DrivenProcess:
             yield self.trace(self.run(params, steps, grid), steps)
 
     def is_open(self, times: Floats) -> np.ndarray:
-        rows = np.searchsorted(self.pieces[:, START], times, "right") - 1
-        return (rows >= 0) & (times <= self.pieces[rows, END])
+        return is_open(self.pieces, times)
 
     def probed(self, times: Floats, last: bool = False) -> Steps:
         """The steps with a pause at each of these increasing times at which the market is open."""
@@ -308,12 +261,12 @@ class DrivenProcess:
     ) -> Iterator[Future]:
         steps, diffusion = self.probed(origins, last=True), self.model.diffusion(params)
         known = iter(self._rates_at(params, steps, steps.probes, repeats, rng))
-        for origin, is_open in zip(origins, self.is_open(origins), strict=True):
+        for origin, within in zip(origins, self.is_open(origins), strict=True):
             pieces = pieces_ahead(self.baseline, self.events, self.layout, origin, lags[-1])
             pieces[:, [START, END]] -= origin
             clock = Clock(pieces, node_factors(params))
             readings, factors = clock.read(lags)
-            for rate in next(known) if is_open else [None] * repeats:
+            for rate in next(known) if within else [None] * repeats:
                 end, scheme = clock.edges[-1], self.model.scheme
                 path = draw_path(rng, diffusion, 0.0, end, most, rate=rate, detailed=True, scheme=scheme)
                 rates = np.append(path.rates, path.final_rate)[np.searchsorted(path.times, readings)]

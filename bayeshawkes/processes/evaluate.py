@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..events import Events
+from .outcomes import Trace
 from .parameters import Params
-from .protocol import Model, Process, Trace
+from .protocol import Model, Process
 
 MOST_EVENTS, MOST_REMEMBERED = 20_000_000, 100_000
 
@@ -78,6 +79,12 @@ def compensator(model: Model, events: Events, params: Mapping[str, Any], times: 
     return _probe(model, events, params, times, 1)
 
 
+def checked_count(max_events: float) -> int:
+    if not 0 <= max_events < 2**62:
+        raise ValueError(f"max_events must be a count, not {max_events!r}.")
+    return int(max_events)
+
+
 def simulate(
     model: Model,
     params: Mapping[str, Any],
@@ -98,7 +105,7 @@ def simulate(
         if duration is None or not 0 < duration < np.inf:
             raise ValueError(f"duration must be a positive number of seconds, not {duration!r}.")
         like = Events([], 0.0, duration, origin=origin)
-    path = model.simulate(params, like, np.random.default_rng(seed), int(max_events))
+    path = model.simulate(params, like, np.random.default_rng(seed), checked_count(max_events))
     if len(path.times) > max_events:
         raise ValueError(
             f"The simulation stopped at {max_events:,} events, {path.times[-1] - like.start:.6g} s in. A process with "

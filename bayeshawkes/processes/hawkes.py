@@ -14,7 +14,7 @@ from .distributions import Prior
 from .hawkes_jumps import season_hours
 from .hawkes_params import check_fixed, names_of
 from .kernels import Kernel, PowerLaw, combine
-from .protocol import Path
+from .outcomes import Path
 from .scales import Scales
 
 if TYPE_CHECKING:

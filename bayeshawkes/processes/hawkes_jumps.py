@@ -13,21 +13,13 @@ import numpy as np
 from ..arrays import Floats
 from ..events import Events
 from ..recursion import jumps
-from .baselines import DailyBaseline, pieces_ahead
-from .coordinates import Block
-from .distributions import Prior
+from .baselines import ONE_LEVEL, DailyBaseline, pieces_ahead
 from .parameters import Parameter, Values
 
 if TYPE_CHECKING:
     from .hawkes import Hawkes
 
 SEASON_SPACING = 1800.0
-ONE_LEVEL = 10**9
-# The log of a season is asinh(amplitude * sinh(TAILS * g)), where g is a Gaussian process over the day
-# with correlation exp(-hours apart / SMOOTHING). Without those heavy tails, a short lull would be smoothed away.
-SMOOTHING, TAILS = 2.0, 1.5
-AMPLITUDE = Prior("HalfNormal", sigma=0.1)
-STANDARD = Prior("Normal", mu=0, sigma=1)
 MOST_EXPONENT = 5.0
 UNSIZED_DRAWS = 10_000
 
@@ -132,6 +124,10 @@ class Jumps:
             if value.shape != neutral.shape or not np.all(np.isfinite(value)):
                 what = f"a row of {len(self.hours)} for each of {self.parts} parts" if neutral.ndim else "one number"
                 raise ValueError(f"{name} must be {what}, all finite.")
+            if name in self.fixed and not np.isclose(value, self.fixed[name]):
+                raise ValueError(
+                    f"The model fixes {name} at {self.fixed[name]}, but the parameters give {given[name]}."
+                )
             values[name] = value
         if self.seasonal:
             means = self._means(values["season"], self.data)[:, 0]
@@ -158,41 +154,3 @@ class Jumps:
         groups = np.repeat(np.arange(types, dtype=float), counts)
         factors = jumps.size_jumps(np.concatenate(logs), groups, float(values["size_exponent"]))[0]
         return np.concatenate(sizes), factors, np.cumsum([0.0, *counts])
-
-    def blocks(self) -> tuple[list[Block], Values]:
-        """The priors' variables and constants."""
-        blocks, constants = [], {}
-        if self.seasonal:
-            apart = np.abs(self.hours[:, None] - self.hours)
-            correlation = np.exp(-np.minimum(apart, 24 - apart) / SMOOTHING) + 1e-3 * np.eye(len(apart))
-            constants["season_root"] = np.linalg.cholesky(correlation).T
-            blocks.append(Block("season_amplitude", "season", AMPLITUDE, (self.parts,)))
-            blocks.append(Block("season_standard", "season", STANDARD, self.neutral["season"].shape))
-        if "size_exponent" in self.fixed:
-            constants["size_exponent_fixed"] = np.asarray(self.fixed["size_exponent"])
-        elif self.marks:
-            blocks.append(Block("size_exponent", "size_exponent", self.priors.get("size_exponent", STANDARD)))
-        return blocks, constants
-
-    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
-        values = {}
-        if self.seasonal:
-            field = TAILS * variables["season_standard"] @ data["season_root"]
-            values["season"] = xp.exp(xp.arcsinh(variables["season_amplitude"][..., None] * xp.sinh(field)))
-        if self.marks:
-            values["size_exponent"] = (
-                data["size_exponent_fixed"] if "size_exponent" in self.fixed else variables["size_exponent"]
-            )
-        return values
-
-    def variables(self, values: Values) -> Values:
-        """A start for the sampler's search. The noisy seasons of a maximum of the likelihood would be a poor one."""
-        found = {"size_exponent": values["size_exponent"]} if self.marks else {}
-        if self.seasonal:
-            found |= {"season_amplitude": np.full(self.parts, 0.05), "season_standard": 0 * self.neutral["season"]}
-        return found
-
-    def table(self) -> dict[str, str]:
-        exponent = "fixed" if "size_exponent" in self.fixed else repr(self.priors.get("size_exponent", STANDARD))
-        season = f"a heavy-tailed process over the day, correlated over {SMOOTHING:g} h, with amplitude {AMPLITUDE}"
-        return {name: season if name == "season" else exponent for name in self.neutral}

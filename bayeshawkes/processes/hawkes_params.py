@@ -5,12 +5,13 @@ place, so that each weight is free of the others.
 """
 
 from collections.abc import Mapping
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
-from .baselines import Layout
+from .baselines import Layout, node_rates
 from .kernels import Kernel
 from .parameters import Values
 
@@ -61,13 +62,16 @@ def check_fixed(kernel: Kernel, fixed: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def per_node(name: str, value: Any, layout: Layout) -> Floats:
-    """`mu` or `level`, with one value standing for all."""
-    value, size = np.array(value, dtype=float, ndmin=1), layout.knots if name == "mu" else layout.levels
-    if len(value) not in (1, size):
-        what = "knot" if name == "mu" else "level"
-        raise ValueError(f"{name} has {len(value)} values, but the baseline has {size} {what}{'s' * (size > 1)}.")
-    return np.broadcast_to(value, size).copy()
+def _agrees(name: str, value: Floats, held: Any) -> bool:
+    """Terms may come in any order, as they are reported by timescale. Knots and levels keep their places."""
+    held = np.array(held, dtype=float)
+    if name in ("branching", "tau"):
+        orders = np.array(list(permutations(value)))
+    elif value.size == 1 or held.size in (1, value.size):
+        orders = np.atleast_2d(value)
+    else:
+        return False
+    return bool((np.isclose(orders, held, atol=0 if name.startswith("tau") else 1e-8) | np.isnan(held)).all(1).any())
 
 
 def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params: Mapping[str, Any]) -> Values:
@@ -75,7 +79,7 @@ def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params
     given = {"level": 1.0} | {k: v for k, v in fixed.items() if None not in np.atleast_1d(v)} | dict(params)
     values = {name: _checked(kernel, name, value, gaps=False) for name, value in given.items()}
     for name, held in fixed.items():
-        if name in values and not all(np.isclose(values[name], x).any() for x in np.atleast_1d(held) if x is not None):
+        if name in values and not _agrees(name, values[name], held):
             raise ValueError(f"The model fixes {name} at {held}, but the parameters give {given[name]}.")
     if kernel.power_law is None and kernel.exponentials == 1 and "n" in values:
         values.setdefault("branching", values["n"].reshape(1))
@@ -90,7 +94,7 @@ def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params
         raise ValueError(
             f"n is the whole branching ratio, but it is {values['n']:g} and branching sums to {exponentials:g}."
         )
-    values |= {name: per_node(name, values[name], layout) for name in ("mu", "level")}
+    values |= {name: layout.per_node(name, values[name]) for name in ("mu", "level")}
     if layout.levels == 1:
         values["mu"] = values["mu"] * values.pop("level")
     return own_values(kernel, values)
@@ -126,16 +130,8 @@ def public_params(kernel: Kernel, knots: int, values: Mapping[str, Any], xp: Any
     return {name: params[name] for name in (*names_of(kernel), "size_exponent", "season") if name in params}
 
 
-def node_rates(values: Mapping[str, Any], xp: Any = np) -> Any:
-    """The baseline at each node, on the last axis."""
-    if "level" not in values:
-        return values["mu"]
-    table = values["level"][..., :, None] * values["mu"][..., None, :]
-    return table.reshape((*table.shape[:-2], -1)) if xp is np else table.flatten(table.ndim - 1)
-
-
 def recursion_inputs(
     kernel: Kernel, values: Mapping[str, Any], constants: Mapping[str, Any], xp: Any = np
 ) -> tuple[Any, Any, Any]:
     """(rates, branching, tau), on the last axis. `xp` is numpy or `pytensor.tensor`."""
-    return node_rates(values, xp), *kernel.terms(values, constants, xp)
+    return node_rates(values["mu"], values.get("level"), xp), *kernel.terms(values, constants, xp)

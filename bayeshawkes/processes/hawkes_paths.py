@@ -1,6 +1,7 @@
 """Simulating a Hawkes process: over its events' segments, or onwards from a moment in them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..recursion.jumps import interpolate
 from ..recursion.pieces import END, START, edge_rates, split_pieces
-from ..recursion.simulation import Labelling, sums_at, thin
+from ..recursion.simulation import BATCH, Labelling, sums_at, thin
 from .baselines import pieces_ahead
+from .outcomes import Future, Path
 from .parameters import Values
-from .protocol import Future, Path
 
 if TYPE_CHECKING:
     from .hawkes_process import HawkesProcess
@@ -52,33 +53,36 @@ class Simulator:
         labelling = None if process.plain else Labelling(edges, self.shares, process.data["rows"], factors, *self.pool)
         return np.array(pieces), edges.sum(0), labelling
 
-    def run(self, prepared: tuple, excitation: Floats, most: int) -> tuple[Path, Floats]:
-        """The events, and the intensity at the end of each piece."""
-        pieces, edges, labelling = prepared
-        times, kinds, picks, closing = thin(
-            self.rng, pieces, edges, self.heights, self.tau, excitation.copy(), labelling, most
-        )
-        labels: dict[str, Any] = {}
-        if self.process.model.types:
-            labels |= {"types": kinds.astype(int), "type_names": self.process.model.types}
-        if self.process.jumps.marks:
-            labels["sizes"] = self.sizes[picks.astype(int)]
-        times.flags.writeable = False  # So that `Events` need not copy them.
-        return Path(times, labels), closing
+    def run(self, prepared: tuple, excitation: Floats, most: int, paths: int = 1) -> Iterator[tuple[Path, Floats]]:
+        """Each path's events, and its intensity at the end of each piece."""
+        (pieces, edges, labelling), names = prepared, self.process.model.types
+        while paths:
+            batch = min(paths, 1 + BATCH // len(pieces))
+            times, kinds, picks, closing, firsts = thin(
+                self.rng, pieces, edges, self.heights, self.tau, excitation, labelling, most, batch
+            )
+            times.flags.writeable = False  # So that `Events` need not copy them.
+            for (first, last), ends in zip(pairwise(firsts.tolist()), closing, strict=True):
+                labels: dict[str, Any] = {"types": kinds[first:last].astype(int), "type_names": names} if names else {}
+                if self.process.jumps.marks:
+                    labels["sizes"] = self.sizes[picks[first:last].astype(int)]
+                yield Path(times[first:last], labels), ends
+            paths -= len(closing)
 
     def whole(self, most: int) -> Path:
         process = self.process
         prepared = self.prepare(process.pieces, process.data.get("season_pieces"))
-        return self.run(prepared, self.excitation(np.array([process.events.start]), history_only=True)[0], most)[0]
+        return next(self.run(prepared, self.excitation(np.array([process.events.start]), history_only=True)[0], most))[
+            0
+        ]
 
     def futures(self, origins: Floats, lags: Floats, repeats: int, most: int) -> Iterator[Future]:
         for origin, excitation in zip(origins, self.excitation(origins), strict=True):
             prepared = self.prepare(*_ahead(self.process, float(origin), lags))
             rows = np.searchsorted(prepared[0][:, END], origin + lags).clip(max=len(prepared[0]) - 1)
-            for _ in range(repeats):
-                path, closing = self.run(prepared, excitation, most)
-                intensity = np.where(lags > 0, closing[rows], prepared[1][0, 0] + excitation.sum())
-                yield Future(path.times - origin, intensity, path.labels.get("types"))
+            later, now = lags > 0, prepared[1][0, 0] + excitation.sum()
+            for path, closing in self.run(prepared, excitation, most, repeats):
+                yield Future(path.times - origin, np.where(later, closing[rows], now), path.labels.get("types"))
 
 
 def _ahead(process: "HawkesProcess", origin: float, lags: Floats) -> tuple[Floats, Floats | None]:

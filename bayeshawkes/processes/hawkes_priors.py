@@ -7,8 +7,9 @@ import numpy as np
 
 from ..arrays import Floats
 from .coordinates import Block, Coordinates, bend
-from .distributions import Prior
-from .hawkes_jumps import STANDARD, Jumps
+from .distributions import LEVEL, STANDARD, Prior
+from .hawkes_jumps import Jumps
+from .jump_priors import JumpPriors
 from .kernels import Kernel
 from .parameters import Space, Values
 from .scales import Scales
@@ -18,7 +19,7 @@ DEFAULTS = {
     # Mean 1, and mass near 0, so that data with no excitation gives a small n and not just an upper limit.
     "n": Prior("Gamma", alpha=0.5, beta=0.5),
     "epsilon": Prior("HalfNormal", sigma=1),
-    "level": Prior("LogNormal", mu=0, sigma=1),
+    "level": LEVEL,
 }
 # The baseline's geometric mean is lognormal about the rate that excitation leaves it to explain: a share of
 # 1 - n, bent smoothly to a floor at n = 1. The data fixes mu / (1 - n) tightly, so this also makes a coordinate
@@ -42,7 +43,7 @@ class HawkesPriors(Coordinates):
         jumps: Jumps,
     ) -> None:
         self.blocks: list[Block] = []
-        self.constants, self._kernel, self._jumps = kernel.constants(), kernel, jumps
+        self.constants, self._kernel, self._jumps = kernel.constants(), kernel, JumpPriors(jumps)
         self._space, self._scales, self._priors = space, scales, DEFAULTS | dict(priors)
         self._fixed = {
             name: np.full(p.shape, p.fixed) for name, p in space.parameters.items() if name not in jumps.neutral
@@ -69,7 +70,7 @@ class HawkesPriors(Coordinates):
         self._add_masses(fixed_n)
         if self._count:
             self._add_atoms()
-        blocks, constants = jumps.blocks()
+        blocks, constants = self._jumps.blocks()
         self.blocks, self.constants = self.blocks + blocks, self.constants | constants
 
     def _own_name(self, name: str) -> str:
@@ -193,17 +194,13 @@ class HawkesPriors(Coordinates):
         given = {**variables, "unexcited": unexcited}
         return {name: self._parameter(name, given, data, xp) for name in ("mu", "level") if name in self._free}
 
-    def _draws(self, variables: Mapping[str, Any], xp: Any) -> tuple[int, ...]:
-        first = self.blocks[0]
-        return np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
-
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         draws = self._draws(variables, xp)
         values = self.kernel_values(variables, data, xp, np.zeros(draws))
         values |= self.baseline_values(variables, self._unexcited(values, data, xp), data, xp)
         values |= self._jumps.natural(variables, data, xp)
         if xp is np:
-            return {name: np.broadcast_to(values[name], draws + shape) for name, shape in self._space.shapes.items()}
+            return self._broadcast(values, variables, self._space.shapes)
         return values
 
     def _variable(self, name: str, value: Floats, unexcited: Any = None) -> Values:

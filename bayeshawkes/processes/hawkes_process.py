@@ -12,14 +12,16 @@ from ..events import Events
 from ..recursion import likelihood
 from ..recursion.pieces import exposures, pieces_until
 from . import hawkes_notes
+from .days import is_open
 from .hawkes import Hawkes
 from .hawkes_jumps import Jumps
-from .hawkes_params import own_values, per_node, public_params, read_params, recursion_inputs
+from .hawkes_params import own_values, public_params, read_params, recursion_inputs
 from .hawkes_paths import Simulator
 from .hawkes_priors import HawkesPriors
 from .hawkes_starts import best_order, find_starts
-from .parameters import Parameter, Params, Space, Values
-from .protocol import Future, Path, Process, Trace, tracer
+from .outcomes import Future, Path, Trace, tracer
+from .parameters import Parameter, Params, Space, Values, reported
+from .protocol import Process
 from .scales import CLOCK_TICKS
 
 if TYPE_CHECKING:
@@ -70,7 +72,7 @@ class HawkesProcess:
         layout, scales, root = self.layout, self.scales, np.sqrt(max(len(self.events), 1))
         fixed = {name: np.array(value, dtype=float) for name, value in self.model.fixed.items()}
         counts, seconds = layout.tally(self.events)
-        mu = per_node("mu", fixed.get("mu", np.nan), layout)
+        mu = layout.per_node("mu", fixed.get("mu", np.nan))
         if np.any(np.isnan(mu) & (seconds.sum(0) == 0)):
             raise ValueError(
                 f"{np.sum(seconds.sum(0) == 0)} of the baseline's knots have no open time next to them: "
@@ -80,7 +82,7 @@ class HawkesProcess:
         if layout.levels == 1 and "level" in fixed:
             raise ValueError("level is fixed, but this baseline has no levels on these events.")
         if layout.levels > 1:
-            level = per_node("level", fixed.get("level", np.nan), layout)
+            level = layout.per_node("level", fixed.get("level", np.nan))
             if np.isnan(level).all() and np.isnan(mu).all():
                 level[counts.sum(1).argmax()] = 1.0
             scale = 2 * np.sqrt(seconds.sum(1) * scales.rate / 2)
@@ -163,7 +165,7 @@ class HawkesProcess:
         params = self._public(values, np)
         if "n" in self.model.fixed:
             params["n"] = np.full(np.shape(params["n"]), self.model.fixed["n"])
-        return {name: frozen(value) if np.ndim(value) else float(value) for name, value in params.items()}
+        return reported(params)
 
     @property
     def axes(self) -> dict[str, tuple[str, ...]]:
@@ -248,7 +250,7 @@ class HawkesProcess:
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         # Each time, and each close, joins the events as one with no jump, ahead of any event that it ties with.
         segments, values = self.events.segments, self.own(params)
-        inside = times <= segments[np.searchsorted(segments[:, 0], times, "right") - 1, 1]
+        inside = is_open(segments, times)
         merged, inputs = np.concatenate([times[inside], segments[:, 1], self.times]), self.inputs(values)
         order, added = np.argsort(merged, kind="stable"), len(merged) - len(self.times)
         jumps, types, rows = self.marking(values) or ((), np.empty(0), np.zeros((inputs[2].shape[-1], 2)))
@@ -264,7 +266,7 @@ class HawkesProcess:
         if self.layout.levels == 1:
             return draws
         level = draws.get("level", np.ones((*np.shape(draws["n"]), *[self.targets] * ("excitation" in draws), 1)))
-        return draws | {"level": level[..., np.minimum(np.arange(self.layout.levels), fitted.layout.levels - 1)]}
+        return draws | {"level": self.layout.carried(level)}
 
     def simulate(self, values: Values, rng: np.random.Generator, most: int) -> Path:
         return Simulator(self, values, rng).whole(most)

@@ -24,6 +24,8 @@ STRIDE = 3
 POWER_STRIDE = 4
 CLEAR_GAIN, TERM_SHARE, POWER_SHARE = 50.0, 0.25, 0.75
 MOST_WEIGHT, MOST_GAPS = 0.3, 100_000
+# A weight that starts at exactly zero has no slope in its square root.
+LEAST_START = 1e-3
 EMPTY = np.empty(0)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, frozen
 from ..recursion.links import LINKS, LOG, ROOT, natural
 
 type Values = dict[str, Floats]
@@ -16,6 +16,14 @@ type Values = dict[str, Floats]
 
 type Params = dict[str, Any]
 """Parameters as users see them: floats and arrays."""
+
+
+def reported(params: Mapping[str, Any]) -> Params:
+    return {name: frozen(value) if np.ndim(value) else float(value) for name, value in params.items()}
+
+
+def each_draw(draws: Params) -> list[Params]:
+    return [dict(zip(draws, values, strict=True)) for values in zip(*draws.values(), strict=True)]
 
 
 def split(vector: Floats, shapes: Mapping[str, tuple[int, ...]]) -> Values:
@@ -63,7 +71,7 @@ class Space:
     ) -> None:
         self.parameters = {parameter.name: parameter for parameter in parameters}
         self.shapes = {parameter.name: parameter.shape for parameter in parameters}
-        self.total, (summed, amount) = total, total or ((), 0.0)
+        summed, amount = total or ((), 0.0)
         table = np.empty((6, sum(map(prod, self.shapes.values()))))
         for p, part in zip(parameters, split(table, self.shapes).values(), strict=True):
             for row, entry in enumerate((p.fixed, p.lower, p.upper, LINKS.index(p.link), p.scale, p.name in summed)):

@@ -9,10 +9,11 @@ import numpy as np
 from ..display import card
 from ..events import Events
 from .baselines import ConstantBaseline, DailyBaseline, StepBaseline, default_baseline
-from .days import DAY, HOUR, clock_times, open_seconds, seconds_in, traded_hours
+from .days import DAY, HOUR, clock_times, open_seconds, traded_hours, turn_of_day
 from .description import checked_events
 from .hawkes import Hawkes
-from .protocol import Path
+from .lengths import seconds_in
+from .outcomes import Path
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -80,7 +81,7 @@ class Pooled:
         elif self.by == "day":
             # The day turns midway through the longest daily closure, so that no session is cut at midnight.
             hours = traded_hours(events, events.segments)
-            edges = clock_times(events, np.array([(hours[-1, 1] - 24 + hours[0, 0]) / 2 % 24]), events.start)
+            edges = clock_times(events, np.array([turn_of_day(hours[0, 0], hours[-1, 1]) % 24]), events.start)
         else:
             length = float(self.by)  # type: ignore[arg-type]
             midnights = clock_times(events, np.zeros(1), events.start)

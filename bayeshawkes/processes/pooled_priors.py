@@ -13,8 +13,7 @@ from scipy.linalg import helmert
 
 from ..arrays import Floats, Ints
 from .coordinates import Block
-from .distributions import Prior
-from .hawkes_jumps import STANDARD
+from .distributions import STANDARD, Prior
 from .hawkes_params import sorted_terms
 from .hawkes_priors import HawkesPriors
 from .parameters import Values

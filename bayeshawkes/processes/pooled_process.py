@@ -22,13 +22,14 @@ from .baselines import StepBaseline
 from .hawkes_params import names_of, own_values, public_params, sorted_terms
 from .hawkes_paths import Simulator
 from .hawkes_process import HawkesProcess
-from .parameters import Params, Space, Values
+from .hawkes_starts import LEAST_START
+from .outcomes import Future, Path
+from .parameters import Params, Space, Values, reported
 from .pooled import Pooled
 from .pooled_priors import KERNEL, PooledPriors
-from .protocol import Future, Path, Process
+from .protocol import Process
 
 WINDOW, SPREAD = "window_", "_spread"
-LEAST_START = 1e-3
 
 
 def _weighted(values: Floats, weights: Floats, axis: int) -> tuple[Floats, Floats]:
@@ -142,7 +143,7 @@ class PooledProcess(HawkesProcess):
         return params | {WINDOW + name: value for name, value in own.items()}
 
     def report(self, values: Values) -> Params:
-        return {name: frozen(x) if np.ndim(x) else float(x) for name, x in self._public(values, np).items()}
+        return reported(self._public(values, np))
 
     def _population(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return {name: params[name] for name in names_of(self.kernel) if name in params}
@@ -161,7 +162,8 @@ class PooledProcess(HawkesProcess):
         """A window takes the population's value of whatever has none under `window_...`."""
         given = {name.removeprefix(WINDOW): value for name, value in params.items() if name.startswith(WINDOW)}
         known = {*names_of(self.kernel), *(name.removeprefix("n_") + SPREAD for name in (*KERNEL, "n"))}
-        if unknown := [name for name in params if name.removeprefix(WINDOW) not in known]:
+        known |= {WINDOW + name for name in names_of(self.kernel) if name not in ("mu", "level")}
+        if unknown := [name for name in params if name not in known]:
             raise ValueError(f"{self.model.name} has no parameter {unknown[0]!r}.")
         if wrong := [name for name, value in given.items() if np.shape(value)[:1] != (self.count,)]:
             raise ValueError(f"{WINDOW}{wrong[0]} needs a value for each of the {self.count} windows.")
@@ -251,7 +253,7 @@ class PooledProcess(HawkesProcess):
             past = past[past > self.since[w]]
             left = sums_at(frozen(past), None, simulator.tau, np.zeros(1), self.opens[[w]])[0] * simulator.heights
             prepared = simulator.prepare(self.data["pieces"][self.rows[w] : self.rows[w + 1]], None)
-            parts.append(simulator.run(prepared, left, most)[0].times)
+            parts.append(next(simulator.run(prepared, left, most))[0].times)
             if (most := most - len(parts[-1])) < 0:
                 break
         return Path(np.concatenate(parts[1:]))

@@ -1,71 +1,18 @@
 """What fits, tests and comparisons need of a model. They use nothing else, so any process can join."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ..arrays import Floats, FrozenDict, Ints
+from ..arrays import Floats
 from ..events import Events
-from ..recursion.pieces import END, OPENS
 from .coordinates import Coordinates
+from .outcomes import Future, Path, Trace
 from .parameters import Params, Space, Values
 
 if TYPE_CHECKING:
     from pytensor.tensor import TensorVariable
-
-
-class Trace(NamedTuple):
-    """One value per event. An event's term of the log-likelihood is `log(intensity) - exposure`."""
-
-    intensity: Floats
-    residuals: Floats
-    """The compensator since the event before, or since the segment opened."""
-    exposure: Floats
-    """The residuals, where the last event of a segment also takes the empty stretch up to the close."""
-
-    @property
-    def terms(self) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.intensity) - self.exposure
-
-
-def tracer(events: Events, pieces: Floats) -> Callable[[Floats, Floats, Floats], Trace]:
-    """What makes a `Trace` of the recursion's `trace` on these pieces."""
-    history, closes = len(events.history), np.flatnonzero(np.append(pieces[1:, OPENS], 1))
-    owners = np.maximum(np.searchsorted(events.times, pieces[closes, END], "right") - 1, 0)
-
-    def finish(intensity: Floats, residuals: Floats, tails: Floats) -> Trace:
-        exposure = residuals[history:].copy()
-        if len(exposure):
-            np.add.at(exposure, owners, tails[closes])
-        return Trace(intensity[history:], residuals[history:], exposure)
-
-    return finish
-
-
-class Path(NamedTuple):
-    """Simulated events: one more than was allowed, if there were too many."""
-
-    times: Floats
-    labels: Mapping[str, Any] = FrozenDict()
-    """Further arguments of `Events`, such as `sizes`."""
-
-    def on(self, like: Events) -> Events:
-        past: dict[str, Any] = {"history_types": like.history_types} if "types" in self.labels else {}
-        return Events(
-            self.times, segments=like.segments, history=like.history, origin=like.origin, **self.labels, **past
-        )
-
-
-class Future(NamedTuple):
-    """One simulated continuation of some events."""
-
-    waits: Floats
-    """Its events, in seconds after the origin."""
-    intensity: Floats
-    """Events per second at the lags that were asked for."""
-    types: Ints | None = None
 
 
 class Model(Protocol):

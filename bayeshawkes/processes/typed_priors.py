@@ -14,7 +14,7 @@ from scipy.linalg import helmert
 
 from ..arrays import Ints
 from .coordinates import Block, bend
-from .hawkes_jumps import STANDARD
+from .distributions import STANDARD
 from .hawkes_priors import HawkesPriors
 from .kernels import Kernel
 from .parameters import Values

@@ -15,15 +15,14 @@ from ..arrays import Floats
 from ..events import Events
 from ..recursion import likelihood
 from ..recursion.pieces import END, OPENS
+from .baselines import node_rates
 from .hawkes import Hawkes
-from .hawkes_params import node_rates, sorted_terms
+from .hawkes_params import sorted_terms
 from .hawkes_process import HawkesProcess
+from .hawkes_starts import LEAST_START
 from .parameters import Params, Space, Values
 from .protocol import Process
 from .typed_priors import BASELINE, SHAPES, WEIGHTS, TypedPriors, pair_terms
-
-# A weight that starts at exactly zero has no slope in its square root.
-LEAST_START = 1e-3
 
 
 def spectral_radius(matrix: Any, xp: Any = np) -> Any:
@@ -121,7 +120,11 @@ class TypedProcess(HawkesProcess):
         branching, tau = map(flat, pair_terms(self.kernel, values, data, self.shared, xp))
         branching = xp.concatenate([branching, 0 * branching[..., :1]], -1)
         places = (data[f"{name}_places"].astype("int64") for name in ("weight", "timescale"))
-        return flat(node_rates(values, xp)), branching[..., next(places)], tau[..., next(places)]
+        return (
+            flat(node_rates(values["mu"], values.get("level"), xp)),
+            branching[..., next(places)],
+            tau[..., next(places)],
+        )
 
     def _matrix(self, name: str, value: Any, xp: Any) -> Any:
         """From pairs to (source, target). A pair with no kernel has no weight, and its source's own timescales."""

@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from .blocks import advance, block_size, fill_gaps, keep
 from .jit import jit
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
 from .sweep import count_until, drift, remembered
+
+BATCH = 100_000
 
 
 class Labelling(NamedTuple):
@@ -114,29 +116,37 @@ def thin(
     excitation: Floats,
     labelling: Any,
     most: int,
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Events on `pieces`, whose baseline runs between `edges`; at most `most` + 1 of them.
+    paths: int,
+) -> tuple[Floats, Floats, Floats, Floats, Ints]:
+    """Up to `paths` paths on `pieces`, whose baseline runs between `edges`, each of at most `most` + 1 events.
 
-    Each adds `heights`, times its jumps, to the terms' `excitation`, which starts as given and is overwritten.
-    Returns their times; with a `labelling`, their types and places in its pool; and the intensity at each row's end.
+    An event adds `heights`, times its jumps, to the terms' excitation, which starts from `excitation`. Returns the
+    times, path after path; with a `labelling`, their types and places in its pool; each path's intensity at each
+    row's end; and where each path begins and the last ends. It stops after the path that passes `BATCH` events.
     """
-    times, kinds, picks, count = np.empty(256), np.empty(256), np.empty(256), 0
-    terms, closing = (heights, np.empty(len(tau)), excitation, np.empty(len(tau))), np.empty(len(pieces))
+    times, kinds, picks, firsts = np.empty(256), np.empty(256), np.empty(256), np.zeros(paths + 1, np.int64)
+    terms = heights, np.empty(len(tau)), np.empty(len(tau)), np.empty(len(tau))
+    closing, path = np.empty((paths, len(pieces))), 0
     for k in range(len(tau)):
         terms[1][k] = -LOG2_E / tau[k]
-    for row in range(len(pieces)):
-        now, end, closing[row] = pieces[row, START], pieces[row, END], np.inf
-        line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
-        for k in range(len(tau) if row > 0 and pieces[row, OPENS] else 0):
-            excitation[k] = 0.0
-        while now < end and count <= most:
-            if count == len(times):
-                times = _longer(times)
-                if labelling is not None:
-                    kinds, picks = _longer(kinds), _longer(picks)
-            found = times[: most + 1], kinds, picks
-            now, count, closing[row] = _run(rng, row, line, terms, labelling, found, now, count)
-    return times[:count], kinds[:count], picks[:count], closing
+    while path < paths and firsts[path] <= BATCH:
+        first, count = firsts[path], 0
+        keep(excitation, len(tau), terms[2])
+        for row in range(len(pieces)):
+            now, end, closing[path, row] = pieces[row, START], pieces[row, END], np.inf
+            line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
+            for k in range(len(tau) if row > 0 and pieces[row, OPENS] else 0):
+                terms[2][k] = 0.0
+            while now < end and count <= most:
+                if first + count == len(times):
+                    times = _longer(times)
+                    if labelling is not None:
+                        kinds, picks = _longer(kinds), _longer(picks)
+                found = times[first : first + most + 1], kinds[first:], picks[first:]
+                now, count, closing[path, row] = _run(rng, row, line, terms, labelling, found, now, count)
+        path += 1
+        firsts[path] = first + count
+    return times[: firsts[path]], kinds[: firsts[path]], picks[: firsts[path]], closing[:path], firsts[: path + 1]
 
 
 @jit

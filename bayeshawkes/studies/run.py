@@ -13,7 +13,7 @@ import numpy as np
 from ..events import Events
 from ..inference.convergence import Budget
 from ..processes.baselines import Baseline
-from ..processes.days import Length
+from ..processes.lengths import Length
 from ..processes.protocol import Model
 from ..progress import progress_bar
 from .executors import Opener, Pool, choose_pool, run_jobs

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..events import Events
-from ..processes.days import DAY, HOUR, Length, from_wall, seconds_in, wall_seconds
+from ..processes.days import DAY, HOUR, from_wall, wall_seconds
+from ..processes.lengths import Length, seconds_in
 
 PAIRS = "two-day"
 TUESDAY, WEDNESDAY = 1, 2

@@ -52,9 +52,3 @@ def log_edges(low: float, high: float) -> Floats:
 def whole_edges(high: float) -> Floats:
     """Like `log_edges`, for whole numbers from 0."""
     return np.unique(np.r_[0, np.ceil(log_edges(1, max(high, 1)) - 1e-9)])
-
-
-def positive(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value < np.inf:
-            raise ValueError(f"{name} must be a positive number, not {value!r}.")

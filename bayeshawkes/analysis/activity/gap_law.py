@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ...arrays import Floats
+from ...arrays import Floats, check_positive
 from ...events.clock import pieces
-from .estimates import positive
 
 LAM, M = 2.7, 2.0
 """The paper's exponents for all stocks."""
@@ -52,7 +51,7 @@ def check_exponents(lam: float, m: float) -> None:
 
 
 def _checked(gaps: ArrayLike, tau0: float, lam: float, m: float) -> Floats:
-    positive(tau0=tau0)
+    check_positive(tau0=tau0)
     check_exponents(lam, m)
     gaps = np.asarray(gaps, dtype=float)
     if not np.all(gaps >= 0):
@@ -77,6 +76,6 @@ def gap_survival(
     """
     gaps = _checked(gaps, tau0, lam, m)
     if resolution:
-        positive(resolution=resolution)
+        check_positive(resolution=resolution)
         gaps = np.maximum(np.ceil(gaps / resolution - 1e-9), 0) * resolution
     return np.exp(log_survival(np.minimum(gaps / tau0, FAR), resolution / tau0, lam, m))[()]

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...arrays import FrozenDict
+from ...arrays import FrozenDict, check_positive
 from ...events import Events
 from ...events.cleaning import plural, spell_seconds
 from ...processes.driven_law import Diffusion
 from .counts import Counts, count_table, count_windows, tail_exponent
-from .estimates import LEAST_EVENTS, Estimate, positive, too_few
+from .estimates import LEAST_EVENTS, Estimate, too_few
 from .gap_law import LAM, M
 from .gaps import Histogram, fit_histogram, gap_histogram, gap_table
 from .spectrum import Band, Spectrum, periodograms, slopes, spectrum_table
@@ -147,7 +147,7 @@ def activity(
     """
     if not isinstance(events, Events):
         raise TypeError(f"activity takes Events, not {type(events).__name__}: read_events makes them.")
-    positive(window=window)
+    check_positive(window=window)
     if window < events.duration / MOST_STEPS:
         raise ValueError(f"A window of {window:g} s is too short for the times to resolve.")
     if not 0 < tail_share <= 0.5:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...analysis.comparison import ranked
-from ...analysis.criticality import hawkes_process_of
 from ...analysis.findings import failed_tests, findings
+from ...analysis.needs import hawkes_process_of
 from ...analysis.sloppiness import group_timescales, sloppiness
 from ...events.cleaning import plural
 from ...events.layout import listing

@@ -150,7 +150,7 @@ def _tests(results: Results, tests: Mapping[str, pd.DataFrame], lags: int) -> Se
         caption += f" In brackets, the share of up to {draws} posterior draws that reject, which decides the verdict."
     tables = [_test_table("The three tests", tests, f"{caption} Ljung-Box takes lags {FIRST_LAG} to {lags + 1}.")]
     if isinstance(best.process, TypedProcess):
-        each = type_tests(best, lags=lags)
+        each = type_tests(best, lags=lags, draws=affordable(best.events, DRAWS))
         tables.append(_test_table(f"Each type alone: {name}", {x: each.loc[x] for x in each.index.unique(0)}, ""))
     shown = dict(list(results.items())[:MOST_CURVES])
     pictures = [

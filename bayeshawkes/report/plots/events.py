@@ -3,14 +3,15 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...analysis.criticality import hawkes_process_of
 from ...analysis.hidden import hidden_rate
+from ...analysis.needs import hawkes_process_of
 from ...arrays import Floats
 from ...events import Events
 from ...events.cleaning import spell_seconds
 from ...events.zones import Moment
 from ...inference.results import Fit, Posterior, interval
 from ...processes.days import open_seconds
+from ...processes.parameters import each_draw
 from ...recursion.pieces import END, START, edge_rates
 from .canvas import (
     BAND,
@@ -133,7 +134,7 @@ def plot_intensity(
     expect(result, Fit | Posterior, "plot_intensity", "a fit or a posterior")
     shown, draws = _stretch(result.events, start, end), result.draws(affordable(result.events, DRAWS))
     times = _probes(shown)
-    sets = (dict(zip(draws, values, strict=True)) for values in zip(*draws.values(), strict=True))
+    sets = each_draw(draws)
     curves = interval(np.array([result.process.probe(params, times)[0] for params in sets]), PROB)
     lower, median, upper = (np.where(x > 0, x, np.nan) for x in curves.values())
     ax = axes(ax, ylabel="intensity (events per s)", log="y")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...analysis.criticality import criticality, hawkes_process_of, percent
+from ...analysis.criticality import criticality, percent
+from ...analysis.needs import hawkes_process_of
 from ...analysis.sloppiness import BAND_DRAWS, BINS_PER_DECADE, kernel_tables, sloppiness
 from ...inference.results import Fit, Posterior
 from ...processes.scales import CLOCK_TICKS
