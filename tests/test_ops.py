@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +57,7 @@ def test_an_edit_changes_the_cache_key_of_all_that_imports_it(monkeypatch):
         return np.array([jit.source_digest(likelihood.__file__), jit.source_digest(hawkes_process.__file__), *ops])
 
     before, read = keys(), Path.read_bytes
-    assert before[0] in likelihood.count_until.py_func.__qualname__
+    assert before[0] in likelihood._usable.py_func.__qualname__
     with monkeypatch.context() as patch:
         patch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == "blocks.py"))
         assert (keys() != before).tolist() == [True, True, True, False]
@@ -80,3 +82,15 @@ def test_jumps_of_your_own_have_the_right_value_and_gradient():
     marked = bh.Hawkes(EXP2.kernel, marks=True), EVENTS._replace(sizes=np.exp(logs))
     assert function(0.6)[0] == pytest.approx(bh.loglik(*marked, PAPER | {"size_exponent": 0.6}))
     assert function(0.6)[1] == pytest.approx(differences(lambda x: function(x[0])[0], np.array([0.6]))[0])
+
+
+def test_closures_compiled_by_two_processes_never_share_a_symbol():
+    script = (
+        "import bayeshawkes.recursion.jit, numba\n"
+        "f = numba.njit('int64()')(lambda: 1)\n"
+        "print(f.overloads[()].fndesc.mangled_name)"
+    )
+    runs = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (run.communicate()[0] for run in runs)
+    assert first.startswith(b"_ZN")
+    assert first != second

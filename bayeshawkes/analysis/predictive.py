@@ -54,7 +54,7 @@ def prior_predictive(model: Model, events: Events, *, draws: int = 100, seed: in
 
 def _dispersions(times: Floats, segments: Floats, widths: Sequence[float]) -> Iterator[float]:
     """Variance over mean of the counts in the whole bins that fit in the segments. An empty bin costs nothing."""
-    sizes = np.diff(np.searchsorted(times, segments[:, 1], "right"), prepend=0)
+    sizes = np.diff(np.searchsorted(times, segments[1:, 0]), prepend=0, append=len(times))
     segment = np.repeat(np.arange(len(segments)), sizes)
     offsets, opens = times - segments[segment, 0], np.diff(segment, prepend=-1) > 0
     for width in widths:

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
+from ..interrupts import prompt_interrupts
 from . import activity, fit, report, simulate, study
-from .interrupts import INTERRUPTED, prompt_interrupts
 from .output import add_json_option, emit, remark
 from .reading import add_instrument_option, add_reading_options, add_type_option, describe, read
 
-BAD_INPUT, BAD_USAGE = 1, 2
+BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,6 +61,12 @@ def _parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
     return parser
 
 
+def _give_up() -> None:
+    """No file is open during a long compiled call, so there is nothing to clean up."""
+    remark("interrupted")
+    os._exit(INTERRUPTED)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     # At exit Python would search all that the libraries hold for cycles, which is a tenth of a short command.
@@ -68,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser(words).parse_args(words)
         args.command = shlex.join(["bayeshawkes", *words])
-        with prompt_interrupts():
+        with prompt_interrupts(_give_up):
             return args.run(args)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.

@@ -163,8 +163,10 @@ def fit_map(model: Model, events: Events, *, flat: bool = False, cores: int | No
     if flat or not process.space.count:
         return maximum(model, process, search, flat=True)
     density, coordinates = posterior_density(process), process.coordinates
-    point = climb(Objective(density), posterior_modes(process, density, search)[0].point).point
-    information, inside = curvature(density, point, 1e-4), np.ones(len(point), bool)
+    mode = posterior_modes(process, density, search)[0]
+    with on_cores(cores, len(events)):
+        point = climb(Objective(density), mode.point).point
+        information, inside = curvature(density, point, 1e-4), np.ones(len(point), bool)
     errors = _uncertainty(lambda at: process.report(coordinates.values(at)), point, information, inside)
     values = coordinates.values(point)
     return Fit(model, process, "map", process.report(values), *errors, process.loglik(values))

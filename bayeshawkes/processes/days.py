@@ -1,6 +1,5 @@
 """Between the events' seconds and the local time of day, clock changes included."""
 
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike

@@ -1,6 +1,6 @@
 """A model at parameters of the user's choice: no fit is needed, and nothing is compiled by PyTensor."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -26,7 +26,11 @@ def _process(model: Model, events: Events, params: Mapping[str, Any]) -> Process
     """On a short record, binding is most of a call, and users call these in loops."""
     model = model.for_params(params)
     short = isinstance(events, Events) and len(events) + len(events.history) <= MOST_REMEMBERED
-    return _remembered(model, events) if short and isinstance(model, Hashable) else model.bind(events)
+    try:
+        hash(model)
+    except TypeError:
+        short = False
+    return _remembered(model, events) if short else model.bind(events)
 
 
 def _bound(model: Model, events: Events, params: Mapping[str, Any]) -> tuple[Process, Params]:

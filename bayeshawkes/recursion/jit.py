@@ -6,14 +6,21 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numba
+from numba.core.bytecode import FunctionIdentity
+from numba.core.compiler_lock import global_compiler_lock
 
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 LEAN: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
 PACKAGE = Path(__file__).parents[1]
 COMPILED = ("recursion", "ops", "processes")
 """The folders whose code can end up in compiled functions."""
+
+# numba tells closures of one function apart by a counter, which each process starts at 1. Cached code from two
+# processes could then hold different closures under one symbol, and the linker would silently take either.
+FunctionIdentity._unique_ids = iter(lambda: uuid4().int, None)
 
 
 @cache
@@ -42,6 +49,7 @@ def _versioned(function: Any) -> Any:
     return function
 
 
+@global_compiler_lock
 @cache
 def callback(function: Callable, signature: Any) -> Any:
     """A C function. Nothing is compiled or loaded until this is called."""

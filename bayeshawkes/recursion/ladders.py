@@ -56,7 +56,7 @@ def _fill_decays(gaps: Floats, count: int, slowest: float, decays: Floats) -> No
         less = load_many(decays[0], i)
         for lane in range(2, -1, -1):
             for _ in range(4):
-                less = less * (less + 2.0)
+                less = less * less + (less + less)  # As a product, it would stick one float short of -1.
             store(decays[lane], i, less + 1.0)
 
 

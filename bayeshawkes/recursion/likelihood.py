@@ -72,7 +72,7 @@ def _in_one_pass(times: Floats, pieces: Floats, rates: Floats, branching: Floats
     return -np.inf, np.zeros(len(gradient))
 
 
-@linked(types.void, types.int64, types.int64, types.int64)
+@linked(types.void, types.int64, types.int64, types.int64, calls=[_in_one_pass])
 def _run_parts(address: int, first: int, stride: int) -> None:
     times, pieces, rates, branching, tau, edges, found = _read(address)
     for part in range(first, len(found), stride):
@@ -81,12 +81,17 @@ def _run_parts(address: int, first: int, stride: int) -> None:
         keep(gradient, len(gradient), found[part, 1:])
 
 
+@jit
+def _try_parts(address: int, first: int, stride: int) -> None:
+    try:  # noqa: SIM105
+        _run_parts(address, first, stride)
+    except Exception:  # Out of memory. The parts keep their NaN, and the threads must still meet.
+        pass
+
+
 def _thread(address: int) -> None:
     job = threads.job_at(address)
-    try:  # noqa: SIM105
-        _run_parts(job[threads.SHARED], job[threads.FIRST], job[threads.STRIDE])
-    except Exception:  # Out of memory. Its parts keep their NaN, and the caller must not wait for ever.
-        pass
+    _try_parts(job[threads.SHARED], job[threads.FIRST], job[threads.STRIDE])
     threads.finish(job)
 
 
@@ -94,12 +99,10 @@ def on_cores(cores: int | None, events: int) -> AbstractContextManager:
     """While this is open, `loglik_gradient` shares a long record among so many cores; by default, among all."""
     if cores == 1 or events < 2 * LEAST_EVENTS:
         return nullcontext()
-    for function in (_in_one_pass, _run_parts):
-        function.load()  # Loading needs the GIL, which the thread that waits for the others may hold.
     return threads.allowed(cores or threads.core_count(), callback(_thread, types.void(types.int64)).address)
 
 
-@linked(SCORED, VECTOR, *INPUTS)
+@linked(SCORED, VECTOR, *INPUTS, calls=[_run_parts])
 def loglik_gradient(
     times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[float, Floats]:
@@ -113,7 +116,7 @@ def loglik_gradient(
     found = np.full((len(edges) - 1, 1 + len(gradient)), np.nan)
     address = _put((times, pieces, rates, branching, tau, edges, found))
     jobs = threads.start(address, len(found))
-    _run_parts(address, 0, len(jobs) + 1)
+    _try_parts(address, 0, len(jobs) + 1)
     threads.join(jobs)
     loglik = 0.0
     for part in range(len(edges) - 1):  # numba frees an array after its last use, so `edges` is used here.

@@ -4,9 +4,8 @@ numba copies a function into each of its callers and optimises it again there. A
 so a loop that takes two seconds to compile would add ten to every model.
 """
 
-import _thread
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -15,6 +14,7 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
+from ..interrupts import interrupt_soon
 from .jit import jit
 from .pointers import word_at
 
@@ -24,8 +24,11 @@ NEW_VECTOR, NEW_TABLE = types.float64[::1], types.float64[:, ::1]
 _KEPT: list[Any] = []
 
 
-def linked(result: Any, *arguments: Any) -> Callable:
-    """Like `jit`, for one signature. The function is compiled, or loaded, when it is first called."""
+def linked(result: Any, *arguments: Any, calls: Sequence[Any] = ()) -> Callable:
+    """Like `jit`, for one signature. The function is compiled, or loaded, when it is first called.
+
+    So are the linked functions that it `calls`, since Ctrl-C cannot pass through compiled code that waits for them.
+    """
 
     def decorate(function: Callable) -> Callable:
         dispatcher: Any = jit(function)
@@ -34,6 +37,8 @@ def linked(result: Any, *arguments: Any) -> Callable:
 
         def compiled() -> Callable:
             if not slots[0]:
+                for callee in calls:
+                    callee.load()
                 with global_compiler_lock:  # Several threads may ask at once.
                     if not dispatcher.overloads:
                         dispatcher.compile(result(*arguments))
@@ -47,7 +52,8 @@ def linked(result: Any, *arguments: Any) -> Callable:
             try:
                 compiled()
             except KeyboardInterrupt:
-                _thread.interrupt_main()  # It cannot pass through compiled code, so it is raised again after.
+                compiled()
+                interrupt_soon()
 
         slots[1] = ctypes.cast(fill, ctypes.c_void_p)
         _KEPT.append((slots, fill))
@@ -62,7 +68,10 @@ def linked(result: Any, *arguments: Any) -> Callable:
 
         @wraps(function)
         def entry(*args: Any) -> Any:
-            return compiled()(*args)
+            try:
+                return compiled()(*args)
+            except SystemError as error:  # What numba makes of a Ctrl-C that Python sees while the result is boxed.
+                raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
 
         overload(entry, strict=False)(lambda *args: lambda *args: call(args))  # type: ignore[call-arg]
         del entry.__wrapped__

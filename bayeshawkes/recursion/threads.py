@@ -19,10 +19,15 @@ from .jit import jit
 from .pointers import call_address, instruction, pointer, word_at
 
 WORD = types.int64
-COUNT, ENTRY = range(2)
+KEY, ENTRY = range(2)
+"""The settings: the key under which each thread keeps its number of helpers, and the address of their C function."""
 # A job: the thread takes every `STRIDE`th task from `FIRST` on, of those at the address `SHARED`.
 LOCK, SHARED, FIRST, STRIDE, JOB_WORDS = range(5)
-_SETTINGS = np.array([1, 0])
+_new_key = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_tss_alloc", ctypes.pythonapi))
+_create_key = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("PyThread_tss_create", ctypes.pythonapi))
+_set_helpers = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(("PyThread_tss_set", ctypes.pythonapi))
+_SETTINGS = np.array([_new_key(), 0])
+_create_key(int(_SETTINGS[KEY]))
 binding.add_symbol(__name__, _SETTINGS.ctypes.data)
 
 
@@ -32,6 +37,7 @@ def _from_python(name: str, signature: Any) -> Any:
 
 
 _start = _from_python("PyThread_start_new_thread", types.int32(WORD, WORD))
+_helpers = _from_python("PyThread_tss_get", WORD(WORD))
 _new_lock = _from_python("PyThread_allocate_lock", WORD())
 _free_lock = _from_python("PyThread_free_lock", types.void(WORD))
 _acquire = _from_python("PyThread_acquire_lock", types.int32(WORD, types.int32))
@@ -47,12 +53,13 @@ def core_count() -> int:
 
 @contextmanager
 def allowed(count: int, entry: int) -> Iterator[None]:
-    """Let compiled code use `count` threads. `entry` is the address of the C function that runs a job."""
-    _SETTINGS[ENTRY], _SETTINGS[COUNT] = entry, count
+    """Let this thread's compiled code use `count` threads. `entry` is the address of the C function that runs a job."""
+    _SETTINGS[ENTRY] = entry
+    _set_helpers(int(_SETTINGS[KEY]), int(count) - 1)
     try:
         yield
     finally:
-        _SETTINGS[COUNT] = 1
+        _set_helpers(int(_SETTINGS[KEY]), 0)
 
 
 @instruction
@@ -84,7 +91,7 @@ def shared(kind: Any) -> tuple[Any, Any]:
 @jit
 def start(address: int, tasks: int) -> Ints:
     """Start a thread for each share of the tasks but the caller's own, the first. Returns their jobs."""
-    jobs = np.empty((min(setting(COUNT), tasks) - 1, JOB_WORDS), np.int64)
+    jobs = np.empty((min(_helpers(setting(KEY)), tasks - 1), JOB_WORDS), np.int64)
     for share, job in enumerate(jobs):
         job[LOCK], job[SHARED], job[FIRST], job[STRIDE] = _new_lock(), address, share + 1, len(jobs) + 1
         _acquire(job[LOCK], 1)

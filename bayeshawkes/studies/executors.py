@@ -69,7 +69,7 @@ def dask_pool(address: str) -> Iterator[Pool]:
 
 
 def choose_pool(workers: int | None, scheduler: str | None, executor: Executor | None, jobs: int) -> Opener:
-    from loky import cpu_count
+    from ..recursion.threads import core_count
 
     if scheduler is not None and (workers is not None or executor is not None):
         raise ValueError("A scheduler brings its own workers, so give neither workers nor an executor with it.")
@@ -77,7 +77,7 @@ def choose_pool(workers: int | None, scheduler: str | None, executor: Executor |
         raise ValueError(f"workers must be a whole number, at least 1, not {workers!r}.")
     if scheduler is not None:
         return lambda: dask_pool(scheduler)
-    count = min(workers or cpu_count(), jobs)
+    count = min(workers or core_count(), jobs)
     return (lambda: local_pool(count)) if executor is None else lambda: nullcontext(Pool(executor, lambda: count))
 
 

@@ -46,7 +46,9 @@ def test_max_events_is_a_count(most):
 
 def test_calls_in_a_loop_follow_the_model_and_the_events():
     pairs = [
-        (hawkes("exp2", baseline), events) for baseline in (None, KNOTS) for events in (EVENTS, EVENTS.window(0, 60))
+        (hawkes("exp2", baseline), events)
+        for baseline in (None, KNOTS, bh.PiecewiseLinearBaseline(spacing=np.array(100.0)))
+        for events in (EVENTS, EVENTS.window(0, 60))
     ]
     for model, events in pairs * 2:
         params = PAPER | {"mu": [0.1, 0.3] if model.baseline else 0.1}

@@ -80,18 +80,22 @@ def test_gradients_match_differences(terms):
     np.testing.assert_allclose(both(point)[1] * np.exp(point), differences(lambda x: both(x)[0], point), atol=2e-6)
 
 
-@pytest.mark.parametrize("count", [1, 33, 300])
+@pytest.mark.parametrize(("count", "fastest"), [(1, 3e-3), (33, 3e-3), (300, 3e-3), (300, 1e-7)])
 @pytest.mark.parametrize(("rungs", "others"), [(8, 0), (15, 1), (16, 0), (20, 2), (30, 0), (41, 5)])
-def test_ladders_give_what_their_terms_give_in_any_other_order(count, rungs, others):
+def test_ladders_give_what_their_terms_give_in_any_other_order(count, fastest, rungs, others):
     events, terms = broken(clustered(count)), rungs + others
     fixed = np.append(events.history, events.times), cut_pieces(events.segments, np.array(KNOTS)), np.linspace(1, 2, 5)
-    branching, tau = np.linspace(0.01, 0.1, terms), np.append(3e-3 * 2.0 ** np.arange(rungs), 7.0 ** np.arange(others))
+    branching, tau = (
+        np.linspace(0.01, 0.1, terms),
+        np.append(fastest * 2.0 ** np.arange(rungs), 7.0 ** np.arange(others)),
+    )
     value, gradient = loglik_gradient(*fixed, branching, tau)
     expected, by_reversed = loglik_gradient(*fixed, branching[::-1].copy(), tau[::-1].copy())
     assert value == pytest.approx(expected, rel=1e-13)
     np.testing.assert_allclose(gradient[:5], by_reversed[:5], rtol=1e-12)
     by_terms = by_reversed[5:].reshape(2, terms)[:, ::-1]
-    np.testing.assert_allclose(gradient[5:].reshape(2, terms), by_terms, rtol=1e-10, atol=1e-11)
+    logs = np.array([np.ones(terms), np.minimum(tau, 1)])
+    np.testing.assert_allclose(gradient[5:].reshape(2, terms) * logs, by_terms * logs, rtol=1e-10, atol=1e-11)
 
 
 def test_the_gradient_in_the_times_matches_differences():

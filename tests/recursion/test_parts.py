@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayeshawkes.recursion import threads
 from bayeshawkes.recursion.likelihood import _in_one_pass, loglik_gradient, on_cores
 from bayeshawkes.recursion.parts import between, cuts
 from bayeshawkes.recursion.pieces import cut_pieces
@@ -32,6 +34,19 @@ def test_parts_add_up_wherever_they_are_cut(near_closure, others):
     np.testing.assert_allclose(np.sum(parts, 0), np.append(*_in_one_pass(times, PIECES, *rest)), rtol=1e-10)
 
 
+def gradient_on(cores, inputs):
+    with on_cores(cores, len(inputs[0])):
+        return np.append(*loglik_gradient(*inputs))
+
+
+def test_each_thread_has_its_own_number_of_cores():
+    helpers = numba.njit(lambda: threads._helpers(threads.setting(threads.KEY)))
+    with on_cores(3, 10**6), ThreadPoolExecutor(1) as pool:
+        pool.submit(gradient_on, 2, (record(200_000), PIECES, RATES, BRANCHING, BRANCHING)).result()
+        assert (helpers(), pool.submit(helpers).result()) == (2, 0)
+    assert helpers() == 0
+
+
 @pytest.mark.parametrize(("slowest", "parts"), [(0.01, 8), (1e4, 1)])
 def test_a_long_record_gives_the_same_bits_on_any_number_of_cores(slowest, parts):
     inputs = record(500_000), PIECES, RATES, BRANCHING, np.array([1e-3, slowest])
@@ -39,8 +54,8 @@ def test_a_long_record_gives_the_same_bits_on_any_number_of_cores(slowest, parts
     alone = np.append(*loglik_gradient(*inputs))
     np.testing.assert_allclose(alone, np.append(*_in_one_pass(*inputs)), rtol=1e-10)
     for cores in (2, 3, 64):
-        with on_cores(cores, len(inputs[0])), ThreadPoolExecutor(3) as pool:
-            for shared in pool.map(lambda _: np.append(*loglik_gradient(*inputs)), range(6)):
+        with ThreadPoolExecutor(3) as pool:
+            for shared in pool.map(lambda count: gradient_on(count, inputs), [cores] * 6):
                 np.testing.assert_array_equal(shared, alone)
 
 
