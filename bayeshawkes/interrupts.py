@@ -14,7 +14,9 @@ PATIENCE = 2.0
 
 def interrupt_soon() -> None:
     """Raise a Ctrl-C again, once the callback that caught it has returned."""
-    threading.Timer(0.05, _thread.interrupt_main).start()
+    timer = threading.Timer(0.05, _thread.interrupt_main)
+    timer.daemon = True
+    timer.start()
 
 
 @contextmanager

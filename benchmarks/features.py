@@ -13,11 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import EXP2, PAPER, bh, cpu_seconds, trades
+from common import EXP2, PAPER, RECORDS, bh, cpu_seconds, trades
 from matplotlib.figure import Figure
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared/data/records"
-RECORDS = {"xrp": "XRP_ETH-trades.parquet", "mtgox": "mtgox_2013-04.csv.gz"}
+REAL = {"xrp": "XRP_ETH-trades.parquet", "mtgox": "mtgox_2013-04.csv.gz"}
 SEED, FEW_DRAWS = 47, 20
 # The most events at which a slow feature is still timed.
 TINY, SMALL, LARGE = 2000, 20_000, 1_000_000
@@ -100,8 +99,8 @@ def main(names):
     with tempfile.TemporaryDirectory() as folder:
         measure(trades(1500, SEED), lender, Path(folder))  # This loads the libraries and the compiled code.
         for name in names:
-            events = bh.read_events(FOLDER / RECORDS[name]) if name in RECORDS else trades(int(name), SEED)
-            label = f"{len(events):,}" + f" ({name})" * (name in RECORDS)
+            events = bh.read_events(RECORDS / REAL[name]) if name in REAL else trades(int(name), SEED)
+            label = f"{len(events):,}" + f" ({name})" * (name in REAL)
             columns[label] = measure(events, lender, Path(folder))
             columns[label]["Peak memory so far (GB)"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"CPU seconds, by the number of events. Above {SMALL:,}, a posterior has {FEW_DRAWS} draws and not 4,000.\n")
@@ -112,4 +111,4 @@ def main(names):
 
 if __name__ == "__main__":
     sizes = ["1500", "xrp", "15000", "mtgox", "1000000", "10000000"]
-    main(sys.argv[1:] or [name for name in sizes if FOLDER.is_dir() or name not in RECORDS])
+    main(sys.argv[1:] or [name for name in sizes if RECORDS.is_dir() or name not in REAL])

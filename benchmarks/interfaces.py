@@ -7,8 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import pandas as pd
-from common import CORES, EXP2, PAPER, bh, trades
+from common import CORES, EXP2, REAL, RECORDS, bh, heading, row, trades
 
 SAMPLE = """
 import time
@@ -24,26 +23,53 @@ print(f"Importing PyMC, nutpie and ArviZ: {imported - began:.1f} s. Then importi
 """
 
 
-def run(*arguments):
+FIT = "fit FILE --kernel exp2 --baseline constant --positions no --method"
+# Each command, and the most events at which it is timed.
+COMMANDS = {
+    "events FILE": 1e7,
+    f"{FIT} mle": 1e7,
+    f"{FIT} mle --out DIR": 1e7,
+    "report DIR": 1e7,
+    f"{FIT} nuts": 2e4,
+    "fit FILE --method mle": 3e5,
+    "fit FILE": 1e4,
+    "activity FILE": 1e7,
+    "study FILE --window 1h --kernel exp2 --out STUDY": 3e5,
+}
+
+
+def run(command, **variables):
     """Wall seconds and peak gigabytes."""
-    began = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
+    began, words = time.perf_counter(), [sys.executable, "-m", "bayeshawkes", *map(str, command)]
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | variables)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
     return time.perf_counter() - began, usage.ru_maxrss / 1e6
 
 
-bh.sample(EXP2, trades(500), draws=10, retries=0)
-subprocess.run([sys.executable, "-c", SAMPLE], check=True)
-print("\n| `fit --kernel exp2 --baseline constant` | Events | Seconds | Peak memory (GB) |\n|---|---|---|---|")
-with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder) / "trades.parquet"
-    for count, methods in {1500: ("mle", "nuts"), 15_000: ("mle", "nuts"), 10**6: ("mle",), 10**7: ("mle",)}.items():
-        pd.DataFrame({"seconds": bh.simulate(EXP2, PAPER, 4.3 * count, seed=5).times[:count]}).to_parquet(path)
-        for method in methods:
-            options = ["--kernel", "exp2", "--baseline", "constant", "--method", method, "--positions", "no"]
-            seconds, peak = run("-m", "bayeshawkes", "fit", path, *options)
-            print(f"| `--method {method}` | {count:,} | {seconds:.1f} | {peak:.2f} |", flush=True)
+def commands_on(file, count, folder):
+    places = {"FILE": file, "DIR": tempfile.mkdtemp(dir=folder), "STUDY": tempfile.mkdtemp(dir=folder)}
+    return {x: run([places.get(word, word) for word in x.split()]) for x, most in COMMANDS.items() if count <= most}
 
+
+with tempfile.TemporaryDirectory() as folder:
+    path, columns = Path(folder) / "trades.csv", {}
+    for count in (1500, 1500, 15_000, 10**6, 10**7):  # The first warms the caches.
+        made = {"simulate --out FILE": run(["simulate", "--duration", 4.2 * count, "--seed", 104, "--out", path])}
+        columns[f"{count:,}"] = made | commands_on(path, count, folder)
+    for name, file in REAL.items():
+        if (RECORDS / file).exists():
+            columns[name] = commands_on(RECORDS / file, len(bh.read_events(RECORDS / file)), folder)
+    heading("Command", *columns)
+    for command in columns["1,500"]:
+        row(f"`{command}`", *(x[command][0] if command in x else "" for x in columns.values()))
+    row("Peak memory of `mle` (GB)", *(f"{x[f'{FIT} mle'][1]:.2f}" for x in columns.values()))
+    cold = {"NUMBA_CACHE_DIR": f"{folder}/numba", "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor"}
+    waits = [run(["demo", "--kernel", "exp2", "--method", method], **cold)[0] for method in ("mle", "nuts")]
+    print(f"\nOn empty caches, `demo --kernel exp2` takes {waits[0]:.0f} s by MLE, and then {waits[1]:.0f} s by NUTS.")
+subprocess.run([sys.executable, "-c", SAMPLE], check=True)
+
+bh.loo(bh.sample(EXP2, trades(500), retries=0))
 print("\n| Events | `sample`, one core (s) | Two cores | Gain | Residual tests and LOO |\n|---|---|---|---|---|")
 for count in (1500, 15_000, 50_000):
     events, seconds = trades(count), []

@@ -15,6 +15,7 @@ for name in ("exp2", "exp3", "pl15"):
     fits = {"ours": lambda _kernel, events, _start: bh.fit_mle(model, events).loglik} | peers_for(model.kernel)
     for fit in fits.values():
         fit(model.kernel, trades(300), 0)
+    bh.fit_mle(model, trades(30_000))
     for label, events in records.items():
         # The long records take only the peer that is faster on the short ones.
         chosen = fits if len(events) < 10**5 else {key: fits[key] for key in ("ours", "intensify")}

@@ -3,6 +3,7 @@
 import hawkes
 import numpy as np
 from common import bh, fastest
+from HawkesPyLib.simulation import ApproxPowerlawHawkesProcessSimulation
 from tick.hawkes import SimuHawkesSumExpKernels
 
 MU, SECONDS = 0.05, 4e6
@@ -26,3 +27,11 @@ for branching, tau in (([0.79], [0.15]), ([0.37, 0.42], [0.15, 21.0])):
     ns = fastest(calls, 0.0) / counts * 1e9
     cells = " | ".join([f"{x:.0f}" for x in ns] + [""] * (3 - len(ns)))
     print(f"| exp{len(tau)} | {cells} | {ns[1:].min() / ns[0]:.1f}x |", flush=True)
+
+law = {"mu": 0.07, "n": 0.67, "epsilon": 0.38, "tau0": 0.1}
+peer = ApproxPowerlawHawkesProcessSimulation("powlaw", *law.values(), 2.0, 15)
+calls = [lambda: bh.simulate(bh.Hawkes(bh.PowerLaw(15)), law, 1e6, seed=1), lambda: peer.simulate(1e6, seed=1)]
+counts = np.array([len(call()) for call in calls])
+np.testing.assert_allclose(counts, 0.07e6 / 0.33, rtol=0.03)
+ns = fastest(calls, 0.0) / counts * 1e9
+print(f"\nPL15: {ns[0]:.0f} ns, against {ns[1]:.0f} for hawkespylib: {ns[1] / ns[0]:.1f}x")

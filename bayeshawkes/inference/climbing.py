@@ -1,6 +1,6 @@
 """Going uphill on a compiled graph: quickly from many starts, and to the very top with SciPy's L-BFGS-B."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.optimize import fmin_l_bfgs_b
 
 from ..arrays import Floats
 from ..processes.parameters import Parameter, Space
-from ..recursion import ascent, links
+from ..recursion import ascent, links, threads
 from .graphs import Density
 
 MOST_STEPS = 2000
@@ -79,9 +79,7 @@ def climb(objective: Objective, start: Floats, slope: float = TOP_SLOPE) -> Opti
     return Optimum(base - lowest, point)
 
 
-def curvature(
-    objective: Objective | Density, point: Floats, step: float, tame: Any = False, mapped: Callable = map
-) -> Floats:
+def curvature(objective: Objective | Density, point: Floats, step: float, tame: Any = False) -> Floats:
     """Minus the Hessian, from differences of the gradient. They are one-sided among the `tame` coordinates."""
     tame = np.broadcast_to(tame, len(point))
     here = objective(point)[1] if tame.any() else np.empty(0)
@@ -90,6 +88,6 @@ def curvature(
         ahead = objective(point + move)[1]
         return (here - ahead) / step if one_sided else (objective(point - move)[1] - ahead) / (2 * step)
 
-    matrix = np.nan_to_num(np.reshape(list(mapped(row, step * np.eye(len(point)), tame)), (len(point), len(point))))
+    matrix = np.nan_to_num(np.reshape(threads.each(row, step * np.eye(len(point)), tame), (len(point), len(point))))
     matrix = np.where(np.outer(tame, ~tame), matrix.T, matrix)
     return (matrix + matrix.T) / 2

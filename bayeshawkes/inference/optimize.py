@@ -1,7 +1,6 @@
 """Point estimates: the highest maximum of the likelihood, or of the PyMC model's posterior."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 from math import prod
@@ -15,7 +14,6 @@ from ..events import Events
 from ..processes.parameters import Params, Values, join, split
 from ..processes.protocol import Model, Process
 from ..recursion.likelihood import on_cores
-from ..recursion.threads import core_count
 from .climbing import Objective, Optimum, climb, curvature, scout
 from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
@@ -29,8 +27,6 @@ SAME_HILL = 0.05
 # The curvature below which a direction counts as flat, in coordinates where most are near 1.
 FLAT = 1e-7
 BASELINES, MANY_VALUES = ("mu", "level", "factor"), 8
-# From so many events on, a gradient takes long enough to be worth a thread.
-THREADED_EVENTS = 20_000
 
 
 _THREADS = ThreadpoolController()
@@ -41,16 +37,6 @@ def one_thread() -> Iterator[None]:
     """The matrices here are tiny, and idle BLAS threads would spin on the cores that the chains need."""
     with _THREADS.limit(limits=1, user_api="blas"):
         yield
-
-
-@contextmanager
-def _mapping(cores: int | None, events: int) -> Iterator[Callable]:
-    """`map`, on several cores where that pays."""
-    if cores == 1 or events < THREADED_EVENTS:
-        yield map
-    else:
-        with ThreadPoolExecutor(cores or core_count()) as pool:
-            yield pool.map
 
 
 class Search:
@@ -118,13 +104,12 @@ def maximum(model: Model, process: Process, search: Search, flat: bool = False) 
     """The fit at the top of the highest hill that the search finds."""
     space, density = process.space, (flat_density if flat else likelihood_density)(process)
     objective = Objective(density, space)
-    with on_cores(search.cores, len(process.events)):
-        point = climb(objective, search.optima(process, density)[0].point).point
-        loglik = process.loglik(values := space.values(point))
     # A baseline's many values make most of the curvature's cost, and each is close to normal.
     many = {name: name in BASELINES and prod(shape) > MANY_VALUES for name, shape in space.shapes.items()}
-    with _mapping(search.cores, len(process.events)) as mapped:
-        information = curvature(objective, point, 1e-3, join(many, space.shapes)[space.free] > 0, mapped)
+    with on_cores(search.cores, len(process.events)):
+        point = climb(objective, search.optima(process, density)[0].point).point
+        information = curvature(objective, point, 1e-3, join(many, space.shapes)[space.free] > 0)
+        loglik = process.loglik(values := space.values(point))
     errors = _uncertainty(lambda at: process.report(space.values(at)), point, information, space.inside(point))
     return Fit(model, process, "flat map" if flat else "mle", process.report(values), *errors, loglik)
 

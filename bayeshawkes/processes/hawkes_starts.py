@@ -5,12 +5,15 @@ at a time: the likelihood's derivative in the weight of a new term says at which
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import permutations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Floats
+from ..recursion import threads
+from ..recursion.ladders import RUNGS
 from ..recursion.likelihood import loglik_gradient
 from .kernels import combine
 from .parameters import Values
@@ -65,7 +68,7 @@ def _first_weights(times: Floats, grid: Floats) -> Floats:
 
 
 def _best_weight(
-    process: "HawkesProcess", values: Values, weight: float, tau: float, base: float, slope: float
+    process: "HawkesProcess", values: Values, base: float, weight: float, tau: float, slope: float
 ) -> tuple[float, Values]:
     """A good weight for a new term, up to this one. The log-likelihood is concave, with `base` and `slope` at zero."""
     tried, least = [], min(1 / len(process.events), 0.01)
@@ -87,17 +90,22 @@ def _promising(tried: list[tuple[float, Values]], base: float, share: float) -> 
     return [values for loglik, values in tried if not gain > CLEAR_GAIN or loglik - base >= share * gain]
 
 
+def _slopes(process: "HawkesProcess", values: Values, grid: Floats) -> tuple[float, Floats]:
+    """The log-likelihood, and its slope in the weight of a new term at each of these timescales."""
+    added = {"branching": np.zeros(len(grid)), "tau": grid}
+    rates, branching, tau = process.inputs(values | {x: np.append(values.get(x, EMPTY), added[x]) for x in added})
+    base, gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)
+    return base, gradient[len(rates) : -len(tau)][len(tau) - len(grid) :]
+
+
 def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
     """`values`, which lack one of the process's exponentials, with it added wherever it would help."""
     grid = _octaves(process)
-    probed = values | {
-        "branching": np.append(values.get("branching", EMPTY), np.zeros(len(grid))),
-        "tau": np.append(values.get("tau", EMPTY), grid),
-    }
-    rates, branching, tau = process.inputs(probed)
-    base, gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)
+    # No cut of a long record spares the slowest terms any work, so there two cores share the terms.
+    halves = np.split(grid, [RUNGS * max(round(len(grid) / (2 * RUNGS)), 1)] * (len(process.times) > MOST_GAPS))
+    bases, parts = zip(*threads.each(partial(_slopes, process, values), filter(len, halves)), strict=True)
+    base, slopes = bases[0], np.concatenate(parts)
     # A slow term's score is small, and so is its noise.
-    slopes = gradient[len(rates) : -len(tau)][-len(grid) :]
     score = slopes * np.sqrt(1 + grid * process.scales.rate)
     padded = np.concatenate([[-np.inf], score, [-np.inf]])
     chosen = list(np.flatnonzero((score > padded[:-2]) & (score >= padded[2:]) & (score > 0))) or [score.argmax()]
@@ -105,7 +113,7 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
         if score[i] > 0 and min(abs(i - j) for j in chosen) >= STRIDE:
             chosen.append(i)
     weights = _first_weights(process.times, grid)
-    tried = [_best_weight(process, values, weights[i], grid[i], base, slopes[i]) for i in chosen]
+    tried = threads.each(partial(_best_weight, process, values, base), weights[chosen], grid[chosen], slopes[chosen])
     starts = _promising(tried, base, TERM_SHARE)
     for k, split in enumerate(values.get("tau", EMPTY)):
         halved = values["branching"].copy()
@@ -123,7 +131,7 @@ def _with_power_laws(process: "HawkesProcess", values: Values) -> list[Values]:
     if process.kernel.exponentials:
         return starts  # Beside an exponential, a law that starts badly may still end best.
     base = process.loglik(values | {name: starts[0][name] for name in ("epsilon", "tau0")} | {"n_power": np.zeros(())})
-    return _promising([(process.loglik(start), start) for start in starts], base, POWER_SHARE)
+    return _promising(threads.each(lambda start: (process.loglik(start), start), starts), base, POWER_SHARE)
 
 
 def best_order(process: "HawkesProcess", values: Values) -> Values:

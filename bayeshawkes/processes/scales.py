@@ -1,6 +1,7 @@
 """The few numbers through which priors, bounds and starts follow the data."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -57,10 +58,14 @@ def measure_scales(events: Events, layout: Layout) -> Scales:
     window = float(np.diff(events.segments).max())
     longest = min(window, layout.reach)
     gaps = np.diff(events.times) if len(events) > 1 else np.array([longest])
+    # np.quantile would take several times as long to find the lowest hundredth.
+    place = 0.01 * (len(gaps) - 1)
+    gaps.partition(ceil(place))
+    gaps = np.sort(gaps[: ceil(place) + 1])
     # Below the smallest gap a timescale explains nothing; below a tenth of a tick it explains the spreading.
-    shortest = max(min(gaps.min() / 4, longest / 1e4), TICK_FRACTION * events.resolution)
+    shortest = max(min(gaps[0] / 4, longest / 1e4), TICK_FRACTION * events.resolution)
     shortest = min(shortest, longest / 100)
     slow = min(window / 10, longest / 4)
-    fast = np.clip(np.quantile(gaps, 0.01), shortest, max(slow / 100, shortest))
+    fast = np.clip(np.interp(place, np.arange(len(gaps)), gaps), shortest, max(slow / 100, shortest))
     rate = max(len(events), 1) / events.duration
     return Scales(rate, float(shortest), float(fast), slow, longest, window, tuple(_steps(events, layout)))

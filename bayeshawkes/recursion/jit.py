@@ -20,7 +20,7 @@ COMPILED = ("recursion", "ops", "processes")
 
 # numba tells closures of one function apart by a counter, which each process starts at 1. Cached code from two
 # processes could then hold different closures under one symbol, and the linker would silently take either.
-FunctionIdentity._unique_ids = iter(lambda: uuid4().int, None)
+FunctionIdentity._unique_ids = iter(lambda: uuid4().int, None)  # type: ignore[assignment]
 
 
 @cache

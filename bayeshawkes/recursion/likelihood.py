@@ -16,6 +16,8 @@ from .parts import LEAST_EVENTS, between, cuts
 from .pieces import LEFT, RIGHT
 from .sweep import new_workspace, sweep
 
+# From so many events on, a gradient takes long enough to be worth a thread.
+THREADED_EVENTS = 20_000
 INPUTS = TABLE, VECTOR, VECTOR, VECTOR
 SCORED, TRACED = types.Tuple((types.float64, NEW_VECTOR)), types.UniTuple(NEW_VECTOR, 3)
 _put, _read = threads.shared(types.Tuple((VECTOR, *INPUTS, NEW_VECTOR, NEW_TABLE)))
@@ -96,10 +98,10 @@ def _thread(address: int) -> None:
 
 
 def on_cores(cores: int | None, events: int) -> AbstractContextManager:
-    """While this is open, `loglik_gradient` shares a long record among so many cores; by default, among all."""
-    if cores == 1 or events < 2 * LEAST_EVENTS:
+    """While this is open, `loglik_gradient` and `threads.each` use so many cores; by default, all."""
+    if events < THREADED_EVENTS or (count := cores or threads.core_count()) == 1:
         return nullcontext()
-    return threads.allowed(cores or threads.core_count(), callback(_thread, types.void(types.int64)).address)
+    return threads.allowed(count, callback(_thread, types.void(types.int64)).address)
 
 
 @linked(SCORED, VECTOR, *INPUTS, calls=[_run_parts])

@@ -1,10 +1,11 @@
-"""Threads that compiled code starts and waits for, without the GIL.
+"""Sharing work among cores: from Python, and by threads that compiled code starts and waits for without the GIL.
 
 numba's own pools cannot serve here: one aborts when two threads use it at once, and another after a fork.
 """
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,6 +27,7 @@ LOCK, SHARED, FIRST, STRIDE, JOB_WORDS = range(5)
 _new_key = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_tss_alloc", ctypes.pythonapi))
 _create_key = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("PyThread_tss_create", ctypes.pythonapi))
 _set_helpers = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(("PyThread_tss_set", ctypes.pythonapi))
+_get_helpers = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_void_p)(("PyThread_tss_get", ctypes.pythonapi))
 _SETTINGS = np.array([_new_key(), 0])
 _create_key(int(_SETTINGS[KEY]))
 binding.add_symbol(__name__, _SETTINGS.ctypes.data)
@@ -60,6 +62,14 @@ def allowed(count: int, entry: int) -> Iterator[None]:
         yield
     finally:
         _set_helpers(int(_SETTINGS[KEY]), 0)
+
+
+def each(function: Callable, *arguments: Iterable) -> list:
+    """`map`, on the threads that this one is allowed. Each call then runs on one."""
+    if not (helpers := _get_helpers(int(_SETTINGS[KEY]))):
+        return list(map(function, *arguments))
+    with ThreadPoolExecutor(helpers + 1) as pool:
+        return list(pool.map(function, *arguments))
 
 
 @instruction
