@@ -98,6 +98,9 @@ def main(names):
     lender, columns = bh.sample(EXP2, trades(15_000, SEED), seed=SEED, cores=1), {}
     with tempfile.TemporaryDirectory() as folder:
         measure(trades(1500, SEED), lender, Path(folder))  # This loads the libraries and the compiled code.
+        bh.fit_mle(
+            bh.DrivenPoisson(), bh.simulate(EXP2, PAPER | {"mu": 0.002}, 2e5, seed=SEED)
+        )  # And a daily factor's.
         for name in names:
             events = bh.read_events(RECORDS / REAL[name]) if name in REAL else trades(int(name), SEED)
             label = f"{len(events):,}" + f" ({name})" * (name in REAL)

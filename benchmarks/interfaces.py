@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import CORES, EXP2, REAL, RECORDS, bh, heading, row, trades
+from common import CORES, EXP2, REAL, RECORDS, bh, fastest, heading, row, trades
 
 SAMPLE = """
 import time
@@ -29,7 +29,7 @@ COMMANDS = {
     "events FILE": 1e7,
     f"{FIT} mle": 1e7,
     f"{FIT} mle --out DIR": 1e7,
-    "report DIR": 1e7,
+    "report DIR --out PAGE": 1e7,
     f"{FIT} nuts": 2e4,
     "fit FILE --method mle": 3e5,
     "fit FILE": 1e4,
@@ -48,7 +48,12 @@ def run(command, **variables):
 
 
 def commands_on(file, count, folder):
-    places = {"FILE": file, "DIR": tempfile.mkdtemp(dir=folder), "STUDY": tempfile.mkdtemp(dir=folder)}
+    places = {
+        "FILE": file,
+        "PAGE": f"{folder}/page.html",
+        "DIR": tempfile.mkdtemp(dir=folder),
+        "STUDY": tempfile.mkdtemp(dir=folder),
+    }
     return {x: run([places.get(word, word) for word in x.split()]) for x, most in COMMANDS.items() if count <= most}
 
 
@@ -69,16 +74,13 @@ with tempfile.TemporaryDirectory() as folder:
     print(f"\nOn empty caches, `demo --kernel exp2` takes {waits[0]:.0f} s by MLE, and then {waits[1]:.0f} s by NUTS.")
 subprocess.run([sys.executable, "-c", SAMPLE], check=True)
 
-bh.loo(bh.sample(EXP2, trades(500), retries=0))
 print("\n| Events | `sample`, one core (s) | Two cores | Gain | Residual tests and LOO |\n|---|---|---|---|---|")
 for count in (1500, 15_000, 50_000):
     events, seconds = trades(count), []
     for cores in (1, 2):
         os.sched_setaffinity(0, CORES[:cores])
-        began = time.perf_counter()
-        post = bh.sample(EXP2, events, seed=1, cores=cores)
-        seconds.append(time.perf_counter() - began)
-    began = time.perf_counter()
-    bh.residual_tests(post), bh.loo(post)
-    cells = f"{seconds[0]:.2f} | {seconds[1]:.2f} | {seconds[0] / seconds[1]:.2f}x | {time.perf_counter() - began:.2f}"
+        seconds += [*fastest([lambda: bh.sample(EXP2, events, seed=1, cores=cores)], 1.0, rounds=1)]
+    post = bh.sample(EXP2, events, seed=1)
+    (after,) = fastest([lambda: (bh.residual_tests(post), bh.loo(post))], 0.0, rounds=1)
+    cells = f"{seconds[0]:.2f} | {seconds[1]:.2f} | {seconds[0] / seconds[1]:.2f}x | {after:.2f}"
     print(f"| {count:,} | {cells} |", flush=True)

@@ -257,17 +257,28 @@ def _split_numbers(cells: Cells, decimal: str | None) -> tuple[Ints, Ints | None
     short = len(f"{whole.min()}{SECOND // step}") if step < SECOND and whole.min() > 0 else 0
     if step > 1 and is_text(cells) and (length := pc.max(pc.binary_length(cells)).as_py()) > max(short, 15):
         text = cells if valid.all() else pc.if_else(pa.array(valid), cells, "0")
-        if not pc.max(pc.binary_length(pc.ascii_trim(text, "0123456789."))).as_py():
-            halves = pc.split_pattern(pc.binary_join_element_wise(text, "", "."), ".")
-            exact = pc.ascii_lpad(pc.list_element(halves, 0), 1, "0").cast(pa.int64()).to_numpy()
-            digits = billionths(pc.list_element(halves, 1))
+        if (written := _split_text(text, floats)) is not None:
+            exact, digits, as_floats = written
             # Digits beyond a float's are real, unless they are only a float written out.
-            held, held_digits = _split_floats(floats, 1)
-            in_full = step < SECOND and np.array_equal(held, exact) and np.abs(held_digits - digits).max() <= 1
+            in_full = step < SECOND and as_floats
             shortest = step < SECOND and length <= 18 and not (fraction % (10 * step)).any()
             if not (in_full or shortest):
-                whole, fraction = exact.copy(), digits
+                whole, fraction = exact, digits
     return whole, (fraction if fraction.any() else None), valid
+
+
+def _split_text(text: Cells, floats: Floats) -> tuple[Ints, Ints, bool] | None:
+    """Whole parts and billionths as written, and whether the floats hold them all. None unless all are plain digits."""
+    whole, digits, held = np.empty(len(floats), np.int64), np.empty(len(floats), np.int64), True
+    for part in pieces(len(floats)):
+        if pc.max(pc.binary_length(pc.ascii_trim(text[part], "0123456789."))).as_py():
+            return None
+        halves = pc.split_pattern(pc.binary_join_element_wise(text[part], "", "."), ".")
+        whole[part] = pc.ascii_lpad(pc.list_element(halves, 0), 1, "0").cast(pa.int64()).to_numpy()
+        digits[part] = billionths(pc.list_element(halves, 1))
+        rounded = _split_floats(floats[part], 1)
+        held = held and np.array_equal(rounded[0], whole[part]) and bool(np.abs(rounded[1] - digits[part]).max() <= 1)
+    return whole, digits, held
 
 
 def _split_floats(floats: Floats, step: int) -> tuple[Ints, Ints]:
