@@ -62,9 +62,9 @@ with tempfile.TemporaryDirectory() as folder:
     for count in (1500, 1500, 15_000, 10**6, 10**7):  # The first warms the caches.
         made = {"simulate --out FILE": run(["simulate", "--duration", 4.2 * count, "--seed", 104, "--out", path])}
         columns[f"{count:,}"] = made | commands_on(path, count, folder)
-    for name, file in REAL.items():
-        if (RECORDS / file).exists():
-            columns[name] = commands_on(RECORDS / file, len(bh.read_events(RECORDS / file)), folder)
+    for name in ("XRP/ETH", *REAL):  # The first warms the graphs of a daily baseline.
+        if (file := RECORDS / REAL[name]).exists():
+            columns[name] = commands_on(file, len(bh.read_events(file)), folder)
     heading("Command", *columns)
     for command in columns["1,500"]:
         row(f"`{command}`", *(x[command][0] if command in x else "" for x in columns.values()))

@@ -73,7 +73,7 @@ def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--stamps", nargs="+", choices=list(TO_DATETIME), default=["iso", "epoch"])
+    parser.add_argument("--stamps", nargs="+", choices=list(TO_DATETIME), default=["iso", "float", "epoch"])
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS)
     args = parser.parse_args()
     print(f"{args.rows:,} rows\n\n| Stamps | Reader | Wall (s) | CPU (s) | Peak (GB) |\n|---|---|---|---|---|")
