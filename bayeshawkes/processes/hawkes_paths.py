@@ -72,9 +72,8 @@ class Simulator:
     def whole(self, most: int) -> Path:
         process = self.process
         prepared = self.prepare(process.pieces, process.data.get("season_pieces"))
-        return next(self.run(prepared, self.excitation(np.array([process.events.start]), history_only=True)[0], most))[
-            0
-        ]
+        opening = self.excitation(np.array([process.events.start]), history_only=True)[0]
+        return next(self.run(prepared, opening, most))[0]
 
     def futures(self, origins: Floats, lags: Floats, repeats: int, most: int) -> Iterator[Future]:
         for origin, excitation in zip(origins, self.excitation(origins), strict=True):

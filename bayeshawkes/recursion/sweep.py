@@ -130,7 +130,7 @@ def sweep(
     inverses: Floats | None,
     per_event: tuple[Floats, Floats, Floats] | None,
 ) -> float:
-    """Go through the events in blocks that stay in the L1 cache; numba compiles out what is `None`.
+    """Go through the events in blocks that stay in the cache; numba compiles out what is `None`.
 
     With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
     `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `laddered`
