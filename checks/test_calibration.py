@@ -21,7 +21,7 @@ def test_ranks_and_p_values_are_uniform(kernel):
     prior = draw_prior(model.bind(bh.Events([], 0, DURATION)), 20 * SETS, rng)
     ranks, p_values, failed = [], [], 0
     for truth in (dict(zip(prior, values, strict=True)) for values in zip(*prior.values(), strict=True)):
-        times = model.simulate(truth, bh.Events([], 0, DURATION), rng, EVENTS.stop)
+        times = model.simulate(truth, bh.Events([], 0, DURATION), rng, EVENTS.stop).times
         if len(times) not in EVENTS:
             continue
         post = bh.sample(model, bh.Events(times, 0, DURATION), seed=len(ranks), cores=1)
