@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import EXP2, PAPER, RECORDS, bh, cpu_seconds, trades
+from common import EXP2, PAPER, RECORDS, bh, cpu_seconds, heading, row, trades
 from matplotlib.figure import Figure
 
 REAL = {"xrp": "XRP_ETH-trades.parquet", "mtgox": "mtgox_2013-04.csv.gz"}
@@ -98,18 +98,17 @@ def main(names):
     lender, columns = bh.sample(EXP2, trades(15_000, SEED), seed=SEED, cores=1), {}
     with tempfile.TemporaryDirectory() as folder:
         measure(trades(1500, SEED), lender, Path(folder))  # This loads the libraries and the compiled code.
-        bh.fit_mle(
-            bh.DrivenPoisson(), bh.simulate(EXP2, PAPER | {"mu": 0.002}, 2e5, seed=SEED)
-        )  # And a daily factor's.
+        days = bh.simulate(EXP2, PAPER | {"mu": 0.002}, 2e5, seed=SEED)
+        bh.fit_mle(bh.DrivenPoisson(), days)  # And the graph of a daily factor.
         for name in names:
             events = bh.read_events(RECORDS / REAL[name]) if name in REAL else trades(int(name), SEED)
             label = f"{len(events):,}" + f" ({name})" * (name in REAL)
             columns[label] = measure(events, lender, Path(folder))
             columns[label]["Peak memory so far (GB)"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"CPU seconds, by the number of events. Above {SMALL:,}, a posterior has {FEW_DRAWS} draws and not 4,000.\n")
-    print(f"| Feature | {' | '.join(columns)} |\n|{'---|' * (1 + len(columns))}")
-    for feature, row in pd.DataFrame(columns).iterrows():
-        print(f"| {feature} | {' | '.join('' if np.isnan(x) else f'{x:.3f}' if x < 1 else f'{x:.1f}' for x in row)} |")
+    print(f"CPU seconds, by the number of events. Above {SMALL:,}, a posterior has {FEW_DRAWS} draws and not 4,000.")
+    heading("Feature", *columns)
+    for feature, seconds in pd.DataFrame(columns).iterrows():
+        row(feature, *("" if np.isnan(x) else f"{x:.3f}" if x < 1 else x for x in seconds))
 
 
 if __name__ == "__main__":

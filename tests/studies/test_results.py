@@ -95,13 +95,17 @@ def test_sampling_adds_intervals_and_loo_that_depend_on_the_seed_alone(morning):
     assert alone[0].tolist() == fits["n_median"][4:6].tolist() != alone[1].tolist()
 
 
-def test_a_failed_fit_is_a_row_and_is_announced(morning, monkeypatch):
+def fail_exp2_at(hour, monkeypatch):
     def fragile(model, process, search, maximum=worker.maximum):
-        if model.name == "exp2" and process.events.start == 9 * 3600:
+        if model.name == "exp2" and process.events.start == hour * 3600:
             raise ValueError("no luck")
         return maximum(model, process, search)
 
     monkeypatch.setattr(worker, "maximum", fragile)
+
+
+def test_a_failed_fit_is_a_row_and_is_announced(morning, monkeypatch):
+    fail_exp2_at(9, monkeypatch)
     study = run(morning, kernels={"one": hawkes("exp1"), "two": EXP2, "never": hawkes("exp1", fixed={"mu": 0})})
     assert study.failures.query("kernel == 'two'")["error"].tolist() == ["no luck"]
     counts = study.table()[["windows", "failed", "compared", "N_max"]]
@@ -143,12 +147,7 @@ def test_resuming_under_another_version_is_remarked(morning, tmp_path):
 
 
 def test_each_instrument_is_ranked_on_its_own_windows(morning, monkeypatch):
-    def fragile(model, process, search, maximum=worker.maximum):
-        if model.name == "exp2" and process.events.start == 10 * 3600:
-            raise ValueError("no luck")
-        return maximum(model, process, search)
-
-    monkeypatch.setattr(worker, "maximum", fragile)
+    fail_exp2_at(10, monkeypatch)
     study = run({"B": morning, "A": morning.window("2012-01-02 10:00")}, kernels="exp2,exp1")
     each = study.tables()["instruments"]
     assert each["compared"].tolist() == [2, 2, 0, 1]
