@@ -57,6 +57,20 @@ def test_ctrl_c(earlier):
     assert files() == before
 
 
+def test_ctrl_c_in_a_simulation_is_a_keyboard_interrupt():
+    script = (
+        "import os, signal, threading, bayeshawkes as bh\n"
+        "model, params = bh.Hawkes(bh.ExponentialSum(1)), {'mu': 1, 'n': 0.5, 'tau': 1}\n"
+        "bh.simulate(model, params, 1)\n"
+        "try:\n"
+        "    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()\n"
+        "    while True: bh.simulate(model, params, 9e6)\n"
+        "except KeyboardInterrupt: print('stopped')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, preexec_fn=interruptible)
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
+
+
 def test_ctrl_c_within_a_long_compiled_call():
     script = (
         "import hashlib, sys; from bayeshawkes import cli\n"

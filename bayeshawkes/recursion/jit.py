@@ -11,6 +11,7 @@ from uuid import uuid4
 import numba
 from numba.core.bytecode import FunctionIdentity
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 LEAN: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
@@ -56,6 +57,19 @@ def callback(function: Callable, signature: Any) -> Any:
     return numba.cfunc(signature, cache=True)(_versioned(function))
 
 
+class _Interruptible(CPUDispatcher):
+    """numba turns a Ctrl-C into a SystemError if Python first sees it while a result is boxed."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise cause if isinstance(cause, KeyboardInterrupt) else error from None
+
+
 def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> Callable:
     """Compile without the GIL. `reorder` lets LLVM reorder sums, which it needs to vectorise them.
 
@@ -64,4 +78,7 @@ def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> C
     if function is None:
         return lambda function: jit(function, reorder=reorder, lean=lean)
     options: dict[str, Any] = OPTIONS | ({"fastmath": {"contract", "nsz", "reassoc"}} if reorder else {})
-    return numba.njit(_versioned(function), cache=True, **options | (LEAN if lean else {}))
+    dispatcher = numba.njit(_versioned(function), cache=True, **options | (LEAN if lean else {}))
+    if isinstance(dispatcher, CPUDispatcher):
+        dispatcher.__class__ = _Interruptible
+    return dispatcher

@@ -68,10 +68,7 @@ def linked(result: Any, *arguments: Any, calls: Sequence[Any] = ()) -> Callable:
 
         @wraps(function)
         def entry(*args: Any) -> Any:
-            try:
-                return compiled()(*args)
-            except SystemError as error:  # What numba makes of a Ctrl-C that Python sees while the result is boxed.
-                raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
+            return compiled()(*args)
 
         overload(entry, strict=False)(lambda *args: lambda *args: call(args))  # type: ignore[call-arg]
         del entry.__wrapped__
