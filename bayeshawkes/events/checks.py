@@ -12,13 +12,14 @@ def increasing(values: ArrayLike, name: str) -> Floats:
     if values.dtype.kind not in "fiu" or values.ndim != 1:
         raise ValueError(f"{name} must be a flat array of seconds; read_events takes dates and tables")
     times = frozen(values)
+    if (times[1:] > times[:-1]).all() and np.isfinite(times[:1]).all() and np.isfinite(times[-1:]).all():
+        return times
     if len(bad := np.flatnonzero(~np.isfinite(times))):
         raise ValueError(f"{name} has {plural(len(bad), 'NaN or infinite value')}, the first at index {bad[0]}")
     if len(bad := np.flatnonzero(times[1:] < times[:-1])):
         raise ValueError(f"{name} must increase, but fall at index {bad[0] + 1}; read_events sorts them")
-    if ties := int(np.count_nonzero(times[1:] == times[:-1])):
-        raise ValueError(f"{name} has {plural(ties, 'tie')} (equal times); read_events merges or spreads them")
-    return times
+    ties = int(np.count_nonzero(times[1:] == times[:-1]))
+    raise ValueError(f"{name} has {plural(ties, 'tie')} (equal times); read_events merges or spreads them")
 
 
 def checked_segments(times: Floats, start: float | None, end: float | None, given: ArrayLike | None) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..recursion.jumps import interpolate
 from ..recursion.pieces import END, START, edge_rates, split_pieces
-from ..recursion.simulation import BATCH, Labelling, sums_at, thin
+from ..recursion.simulation import BATCH, Labelling, draw_paths, sums_at
 from .baselines import pieces_ahead
 from .outcomes import Future, Path
 from .parameters import Values
@@ -25,8 +25,8 @@ class Simulator:
         self.process, self.values, self.rng = process, values, rng
         rates, branching, self.tau = process.inputs(values)
         self.rates, branching = rates.reshape(process.targets, -1), branching.reshape(process.targets, -1)
-        total = branching.sum(0)
-        self.heights, self.shares = total / self.tau, branching / np.where(total, total, 1)
+        self.branching = branching.sum(0)
+        self.heights, self.shares = self.branching / self.tau, branching / np.where(self.branching, self.branching, 1)
         self.sizes, *self.pool = process.jumps.pool(values, process.targets, rng)
 
     def excitation(self, origins: Floats, history_only: bool = False) -> Floats:
@@ -53,13 +53,15 @@ class Simulator:
         labelling = None if process.plain else Labelling(edges, self.shares, process.data["rows"], factors, *self.pool)
         return np.array(pieces), edges.sum(0), labelling
 
-    def run(self, prepared: tuple, excitation: Floats, most: int, paths: int = 1) -> Iterator[tuple[Path, Floats]]:
-        """Each path's events, and its intensity at the end of each piece."""
+    def run(
+        self, prepared: tuple, excitation: Floats, most: int, paths: int, tracked: bool
+    ) -> Iterator[tuple[Path, Floats]]:
+        """Each path's events, and, if `tracked`, its intensity at the end of each piece."""
         (pieces, edges, labelling), names = prepared, self.process.model.types
         while paths:
             batch = min(paths, 1 + BATCH // len(pieces))
-            times, kinds, picks, closing, firsts = thin(
-                self.rng, pieces, edges, self.heights, self.tau, excitation, labelling, most, batch
+            times, kinds, picks, closing, firsts = draw_paths(
+                self.rng, pieces, edges, self.branching, self.tau, excitation, labelling, tracked, most, batch
             )
             times.flags.writeable = False  # So that `Events` need not copy them.
             for (first, last), ends in zip(pairwise(firsts.tolist()), closing, strict=True):
@@ -73,14 +75,14 @@ class Simulator:
         process = self.process
         prepared = self.prepare(process.pieces, process.data.get("season_pieces"))
         opening = self.excitation(np.array([process.events.start]), history_only=True)[0]
-        return next(self.run(prepared, opening, most))[0]
+        return next(self.run(prepared, opening, most, 1, tracked=False))[0]
 
     def futures(self, origins: Floats, lags: Floats, repeats: int, most: int) -> Iterator[Future]:
         for origin, excitation in zip(origins, self.excitation(origins), strict=True):
             prepared = self.prepare(*_ahead(self.process, float(origin), lags))
             rows = np.searchsorted(prepared[0][:, END], origin + lags).clip(max=len(prepared[0]) - 1)
             later, now = lags > 0, prepared[1][0, 0] + excitation.sum()
-            for path, closing in self.run(prepared, excitation, most, repeats):
+            for path, closing in self.run(prepared, excitation, most, repeats, tracked=True):
                 yield Future(path.times - origin, np.where(later, closing[rows], now), path.labels.get("types"))
 
 

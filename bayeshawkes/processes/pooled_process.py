@@ -253,7 +253,7 @@ class PooledProcess(HawkesProcess):
             past = past[past > self.since[w]]
             left = sums_at(frozen(past), None, simulator.tau, np.zeros(1), self.opens[[w]])[0] * simulator.heights
             prepared = simulator.prepare(self.data["pieces"][self.rows[w] : self.rows[w + 1]], None)
-            parts.append(next(simulator.run(prepared, left, most))[0].times)
+            parts.append(next(simulator.run(prepared, left, most, 1, tracked=False))[0].times)
             if (most := most - len(parts[-1])) < 0:
                 break
         return Path(np.concatenate(parts[1:]))

@@ -1,18 +1,26 @@
-"""Exact simulation by thinning, which also serves kernels with a negative term."""
+"""Exact simulation, from the number of children that each term has yet to bear.
+
+An event gives term `k` a Poisson number of children, of mean `branching[k]`, and each is born at the rate `1 / tau[k]`.
+So the total rate is constant between births, and no event waits for an exponential. Births are then thinned, where the
+baseline slopes or a term is negative.
+"""
 
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from ..arrays import Floats, Ints
 from .blocks import advance, block_size, fill_gaps, keep
-from .jit import jit
+from .jit import LEAN, OPTIONS, jit
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
 from .sweep import count_until, drift, remembered
 
 BATCH = 100_000
+# Up to the first mean, children are counted one by one. Above the second, a float cannot tell one more.
+FEW_CHILDREN, MANY_CHILDREN = 16.0, 2.0**53
 
 
 class Labelling(NamedTuple):
@@ -31,7 +39,7 @@ class Labelling(NamedTuple):
     firsts: Floats
 
 
-@jit
+@jit(lean=True)
 def _label(
     rng: np.random.Generator,
     labelling: Labelling,
@@ -65,33 +73,54 @@ def _longer(array: Floats) -> Floats:
     return longer
 
 
-@jit
+@numba.njit(**OPTIONS | {"_nrt": True})  # numba's Poisson makes a list, which a lean caller would forbid.
+def _many(rng: np.random.Generator, mean: float) -> float:
+    return float(rng.poisson(mean)) if mean < MANY_CHILDREN else mean
+
+
+@numba.njit(**OPTIONS | LEAN, forceinline=True)
+def _conceive(rng: np.random.Generator, mean: float, due: float) -> tuple[float, float]:
+    """A Poisson number, as the points within `mean` of a unit-rate process whose next is `due` away; the new `due`."""
+    if mean > FEW_CHILDREN:
+        return _many(rng, mean), due
+    children, due = 0.0, due - max(mean, 0.0)
+    while due < 0:
+        children, due = children + 1, due + rng.standard_exponential()
+    return children, due
+
+
+@jit(lean=True)
 def _run(
     rng: np.random.Generator,
     row: int,
     line: tuple[float, float, float, float],
-    terms: tuple[Floats, Floats, Floats, Floats],
+    terms: Floats,
     labelling: Any,
+    tracked: bool,
     found: tuple[Floats, Floats, Floats],
-    now: float,
-    count: int,
-) -> tuple[float, int, float]:
-    """Go on until the row ends or `found` is full. Returns the time, the count and the intensity reached."""
-    (start, end, last, slope), (heights, decay_rates, excitation, jumps), (times, kinds, picks) = line, terms, found
-    intensity, positive = 0.0, 0.0
-    for k in range(len(heights)):
-        positive += max(excitation[k], 0.0)
+    reached: tuple[float, int, float],
+) -> tuple[tuple[float, int, float], float]:
+    """Go on from (time, count, due) until the row ends or `found` is full. Returns those, and the intensity."""
+    (start, end, last, slope), (times, kinds, picks), (now, count, due) = line, found, reached
+    branching, speeds, unborn, excitation, jumps = terms[0], terms[1], terms[2], terms[3], terms[4]
+    intensity, births = 0.0, 0.0
+    for k in range(len(speeds)):
+        births += unborn[k] * speeds[k]
     while now < end and count < len(times):
-        # Until the next event the positive terms only fall, and the negative ones stay below zero.
-        bound = max(last - slope * (end - now), last) + positive
-        gap = min(rng.standard_exponential() / bound, end - now)
+        bound = max(last - slope * (end - now), last)
+        gap = min(rng.standard_exponential() / (bound + births), end - now)
         now = end if gap == end - now else now + gap
-        level = rng.random() * bound if now < end else np.inf
-        intensity, positive = last - slope * (end - now), 0.0
-        for k in range(len(heights)):
-            excitation[k] *= exp2(gap * decay_rates[k])
-            intensity += excitation[k]
-        if level < intensity:
+        # The candidate is a child of the term under which `source` falls, or else the baseline's.
+        source = rng.random() * (bound + births) if now < end else np.inf
+        level, intensity = source - births, last - slope * (end - now)
+        if tracked:  # Given only the events, candidates come at the rate of the bound and the positive terms.
+            for k in range(len(speeds)):
+                excitation[k] *= exp2(-LOG2_E * gap * speeds[k])
+            for k in range(len(speeds)):
+                intensity, bound = intensity + excitation[k], bound + max(excitation[k], 0.0)
+            level = rng.random() * bound if now < end else np.inf
+        born, births = level < intensity, 0.0
+        if born:
             if count and now <= times[count - 1]:  # A gap too small for a float at this time.
                 now = np.nextafter(times[count - 1], np.inf)
             times[count] = now
@@ -99,51 +128,58 @@ def _run(
                 place = (now - start) / (end - start)
                 kinds[count], picks[count] = _label(rng, labelling, row, place, level, excitation, jumps)
             count += 1
-            for k in range(len(heights)):
-                excitation[k] += heights[k] if labelling is None else heights[k] * jumps[k]
-        for k in range(len(heights)):
-            positive += max(excitation[k], 0.0)
-    return now, count, intensity
+        for k in range(len(speeds)):
+            share = unborn[k] * speeds[k]
+            left, source = unborn[k] - ((source >= 0) & (source < share)), source - share
+            if born:
+                mean = branching[k] if labelling is None else branching[k] * jumps[k]
+                children, due = _conceive(rng, mean, due)
+                left, excitation[k] = left + children, excitation[k] + mean * speeds[k]
+            unborn[k], births = left, births + left * speeds[k]
+    return (now, count, due), intensity
 
 
 @jit
-def thin(
+def draw_paths(
     rng: np.random.Generator,
     pieces: Floats,
     edges: Floats,
-    heights: Floats,
+    branching: Floats,
     tau: Floats,
     excitation: Floats,
     labelling: Any,
+    tracked: bool,
     most: int,
     paths: int,
 ) -> tuple[Floats, Floats, Floats, Floats, Ints]:
     """Up to `paths` paths on `pieces`, whose baseline runs between `edges`, each of at most `most` + 1 events.
 
-    An event adds `heights`, times its jumps, to the terms' excitation, which starts from `excitation`. Returns the
-    times, path after path; with a `labelling`, their types and places in its pool; each path's intensity at each
-    row's end; and where each path begins and the last ends. It stops after the path that passes `BATCH` events.
+    The terms start from `excitation`, which is followed only if `tracked`; a `labelling` and negative terms turn that
+    on. Returns the times, path after path; with a `labelling`, their types and places in its pool; if `tracked`, each
+    path's intensity at each row's end; and where each path begins and the last ends. It stops after the path that
+    passes `BATCH` events.
     """
     times, kinds, picks, firsts = np.empty(256), np.empty(256), np.empty(256), np.zeros(paths + 1, np.int64)
-    terms = heights, np.empty(len(tau)), np.empty(len(tau)), np.empty(len(tau))
-    closing, path = np.empty((paths, len(pieces))), 0
+    terms, closing, path, due = np.empty((5, len(tau))), np.empty((paths, len(pieces))), 0, rng.standard_exponential()
     for k in range(len(tau)):
-        terms[1][k] = -LOG2_E / tau[k]
+        terms[0, k], terms[1, k] = branching[k], 1 / tau[k]
+        tracked |= labelling is not None or branching[k] < 0
     while path < paths and firsts[path] <= BATCH:
         first, count = firsts[path], 0
-        keep(excitation, len(tau), terms[2])
         for row in range(len(pieces)):
             now, end, closing[path, row] = pieces[row, START], pieces[row, END], np.inf
             line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
-            for k in range(len(tau) if row > 0 and pieces[row, OPENS] else 0):
-                terms[2][k] = 0.0
+            for k in range(len(tau) if row == 0 or pieces[row, OPENS] else 0):
+                terms[3, k] = 0.0 if row else excitation[k]
+                terms[2, k], due = _conceive(rng, terms[3, k] * tau[k], due)
             while now < end and count <= most:
                 if first + count == len(times):
                     times = _longer(times)
                     if labelling is not None:
                         kinds, picks = _longer(kinds), _longer(picks)
                 found = times[first : first + most + 1], kinds[first:], picks[first:]
-                now, count, closing[path, row] = _run(rng, row, line, terms, labelling, found, now, count)
+                reached = _run(rng, row, line, terms, labelling, tracked, found, (now, count, due))
+                (now, count, due), closing[path, row] = reached
         path += 1
         firsts[path] = first + count
     return times[: firsts[path]], kinds[: firsts[path]], picks[: firsts[path]], closing[:path], firsts[: path + 1]

@@ -64,6 +64,24 @@ def test_simulated_rate_is_mu_over_one_minus_n():
     assert len(bh.simulate(EXP2, PAPER, 2e6, seed=1)) / 2e6 == pytest.approx(0.05 / 0.21, rel=0.02)
 
 
+@pytest.mark.parametrize("branching", [3.0, 40.0, 1e9], ids=["counted", "drawn at once", "the limit"])
+def test_a_term_of_many_children_far_ahead(branching):
+    """Most of each event's children fall after the end."""
+    params = {"mu": 0.01, "branching": [branching], "tau": [1e4 * branching]}
+    model, rng = hawkes("exp1"), np.random.default_rng(1)
+    counts = np.array([len(bh.simulate(model, params, 1e4, seed=rng)) for _ in range(400)])
+    # dm/dt = mu / tau + m (branching - 1) / tau, where m is the mean intensity.
+    growth = (branching - 1) / branching
+    expected = 100 * (np.expm1(growth) / growth**2 - 1 / (branching - 1))
+    assert counts.mean() == pytest.approx(expected, abs=4 * counts.std() / 20)
+
+
+def test_counts_vary_as_theory_says():
+    """Over long bins, the variance of a count is its mean over (1 - n)**2."""
+    counts = np.bincount((bh.simulate(EXP2, PAPER, 2e7, seed=1).times // 1e4).astype(int))
+    assert counts.var() / counts.mean() == pytest.approx(1 / 0.21**2, rel=0.12)
+
+
 def test_seeds():
     first, second, third, fourth = (bh.simulate(EXP2, PAPER, 500, seed=seed) for seed in (1, 1, None, None))
     assert first.same_as(second)
