@@ -41,12 +41,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, f"{', '.join(KERNELS)}, and driven by MLE", "auto")
 
 
-def _self_exciting(models: "dict[str, Model]") -> list[str]:
-    return [name for name, model in models.items() if not isinstance(model, bh.DrivenPoisson)]
+def _self_exciting(model: "Model") -> bool:
+    return not isinstance(model, bh.DrivenPoisson)
 
 
 def _best_hawkes(results: dict[str, Any], table: "pd.DataFrame") -> str | None:
-    return next(iter(_self_exciting({name: results[name].model for name in table.index})), None)
+    return next((name for name in table.index if _self_exciting(results[name].model)), None)
 
 
 def _on_one_baseline(models: dict[str, Any], events: "Events") -> "dict[str, Model]":
@@ -66,9 +66,9 @@ def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]
         raise ValueError("--lags must be at least 1, and --seed at least 0.")
     if args.positions == "yes" and not (args.method == "nuts" and events.resolution):
         raise ValueError("--positions yes needs --method nuts, and stamps from a clock with ticks.")
-    for name, model in models.items():
+    for model in models.values():
         process = model.bind(events)
-        if args.positions == "yes" and name in _self_exciting(models):
+        if args.positions == "yes" and _self_exciting(model):
             from ..inference.positions import check_positions
 
             check_positions(process)
@@ -77,7 +77,7 @@ def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]
             seconds_in(getattr(args, name), f"--{name}")
             if getattr(args, "instrument", None) is not None:
                 raise ValueError(f"--{name} takes one instrument: choose it with --where.")
-    if args.attribution and (args.out is None or not _self_exciting(models)):
+    if args.attribution and (args.out is None or not any(map(_self_exciting, models.values()))):
         raise ValueError("--attribution needs --out, and a Hawkes model.")
     if args.out is not None:
         args.out.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ def _fit_all(
         label = f"{name} ({number} of {len(models)}; a first run also compiles)"
         with progress_bar(label, args.quiet) as progress, one_thread():
             # Sampling the driven model takes a hundred times as long, so it is done only on request.
-            if args.method == "mle" or not (args.kernel or name in _self_exciting(models)):
+            if args.method == "mle" or not (args.kernel or _self_exciting(model)):
                 keep(name, maximum(model, bind(model, events), search))
             else:
                 from ..inference.sampling import posterior

@@ -65,6 +65,12 @@ class Layout:
         return np.maximum(gradient + seconds, 0).reshape(-1, self.knots), seconds.reshape(-1, self.knots)
 
 
+def poisson_rates(counts: Floats, seconds: Floats, gap: float) -> tuple[Floats, Floats]:
+    """Roughly the value per knot and the levels that explain a `tally` alone. `gap` is the mean gap."""
+    shape = (counts.sum(0) + 1) / (seconds.sum(0) + gap)
+    return shape, (counts.sum(1) + 1) / (seconds @ shape + 1)
+
+
 def node_rates(shape: Any, level: Any, xp: Any = np) -> Any:
     """A value per knot, times the levels if there are any, at each node; on the last axis."""
     if level is None:

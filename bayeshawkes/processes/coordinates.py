@@ -30,6 +30,16 @@ def bend(share: Any, xp: Any) -> Any:
     return (share + xp.sqrt(share**2 + 4 * FLOOR**2)) / 2
 
 
+def scatter_data(name: str, free: np.ndarray) -> Values:
+    """What `scattered` needs, for a parameter of which only the `free` entries are variables."""
+    return {f"{name}_mask": free.astype(float), f"{name}_source": np.maximum(np.cumsum(free) - 1.0, 0)}
+
+
+def scattered(name: str, value: Any, data: Mapping[str, Any]) -> Any:
+    """The free entries in their places on the last axis, with zeros between."""
+    return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"]
+
+
 @dataclass(frozen=True)
 class Block:
     """Independent variables with one prior family, cut off at `lower` and `upper`, behind `parameter`."""

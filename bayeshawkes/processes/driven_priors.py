@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .coordinates import Block, Coordinates
+from .coordinates import Block, Coordinates, scatter_data, scattered
 from .distributions import LEVEL, STANDARD, Prior
 from .driven_params import SCALARS, public_params
 from .parameters import Space, Values
@@ -53,8 +53,7 @@ class DrivenPriors(Coordinates):
                 self.constants["factor_steps"] = np.array(scales.steps)
                 self.blocks.append(Block("factor_standard", name, STANDARD, (shape[0] - 1,)))
             elif name == "level":
-                free = np.isnan(space.parameters[name].fixed)
-                self.constants |= {"level_mask": free * 1.0, "level_source": np.maximum(np.cumsum(free) - 1.0, 0)}
+                self.constants |= scatter_data(name, np.isnan(space.parameters[name].fixed))
                 self.blocks.append(Block("level_free", name, self._priors[name], (shape[0] - 1,), lower=0))
             elif name in priors:
                 self.blocks.append(Block(name, name, priors[name], lower=_offset(name)))
@@ -73,8 +72,7 @@ class DrivenPriors(Coordinates):
             walk = xp.cumsum(data["factor_steps"] * variables["factor_standard"], -1)
             values["factor"] = xp.exp(xp.concatenate([xp.zeros_like(walk[..., :1]), walk], -1))
         if "level_free" in variables:
-            spread = variables["level_free"][..., data["level_source"].astype("int64")]
-            values["level"] = 1 + (spread - 1) * data["level_mask"]
+            values["level"] = 1 + scattered("level", variables["level_free"] - 1, data)
         whole = values["eps"] + data["gap"]
         values |= {"share": values["eps"] / whole, "volatility": values["sigma"] / whole}
         if xp is not np:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .baselines import poisson_rates
 from .driven_law import Diffusion
 from .parameters import Values
 
@@ -19,9 +20,7 @@ MANY_EVENTS = 30_000
 
 def _vectors(process: "DrivenProcess") -> Values:
     """The factor and the levels of a Poisson process, each against its held entry."""
-    counts, seconds = process.tally
-    level = (counts.sum(1) + 1) / (seconds.sum(1) + process.gap)
-    vectors = {"level": level, "factor": (counts.sum(0) + 1) / (level @ seconds + 1)}
+    vectors = dict(zip(("factor", "level"), poisson_rates(*process.tally, process.gap), strict=True))
     return {
         name: vectors[name] / vectors[name][~np.isnan(process.space.parameters[name].fixed)].mean()
         for name in process.sizes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .coordinates import Block, Coordinates, bend
+from .coordinates import Block, Coordinates, bend, scatter_data, scattered
 from .distributions import LEVEL, STANDARD, Prior
 from .hawkes_jumps import Jumps
 from .jump_priors import JumpPriors
@@ -85,8 +85,7 @@ class HawkesPriors(Coordinates):
         if not free.any():
             return
         if not free.all():
-            self.constants[f"{name}_mask"] = free.astype(float)
-            self.constants[f"{name}_source"] = np.maximum(np.cumsum(free) - 1.0, 0)
+            self.constants |= scatter_data(name, free)
         if name in self._priors:
             limits = (scales.shortest, scales.longest) if name.startswith("tau") else (0, np.inf)
             self.blocks.append(Block(self._own_name(name), name, self._priors[name], shape, *limits))
@@ -144,7 +143,7 @@ class HawkesPriors(Coordinates):
             value = TimescaleMap.named(name, data).tau(variables[f"{name}_standard"], xp)
         if self._free[name].all():
             return value
-        return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"] + data[f"{name}_fixed"]
+        return scattered(name, value, data) + data[f"{name}_fixed"]
 
     def _spent(self, branching: Any, tau: Any, data: Mapping[str, Any]) -> Any:
         """The part of a kernel's branching ratio that acts before the close, roughly."""

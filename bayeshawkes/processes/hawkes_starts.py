@@ -15,6 +15,7 @@ from ..arrays import Floats
 from ..recursion import threads
 from ..recursion.ladders import RUNGS
 from ..recursion.likelihood import loglik_gradient
+from .baselines import poisson_rates
 from .kernels import combine
 from .parameters import Values
 from .protocol import Process
@@ -35,11 +36,9 @@ EMPTY = np.empty(0)
 def _poisson(process: "HawkesProcess") -> Values:
     """The baseline that explains the events alone, roughly."""
     counts, seconds = process.layout.tally(process.events)
-    prior_seconds = 1 / process.scales.rate
-    mu = (counts.sum(0) + 1) / (seconds.sum(0) + prior_seconds)
+    mu, level = poisson_rates(counts, seconds, 1 / process.scales.rate)
     if process.layout.levels == 1:
         return {"mu": mu}
-    level = (counts.sum(1) + 1) / (seconds @ mu + 1)
     busiest = level[counts.sum(1).argmax()]
     return {"mu": mu * busiest, "level": level / busiest}
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .jit import jit
-from .pieces import END, FROM, OPENS, START, TO
+from .pieces import END, FROM, OPENS, START, TO, fraction_at
 from .sweep import count_until, remembered
 
 LEAST_EVENTS, MOST_PARTS = 50_000, 8
@@ -52,9 +52,8 @@ def between(times: Floats, pieces: Floats, low: float, high: float) -> tuple[Flo
         end += 1
     rows = pieces[row:end].copy()
     for piece in rows:
-        start, slope = piece[START], (piece[TO] - piece[FROM]) / (piece[END] - piece[START])
         if high < piece[END]:
-            piece[END], piece[TO] = high, piece[FROM] + slope * (high - start)
-        if low >= start:
-            piece[START], piece[FROM], piece[OPENS] = low, piece[FROM] + slope * (low - start), 1.0
+            piece[END], piece[TO] = high, fraction_at(piece, high)
+        if low >= piece[START]:
+            piece[START], piece[FROM], piece[OPENS] = low, fraction_at(piece, low), 1.0
     return times[first:], rows

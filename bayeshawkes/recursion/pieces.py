@@ -6,7 +6,10 @@ with `OPENS` set begins a segment, and forgets all excitation. Events before the
 they excite, and are not scored. An event on the edge between two rows belongs to the earlier one.
 """
 
+from typing import Any
+
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints
@@ -42,6 +45,13 @@ def cut_pieces(segments: Floats, knots: Floats, left: Ints | None = None, right:
     return pieces
 
 
+@register_jitable
+def fraction_at(piece: Floats, time: Any) -> Any:
+    """`f` at a time on a row. From Python, also at one time on each of several rows, given as columns."""
+    share = (time - piece[START]) / (piece[END] - piece[START])
+    return (1 - share) * piece[FROM] + share * piece[TO]
+
+
 def split_pieces(pieces: Floats, times: Floats) -> Floats:
     """The same baseline, with the rows also cut at these times."""
     inside = times[(times > pieces[0, START]) & (times < pieces[-1, END])]
@@ -50,8 +60,7 @@ def split_pieces(pieces: Floats, times: Floats) -> Floats:
     parts = whole.copy()
     parts[:, START], parts[:-1, END] = starts, np.minimum(whole[:-1, END], starts[1:])
     parts[:, OPENS] *= starts == whole[:, START]
-    shares = (parts[:, [START, END]] - whole[:, [START]]) / (whole[:, [END]] - whole[:, [START]])
-    parts[:, [FROM, TO]] = (1 - shares) * whole[:, [FROM]] + shares * whole[:, [TO]]
+    parts[:, [FROM, TO]] = fraction_at(whole.T, parts[:, [START, END]].T).T
     return parts
 
 
