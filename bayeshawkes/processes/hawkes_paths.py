@@ -17,6 +17,10 @@ from .parameters import Values
 if TYPE_CHECKING:
     from .hawkes_process import HawkesProcess
 
+# At the foot of a rise, nearly every candidate is rejected. That would go on for ever if the rise added more events
+# than this, or more than one for each float of time.
+MOST_RISE = 1e10
+
 
 class Simulator:
     """A process at one set of its own values."""
@@ -51,7 +55,11 @@ class Simulator:
             factors = factors @ np.array([[1.5, -0.5], [-0.5, 1.5]])
         edges = np.ascontiguousarray(edge_rates(pieces, self.rates))
         labelling = None if process.plain else Labelling(edges, self.shares, process.data["rows"], factors, *self.pool)
-        return np.array(pieces), edges.sum(0), labelling
+        total, ends = edges.sum(0), pieces[:, END]
+        least = np.maximum(np.spacing(np.abs(ends)), (ends - pieces[:, START]) / MOST_RISE)
+        if np.any((total[:, 1] - total[:, 0]) * least > 1):
+            raise ValueError(f"The baseline rises too steeply to simulate, to {total.max():.3g} events per second.")
+        return np.array(pieces), total, labelling
 
     def run(
         self, prepared: tuple, excitation: Floats, most: int, paths: int, tracked: bool

@@ -58,16 +58,16 @@ def callback(function: Callable, signature: Any) -> Any:
 
 
 class _Interruptible(CPUDispatcher):
-    """numba turns a Ctrl-C into a SystemError if Python first sees it while a result is boxed."""
+    """numba wraps in SystemErrors what a signal raises, such as a Ctrl-C, while it boxes a result."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
             return super().__call__(*args, **kwargs)
         except SystemError as error:
-            cause: BaseException | None = error
-            while isinstance(cause, SystemError):
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
                 cause = cause.__cause__
-            raise cause if isinstance(cause, KeyboardInterrupt) else error from None
+            raise cause from cause.__cause__
 
 
 def jit(function: Any = None, *, reorder: bool = False, lean: bool = False) -> Callable:

@@ -1,8 +1,9 @@
 """Exact simulation, from the number of children that each term has yet to bear.
 
 An event gives term `k` a Poisson number of children, of mean `branching[k]`, and each is born at the rate `1 / tau[k]`.
-So the total rate is constant between births, and no event waits for an exponential. Births are then thinned, where the
-baseline slopes or a term is negative.
+So the total rate is constant between births, and a plain kernel needs no decays. Births are thinned where the baseline
+slopes. For a negative term, labels or the intensity, the excitation is tracked too. Given only the births so far, a
+term's unborn children are Poisson with mean `excitation * tau`, so the births can be thinned as in Ogata's method.
 """
 
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ from .sweep import count_until, drift, remembered
 BATCH = 100_000
 # Up to the first mean, children are counted one by one. Above the second, a float cannot tell one more.
 FEW_CHILDREN, MANY_CHILDREN = 16.0, 2.0**53
+# numba's Poisson makes a list, which it may not do under a lean caller unless told so.
+ALLOCATING: dict[str, Any] = OPTIONS | {"_nrt": True}
 
 
 class Labelling(NamedTuple):
@@ -73,7 +76,7 @@ def _longer(array: Floats) -> Floats:
     return longer
 
 
-@numba.njit(**OPTIONS | {"_nrt": True})  # numba's Poisson makes a list, which a lean caller would forbid.
+@numba.njit(**ALLOCATING)
 def _many(rng: np.random.Generator, mean: float) -> float:
     return float(rng.poisson(mean)) if mean < MANY_CHILDREN else mean
 
@@ -113,7 +116,7 @@ def _run(
         # The candidate is a child of the term under which `source` falls, or else the baseline's.
         source = rng.random() * (bound + births) if now < end else np.inf
         level, intensity = source - births, last - slope * (end - now)
-        if tracked:  # Given only the events, candidates come at the rate of the bound and the positive terms.
+        if tracked:
             for k in range(len(speeds)):
                 excitation[k] *= exp2(-LOG2_E * gap * speeds[k])
             for k in range(len(speeds)):

@@ -25,6 +25,15 @@ def test_after_a_burst_the_intensity_relaxes_as_theory_says():
     assert ahead.bands()["count_upper"].is_monotonic_increasing
 
 
+def test_each_path_has_its_own_intensity_under_a_negative_term():
+    model, params = hawkes("hbb15"), {"mu": 0.5, "n": 0.7, "epsilon": 0.4, "tau0": 0.3}
+    events = bh.Events([50, 99.9, 99.99], 0, 100)
+    ahead = bh.forecast(known(model, events, params), 20, paths=5)
+    for path, intensity in zip(ahead.paths, ahead.intensity, strict=True):
+        whole = bh.Events(np.append(events.times, 100 + path), 0, 120)
+        np.testing.assert_allclose(intensity, bh.intensity(model, whole, params, 100 + ahead.lags), rtol=1e-9)
+
+
 def test_the_wait_is_known_past_a_short_horizon():
     events = bh.Events([1.0, 2.0], 0, 1000)
     ahead = bh.forecast(known(hawkes("exp1"), events, ONE), "0.1s")

@@ -82,6 +82,35 @@ def test_counts_vary_as_theory_says():
     assert counts.var() / counts.mean() == pytest.approx(1 / 0.21**2, rel=0.12)
 
 
+@pytest.mark.parametrize("parents", [10, 100], ids=["counted", "drawn at once"])
+def test_the_descendants_of_a_history(parents):
+    """A Poisson number of children each begin a family of Borel size, with mean 2 and mean square 8."""
+    frame, rng = bh.Events([], 0, 100, history=np.linspace(-1e-6, -1e-7, parents)), np.random.default_rng(1)
+    params = {"mu": 0, "n": 0.5, "tau": 1}
+    counts = [len(bh.simulate(hawkes("exp1"), params, like=frame, seed=rng)) for _ in range(1500)]
+    assert np.mean(counts) == pytest.approx(parents, abs=4 * np.sqrt(4 * parents / 1500))
+    assert np.var(counts) == pytest.approx(4 * parents, rel=0.25)
+
+
+def test_no_child_is_born_in_a_later_segment():
+    frame = bh.Events([], segments=2.0 * np.arange(3000)[:, None] + [0, 1])
+    events = bh.simulate(hawkes("exp1", bh.ConstantBaseline()), {"mu": 1, "n": 0.5, "tau": 1}, like=frame, seed=1)
+    assert len(events) / 3000 == pytest.approx(2 + 2 * np.expm1(-0.5), rel=0.08)
+
+
+def test_children_are_born_in_later_pooled_windows():
+    model = bh.Pooled(hawkes("exp1", bh.ConstantBaseline()), "10s")
+    params = {"mu": 1, "branching": [0.5], "tau": [20], "branching_spread": [0], "tau_spread": [0]}
+    assert len(bh.simulate(model, params, 3000, seed=1)) / 3000 == pytest.approx(2, rel=0.1)
+
+
+@pytest.mark.parametrize(("start", "top"), [(1.7e9, 1e9), (0, 1e20)])
+def test_a_rise_too_steep_to_simulate_is_refused(start, top):
+    model, frame = hawkes("exp1", bh.PiecewiseLinearBaseline([start, start + 1])), bh.Events([], start, start + 1)
+    with pytest.raises(ValueError, match="rises too steeply"):
+        bh.simulate(model, {"mu": [0, top], "n": 0.5, "tau": 1}, like=frame)
+
+
 def test_seeds():
     first, second, third, fourth = (bh.simulate(EXP2, PAPER, 500, seed=seed) for seed in (1, 1, None, None))
     assert first.same_as(second)
