@@ -22,5 +22,6 @@ def test_the_documented_command_fits(shared_data, command, monkeypatch, capsys):
     found = json.loads(capsys.readouterr().out)
     best = found["models"][found["best"]]
     with capsys.disabled():
-        print(f"\n{command}: {best['model']}, n {best['params']['n']:.2f}, {time.process_time() - began:.0f} CPU s")
+        n = best["params"].get("n", np.nan)  # the driven model has none
+        print(f"\n{command}: {best['model']}, n {n:.2f}, {time.process_time() - began:.0f} CPU s")
     assert np.isfinite([model["aic"] for model in found["models"].values()]).all()

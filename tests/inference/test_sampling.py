@@ -124,7 +124,7 @@ def test_a_wrong_mixture_leaves_the_posterior_as_it_is():
     np.testing.assert_allclose(both(np.ones(3))[1], differences(lambda z: both(z)[0], np.ones(3)), atol=1e-6)
     settings = {
         "chains": 4,
-        "draws": 3000,
+        "draws": 15_000,  # The long-tailed spread is then good to 0.014, a fifth of the tolerance.
         "tune": 300,
         "target_accept": 0.9,
         "depth": 10,
