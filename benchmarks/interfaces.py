@@ -59,7 +59,7 @@ def commands_on(file, count, folder):
 
 with tempfile.TemporaryDirectory() as folder:
     path, columns = Path(folder) / "trades.csv", {}
-    for count in (1500, 1500, 15_000, 10**6, 10**7):  # The first warms the caches.
+    for count in (1500, 15_000, 1500, 15_000, 10**6, 10**7):  # The first two warm the caches, without knots and with.
         made = {"simulate --out FILE": run(["simulate", "--duration", 4.2 * count, "--seed", 104, "--out", path])}
         columns[f"{count:,}"] = made | commands_on(path, count, folder)
     for name in ("XRP/ETH", *REAL):  # The first warms the graphs of a daily baseline.
