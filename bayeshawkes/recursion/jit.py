@@ -9,7 +9,9 @@ from typing import Any
 from uuid import uuid4
 
 import numba
+from llvmlite.binding import Linkage
 from numba.core.bytecode import FunctionIdentity
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
@@ -22,6 +24,25 @@ COMPILED = ("recursion", "ops", "processes")
 # numba tells closures of one function apart by a counter, which each process starts at 1. Cached code from two
 # processes could then hold different closures under one symbol, and the linker would silently take either.
 FunctionIdentity._unique_ids = iter(lambda: uuid4().int, None)  # type: ignore[assignment]
+
+
+def _finalize_privately(library: Any, finalize: Callable = JITCodeLibrary._finalize_final_module) -> None:
+    """Make each of this package's compiled functions call its own copies of its callees.
+
+    numba optimises a callee again in each caller, which can reorder its sums, and all callers then run the copy that
+    was loaded first. A seed would give other draws in the run that compiles than in those that read the cache.
+    """
+    defined = [function for function in library._final_module.functions if not function.is_declaration]
+    ours = any("bayeshawkes" in function.name for function in defined)
+    copies = [function for function in defined if ours and function.linkage == Linkage.linkonce_odr]
+    for function in copies:
+        function.linkage = Linkage.internal
+    finalize(library)
+    for function in copies:  # The machine code is made. Later callers may merge their copies again.
+        function.linkage = Linkage.linkonce_odr
+
+
+JITCodeLibrary._finalize_final_module = _finalize_privately  # type: ignore[method-assign]
 
 
 @cache
