@@ -50,7 +50,7 @@ def _fill_decays(gaps: Floats, count: int, slowest: float, decays: Floats) -> No
     for i in range((count + RUNGS - 1) // RUNGS):
         excess, rounded = reduced(at_least(load_all(gaps, i) * rate, LEAST_DECAY_POWER))
         scale = raised(filled_all(1.0), rounded)
-        store(decays[3], i, excess * scale + scale)
+        store(decays[3], i, excess * scale + (scale - 2.0**LEAST_DECAY_POWER))
         store(decays[0], i, excess * scale + (scale - 1.0))
     for i in range((count + 2 * RUNGS - 1) // (2 * RUNGS)):
         less = load_many(decays[0], i)

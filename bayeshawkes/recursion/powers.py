@@ -32,7 +32,7 @@ ROUGH_EXP2 = (
 # Adding this rounds a float to a whole number, and leaves that number in its lowest bits.
 ROUNDER = 1.5 * 2.0**52
 # Powers stop here, so that no product of two is a subnormal number, which would be slow. The recursion's decays
-# stop earlier, as it takes their eighth powers.
+# stop earlier, as it takes their eighth powers, and are zero from there on.
 LEAST_POWER, LEAST_DECAY_POWER = -250.0, -120.0
 # At this power of two the exponent's bits are all zero, and so is the number.
 ZERO_POWER = -1023.0
@@ -81,10 +81,12 @@ def begin_decay(gap: float, tau: float) -> tuple[float, float]:
     """exp(-gap / tau), as far as it vectorises: `finish_decay` takes these two."""
     rate = -LOG2_E * STEPS / tau
     longest = LEAST_DECAY_POWER * STEPS / rate
-    gap = gap if gap < longest else longest
+    alive = gap < longest
+    gap = gap if alive else longest
     rounded = gap * rate + ROUNDER
     r = gap * rate - (rounded - ROUNDER)
-    return ((CUBIC[0] * r + CUBIC[1]) * r + CUBIC[2]) * r + 1.0, rounded
+    fraction = ((CUBIC[0] * r + CUBIC[1]) * r + CUBIC[2]) * r + 1.0
+    return fraction if alive else 0.0, rounded
 
 
 @jit(lean=True)

@@ -63,6 +63,16 @@ def test_any_exponentials_equal_the_oracle(count, terms, mu, seed):
     assert bh.loglik(model, events, params) == pytest.approx(expected, rel=1e-10, abs=1e-9)
 
 
+@pytest.mark.parametrize("name", ["exp1", "exp3", "pl4", "pl15"])
+@pytest.mark.parametrize(("mu", "timescale"), [(1.0, 1e-49), (1e-50, 1e-8)])
+def test_excitation_fades_to_nothing(name, mu, timescale):
+    model, events = hawkes(name), bh.Events([1.0, 2.0], 0, 3)
+    params = params_for(model.kernel, timescale, 1) | {"mu": mu}
+    n = params.get("n") or params["branching"].sum()
+    assert bh.loglik(model, events, params) == pytest.approx(2 * np.log(mu) - 3 * mu - 2 * n, rel=1e-12)
+    np.testing.assert_allclose(bh.intensity(model, events, params, [1.5, 2.5]), mu, rtol=1e-12)
+
+
 def test_the_inlined_exponential_is_as_good_as_the_library():
     powers = -np.concatenate([[0], np.geomspace(1e-18, 249, 2000)])
     np.testing.assert_allclose([exp2(power) for power in powers], np.exp2(powers), rtol=2e-15)
