@@ -21,6 +21,8 @@ class Pool(NamedTuple):
     executor: Executor
     size: Callable[[], int]
     """How many workers it has now. It raises if there will never be any again."""
+    cancels: bool = True
+    """Whether to cancel unfinished jobs. loky fails them as it closes, and prints a traceback for a cancelled one."""
 
 
 type Opener = Callable[[], AbstractContextManager[Pool]]
@@ -45,7 +47,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
 
     executor = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
-        yield Pool(executor, lambda: workers)
+        yield Pool(executor, lambda: workers, cancels=False)
     finally:
         executor.shutdown(kill_workers=True)
 
@@ -129,5 +131,5 @@ def run_jobs[Key](
                 else:
                     suspects = list(running.values())
             finally:
-                for future in running:
+                for future in running if pool.cancels else ():
                     future.cancel()

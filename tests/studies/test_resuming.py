@@ -15,6 +15,7 @@ from support import interruptible
 
 import bayeshawkes as bh
 from bayeshawkes.cli import main
+from bayeshawkes.studies import executors
 from bayeshawkes.studies.executors import local_pool, run_jobs
 
 WINDOWS = ["--window", "1h", "--step", "15min", "--kernel", "exp2,exp3", "--quiet"]
@@ -78,6 +79,15 @@ def test_ctrl_c_and_a_kill_lose_nothing(trades, plain, tmp_path, capsys):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "fits.parquet"), plain, check_exact=True)
     assert not list(tmp_path.glob("journal*"))
     assert (tmp_path / "tables/kernels.tex").exists()
+
+
+def test_a_local_pool_closes_quietly_with_jobs_waiting(monkeypatch, caplog):
+    # More jobs are sent ahead than loky queues for its workers, so that some are still pending.
+    monkeypatch.setattr(executors, "AHEAD", 20)
+    jobs = run_jobs(lambda: local_pool(2), time.sleep, float, [0, *[60] * 50], lambda pool: None)
+    assert next(jobs) == (0, None)
+    jobs.close()
+    assert not caplog.records
 
 
 def test_only_the_job_that_kills_its_worker_is_given_up():
