@@ -1,11 +1,23 @@
 """Writing a file so that it is either whole or untouched."""
 
+import bz2
+import gzip
+import lzma
 import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+CODECS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise NotADirectoryError(f"Cannot write into {path}: it is a file, and the results need a folder.") from None
 
 
 def is_draft(path: Path) -> bool:

@@ -39,6 +39,18 @@ def test_simulate_writes_what_fit_reads(run, trades):
     np.testing.assert_allclose(found["models"]["exp2"]["params"]["tau"], expected.params["tau"], rtol=1e-4)
 
 
+@pytest.mark.parametrize("suffix", [".gz", ".BZ2", ".xz"])
+def test_simulate_compresses_as_the_name_says(run, trades, suffix):
+    run("simulate", "--seed", 1, "--out", f"{trades}{suffix}")
+    np.testing.assert_array_equal(bh.read_events(f"{trades}{suffix}").times, bh.read_events(trades).times)
+
+
+def test_a_negative_seed_is_refused_by_name(run, capsys):
+    with pytest.raises(SystemExit):
+        run("simulate", "--seed", -1)
+    assert "--seed: a seed must be 0 or more" in capsys.readouterr().err
+
+
 def test_simulate_keeps_the_names_of_types_as_text(run):
     params = json.dumps({"mu": [0.1, 0.1], "branching": [[[0.1], [0.1]], [[0.1], [0.1]]], "tau": [1.0]})
     text = run("simulate", "--kernel", "exp1", "--types", 'a,"b"', "=1+1", "--params", params, "--seed", 1)
@@ -132,7 +144,11 @@ def test_out_gets_a_report(run, trades, tmp_path, command):
         (["fit", "{}", "--kernel", "exp9"], "from 1 to 5"),
         (["fit", "{}", "--fix", "beta=1"], "beta"),
         (["fit", "{}", "--draws", "0"], "draws"),
-        (["fit", "{}", "--out", "{}"], "trades.csv"),
+        (["fit", "{}", "--out", "{}"], "trades.csv: it is a file"),
+        (["study", "{}", "--window", "1h", "--out", "{}"], "need a folder"),
+        (["simulate", "--fit", "{}", "--duration", "100"], "its own hours"),
+        (["simulate", "--fit", "{}", "--tau", "5"], "its own hours"),
+        (["simulate", "--out", "{}.zip"], "no archives"),
         (["fit", "{}", "--kernel", "exp2+magic"], "Unknown extra"),
         (["fit", "{}", "--kernel", "exp2+marks"], "sizes"),
         (["fit", "{}", "--forecast", "soon"], "--forecast must be"),

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import bayeshawkes as bh
 
+from ..files import make_folder
 from ..progress import progress_bar
 from .output import emit
-from .reading import add_instrument_option, describe, read_each
+from .reading import add_instrument_option, describe, read_each, seed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--low-band", **band, help="in Hz, for beta2 (default 1e-5 3e-4)")
     add("--lam", type=float, help="the exponent lambda of the gaps' law (default 2.7)")
     add("--m", type=float, help="the exponent m of the gaps' law and of the model (default 2)")
-    add("--seed", type=int, help="of the model's simulated curves (default 0)")
+    add("--seed", type=seed, help="of the model's simulated curves (default 0)")
     add("--out", type=Path, metavar="DIR", help="write report.html there, and the tables as CSV")
     add("--quiet", action="store_true", help="no progress bars")
 
@@ -83,7 +84,7 @@ def activity(args: argparse.Namespace) -> int:
 
     stocks = read_each(args, "file" if len(args.files) > 1 else None)
     if args.out is not None:
-        args.out.mkdir(parents=True, exist_ok=True)
+        make_folder(args.out)
     with progress_bar("measuring", args.quiet):
         results = activities(stocks, **{name: value for name in OPTIONS if (value := getattr(args, name)) is not None})
     table = activity_table(results)

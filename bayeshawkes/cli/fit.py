@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bayeshawkes as bh
 
+from ..files import make_folder
 from ..progress import progress_bar
 from .models import NOT_CONVERGED, add_model_options, chosen_models, has_types
 from .output import emit, remark
@@ -80,7 +81,7 @@ def _check(args: argparse.Namespace, events: "Events", models: "dict[str, Model]
     if args.attribution and (args.out is None or not any(map(_self_exciting, models.values()))):
         raise ValueError("--attribution needs --out, and a Hawkes model.")
     if args.out is not None:
-        args.out.mkdir(parents=True, exist_ok=True)
+        make_folder(args.out)
         tempfile.TemporaryFile(dir=args.out).close()
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import bayeshawkes as bh
 
+from .reading import seed
+
 if TYPE_CHECKING:
     from ..processes.baselines import Baseline
     from ..processes.protocol import Model
@@ -59,7 +61,7 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: s
     }.items():
         add(f"--{name}", type=int, default=getattr(Budget, name), help=f"{purpose} (default %(default)s)")
     add("--lags", type=int, default=10, help="of the Ljung-Box test, from lag 2 (default 10)")
-    add("--seed", type=int, default=0, help="default 0")
+    add("--seed", type=seed, default=0, help="default 0")
     parser.add_argument("--quiet", action="store_true", help="no progress bars")
 
 

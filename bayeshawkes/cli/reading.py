@@ -18,6 +18,12 @@ def _column(text: str) -> str | bool:
     return False if text.lower() == "none" else text
 
 
+def seed(text: str) -> int:
+    if (number := int(text)) < 0:
+        raise argparse.ArgumentTypeError(f"a seed must be 0 or more, not {number}")
+    return number
+
+
 def _separator(text: str) -> str:
     return {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
 
@@ -55,7 +61,7 @@ _GROUPS = {
         "--ties": _option(
             "equal stamps: auto merges them on a clock of 10 ms or finer", choices=("auto", "merge", "spread")
         ),
-        "--spread-seed": _option("seed of the spreading within ticks (default 0)", "N", type=int),
+        "--spread-seed": _option("seed of the spreading within ticks (default 0)", "N", type=seed),
     },
     "spellings": {
         "--unit": _option("of numeric stamps", choices=_UNITS),

@@ -5,12 +5,14 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bayeshawkes as bh
 
-from ..files import replacing
+from ..files import CODECS, replacing
 from .output import emit
+from .reading import seed
 
 if TYPE_CHECKING:
     from ..events import Events
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 PAPER: dict[str, Any] = {"mu": 0.05, "branching": [0.37, 0.42], "tau": [0.15, 21.0]}
 """Lallouache and Challet's hourly fit to EUR/USD trades."""
 POWER_LAW = {"mu": 0.07, "n": 0.67, "epsilon": 0.38, "tau0": 0.1}
+DURATION = 3600.0
 DRIVEN_TAU0 = 5.0
 """Gontis, Kaulakys and Ruseckas's value for IBM."""
 
@@ -35,9 +38,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--types", nargs="+", metavar="NAME", help="of the events; --params then gives mu by type, and the matrices")
     add("--pool-by", default="day", metavar="WINDOW", help="the windows of +pooled: day (default), or a length")
     add("--fit", metavar="FILE", help="in place of all those, a saved fit: simulate it over its own hours")
-    add("--duration", type=float, default=3600.0, metavar="SECONDS", help="default 3600")
-    add("--seed", type=int, help="default: different each time")
-    add("--out", metavar="FILE", help="default: standard output")
+    add("--duration", type=float, metavar="SECONDS", help=f"default {DURATION:.0f}")
+    add("--seed", type=seed, help="default: different each time")
+    add("--out", metavar="FILE", help="compressed if it ends in .gz, .bz2 or .xz (default: standard output)")
     add = parser.add_argument_group(
         "parameters (by default near the papers', for exp2, power laws and driven)"
     ).add_argument
@@ -52,7 +55,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--params", type=_object, default={}, metavar="JSON", help="any parameters, by their names in Python")
 
 
-def _from_options(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+def _given(args: argparse.Namespace) -> dict[str, Any]:
+    from ..processes.driven_law import PAPER as DRIVEN
+
+    given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW, *DRIVEN) if getattr(args, name) is not None}
+    return given | args.params
+
+
+def _from_options(args: argparse.Namespace, duration: float) -> tuple[Any, dict[str, Any]]:
     from dataclasses import replace
 
     import numpy as np
@@ -60,11 +70,10 @@ def _from_options(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     from ..processes.driven_law import PAPER as DRIVEN
     from ..processes.names import models_named
 
-    given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW, *DRIVEN) if getattr(args, name) is not None}
-    given |= args.params
+    given = _given(args)
     name = args.kernel or f"exp{np.atleast_1d(given.get('tau') or given.get('branching') or PAPER['tau']).shape[-1]}"
     mu = np.shape(given.get("mu", ()))[bool(args.types) :]
-    knots = np.linspace(0, args.duration, mu[0] if mu else 1)
+    knots = np.linspace(0, duration, mu[0] if mu else 1)
     baseline = bh.PiecewiseLinearBaseline(knots.tolist()) if len(knots) > 1 else bh.ConstantBaseline()
     model: Any = next(iter(models_named(name, baseline, types=bool(args.types), pool_by=args.pool_by).values()))
     if isinstance(model, bh.DrivenPoisson):
@@ -102,9 +111,14 @@ def _csv(events: "Events") -> bytes:
 
 
 def simulate(args: argparse.Namespace) -> int:
+    if (suffix := Path(args.out or "").suffix.lower()) == ".zip":
+        raise ValueError(f"--out writes no archives. To compress the file, end its name in {', '.join(CODECS)}.")
     if args.fit is None:
-        model, params = _from_options(args)
-        events = bh.simulate(model, params, args.duration, seed=args.seed)
+        duration = DURATION if args.duration is None else args.duration
+        model, params = _from_options(args, duration)
+        events = bh.simulate(model, params, duration, seed=args.seed)
+    elif args.duration is not None or _given(args):
+        raise ValueError("A saved --fit brings its own hours and parameters, so give no --duration or parameter.")
     else:
         result = bh.load(args.fit)
         model, params = result.resolved, result.params
@@ -112,7 +126,7 @@ def simulate(args: argparse.Namespace) -> int:
     about = {"kernel": model.name, "params": params, "duration": events.duration, "events": len(events)}
     if args.out is not None:
         with replacing(args.out) as draft:
-            draft.write_bytes(_csv(events))
+            draft.write_bytes(CODECS[suffix].compress(_csv(events)) if suffix in CODECS else _csv(events))
         emit(args, about | {"out": args.out}, f"Wrote {len(events):,} simulated events to {args.out}.")
     elif args.json:
         emit(args, about | _columns(events), "")

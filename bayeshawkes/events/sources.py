@@ -1,9 +1,7 @@
 """Opening what the user points at: files, globs, folders and archives, or tables and arrays in memory."""
 
-import bz2
 import errno
 import glob
-import gzip
 import io
 import itertools
 import lzma
@@ -23,6 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from ..arrays import Ints
+from ..files import CODECS
 from . import limits, records
 from .dates import date_in
 from .delimited import find_dialect, parse_blocks
@@ -34,7 +33,6 @@ type Block = tuple[pa.Table, Ints]
 """Some rows, and the number by which a message points to each."""
 
 _BLOCK = 2**22
-_UNPACK: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True)
@@ -123,7 +121,7 @@ def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budge
                 name = file.name if len(members) == 1 else f"{file.name}/{member.filename}"
                 yield _text_sheet(texts, name, date_in(member.filename) or date_in(file.name), layout, budget)
     else:
-        stream = _UNPACK[suffix](raw) if suffix in _UNPACK else raw
+        stream = CODECS[suffix].open(raw) if suffix in CODECS else raw
         texts = _texts(stream, raw.tell if raw.seekable() else lambda: 0, size, layout, budget)
         yield _text_sheet(texts, file.name, date_in(file.name), layout, budget)
 

@@ -112,7 +112,7 @@ def simulate(
     path = model.simulate(params, like, np.random.default_rng(seed), checked_count(max_events))
     if len(path.times) > max_events:
         raise ValueError(
-            f"The simulation stopped at {max_events:,} events, {path.times[-1] - like.start:.6g} s in. A process with "
-            "n above 1 explodes; otherwise shorten the duration or raise max_events."
+            f"The simulation stopped at {max_events:,} events, {path.times[-1] - like.start:.6g} s in. Shorten the "
+            "duration, lower the rate, or raise max_events in Python. A Hawkes process with n above 1 explodes."
         )
     return path.on(like)

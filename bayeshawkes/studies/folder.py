@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..files import is_draft, replacing
+from ..files import is_draft, make_folder, replacing
 
 FORMAT = 1
 ABOUT, JOURNAL, TABLE = "study.json", "journal.sqlite", "fits.parquet"
@@ -35,7 +35,7 @@ def read_about(folder: Path) -> dict[str, Any]:
 
 def claim(folder: Path, about: Mapping[str, Any]) -> dict[str, Any]:
     """Start a study in an empty folder, or make sure that the folder holds this very study. Returns its `ABOUT`."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     if not (folder / ABOUT).exists():
         if any(not is_draft(path) and path.name != ".DS_Store" for path in folder.iterdir()):
             raise ValueError(f"{folder} holds other files, and no study. Choose a new or empty folder.")
