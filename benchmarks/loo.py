@@ -18,6 +18,6 @@ ours, our_seconds = cpu_seconds(lambda: bh.loo(post))
 matrix = bh.with_log_likelihood(post)
 theirs, their_seconds = cpu_seconds(lambda: az.loo(matrix))
 print(
-    f"15,000 events: {our_seconds:.1f} s against {their_seconds:.1f} s for az.loo, given its matrix "
+    f"15,000 events: {our_seconds:.2f} s against {their_seconds:.1f} s for az.loo, given its matrix "
     f"({their_seconds / our_seconds:.0f}x); the scores differ by {abs(ours.elpd - theirs.elpd):.4f}"
 )
