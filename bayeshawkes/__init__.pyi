@@ -51,6 +51,7 @@ from .ops.public import hawkes_loglik as hawkes_loglik
 from .processes.baselines import ConstantBaseline as ConstantBaseline
 from .processes.baselines import DailyBaseline as DailyBaseline
 from .processes.baselines import PiecewiseLinearBaseline as PiecewiseLinearBaseline
+from .processes.baselines import SpanBaseline as SpanBaseline
 from .processes.baselines import StepBaseline as StepBaseline
 from .processes.distributions import Prior as Prior
 from .processes.driven import DrivenPoisson as DrivenPoisson
@@ -65,6 +66,8 @@ from .processes.hawkes import Hawkes as Hawkes
 from .processes.kernels import ExponentialSum as ExponentialSum
 from .processes.kernels import PowerLaw as PowerLaw
 from .processes.kernels import kernel_named as kernel_named
+from .processes.learned.baseline import LearnedBaseline as LearnedBaseline
+from .processes.learned.features import Feature as Feature
 from .processes.pooled import Pooled as Pooled
 from .processes.scales import Scales as Scales
 from .report.export import export_table as export_table

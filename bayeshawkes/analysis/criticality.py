@@ -9,7 +9,7 @@ import pandas as pd
 from ..arrays import Floats
 from ..events import Events
 from ..inference.results import Posterior, interval
-from ..processes.baselines import ConstantBaseline, default_baseline
+from ..processes.baselines import ConstantBaseline, SpanBaseline
 from ..processes.hawkes import Hawkes
 from .needs import hawkes_process_of, posterior_of
 from .priors import DRAWS, draw_prior
@@ -85,7 +85,7 @@ def knot_sensitivity(
         spacings = [s for s in SPACINGS if 20 * events.duration / len(events) <= s <= longest / 2]
     table = {}
     for spacing in (np.inf, *spacings):
-        baseline = ConstantBaseline() if spacing == np.inf else default_baseline(events, spacing)
+        baseline = ConstantBaseline() if spacing == np.inf else SpanBaseline(spacing)
         result = fit(replace(model, baseline=baseline, scales=None), events)
         row = result.summary().loc["n"]
         table[spacing] = {"n": row.iloc[0], "lower": row["lower"], "upper": row["upper"], "aic": result.aic}

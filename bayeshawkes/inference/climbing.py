@@ -38,8 +38,14 @@ class Objective:
         return links.evaluate(*self.arguments, np.ascontiguousarray(point, dtype=float), gradient), gradient
 
 
-def scout(objective: Objective, starts: Iterable[Floats], events: int, near: float) -> list[Optimum]:
-    """The maxima that these starts lead to, best first. A climb that comes `near` an earlier one's end is dropped."""
+def scout(
+    objective: Objective, starts: Iterable[Floats], events: int, near: float, slopes: tuple[float, float] | None = None
+) -> list[Optimum]:
+    """The maxima that these starts lead to, best first. A climb that comes `near` an earlier one's end is dropped.
+
+    A climb ends at the first of the `slopes`, or if it is the best so far, at the second.
+    """
+    near_slope, top_slope = slopes or (NEAR_SLOPE, TOP_SLOPE)
     size, steps = objective.space.size, max(1, WORK_PER_CALL // max(events, 1))
     known, memory, pairs = np.empty((0, 1 + size)), np.zeros((ascent.ROWS, size)), 0.0
     for start in starts:
@@ -48,11 +54,11 @@ def scout(objective: Objective, starts: Iterable[Floats], events: int, near: flo
         if value == -np.inf:
             continue
         state[: ascent.MOVES] = start, gradient, *objective.space.bounds
-        marks, slope, status = np.array([value, pairs, 1 + np.sqrt(events) / 20]), NEAR_SLOPE, ascent.CLIMBING
+        marks, slope, status = np.array([value, pairs, 1 + np.sqrt(events) / 20]), near_slope, ascent.CLIMBING
         for _ in range(2 + MOST_STEPS // steps):
             status = ascent.ascend(*objective.arguments, state, marks, known, near, slope, min(steps, MOST_STEPS))
-            if status == ascent.ARRIVED and slope > TOP_SLOPE and np.all(marks[ascent.VALUE] > known[:, 0]):
-                slope = TOP_SLOPE  # The best so far goes on, while it still knows the curvature.
+            if status == ascent.ARRIVED and slope > top_slope and np.all(marks[ascent.VALUE] > known[:, 0]):
+                slope = top_slope  # The best so far goes on, while it still knows the curvature.
             elif status != ascent.CLIMBING:
                 break
         if not len(known) and events > MANY_EVENTS:
@@ -79,15 +85,19 @@ def climb(objective: Objective, start: Floats, slope: float = TOP_SLOPE) -> Opti
     return Optimum(base - lowest, point)
 
 
-def curvature(objective: Objective | Density, point: Floats, step: float, tame: Any = False) -> Floats:
-    """Minus the Hessian, from differences of the gradient. They are one-sided among the `tame` coordinates."""
-    tame = np.broadcast_to(tame, len(point))
+def curvature(objective: Objective | Density, point: Floats, step: float, tame: Any = False, whitened: int = 0) -> Floats:
+    """Minus the Hessian, from differences of the gradient. They are one-sided among the `tame` coordinates.
+
+    The last `whitened` coordinates, whose own curvature is 1, are integrated out.
+    """
+    size = len(point) - whitened
+    tame = np.broadcast_to(tame, len(point))[:size]
     here = objective(point)[1] if tame.any() else np.empty(0)
 
     def row(move: Floats, one_sided: bool) -> Floats:
         ahead = objective(point + move)[1]
         return (here - ahead) / step if one_sided else (objective(point - move)[1] - ahead) / (2 * step)
 
-    matrix = np.nan_to_num(np.reshape(threads.each(row, step * np.eye(len(point)), tame), (len(point), len(point))))
-    matrix = np.where(np.outer(tame, ~tame), matrix.T, matrix)
-    return (matrix + matrix.T) / 2
+    rows = np.nan_to_num(np.reshape(threads.each(row, step * np.eye(size, len(point)), tame), (size, len(point))))
+    matrix = np.where(np.outer(tame, ~tame), rows[:, :size].T, rows[:, :size])
+    return (matrix + matrix.T) / 2 - rows[:, size:] @ rows[:, size:].T

@@ -1,7 +1,7 @@
 """Whether draws can be trusted. nutpie itself gives no warning."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
@@ -31,24 +31,32 @@ class Budget:
 
 @dataclass(frozen=True)
 class Convergence:
-    """Rank-normalised split R-hat and bulk ESS for each parameter that varies, and the divergent draws."""
+    """Rank-normalised split R-hat, bulk ESS and tail ESS for each parameter that varies, and the divergent draws."""
 
     r_hat: dict[str, float]
     ess: dict[str, float]
     divergences: int
     draws: int
     runs: int = 1
+    ess_tail: dict[str, float] = field(default_factory=dict)
+    """Of the 5% and 95% quantiles, whichever is less. Posteriors saved in formats 1 and 2 have none."""
+    reached_max_treedepth: int = 0
+    """The draws whose trajectory was cut short. That costs efficiency, and biases nothing."""
+
+    @property
+    def _sizes(self) -> dict[str, dict[str, float]]:
+        return {kind: ess for kind, ess in {"bulk": self.ess, "tail": self.ess_tail}.items() if ess}
 
     @property
     def problems(self) -> list[str]:
         if not self.r_hat:
             return ["the chains did not move"]
-        worst, least = max(self.r_hat, key=self.r_hat.__getitem__), min(self.ess, key=self.ess.__getitem__)
-        checks = {
-            f"R-hat of {worst} is {self.r_hat[worst]:.3f}, above {MOST_R_HAT}": self.r_hat[worst] > MOST_R_HAT,
-            f"bulk ESS of {least} is {self.ess[least]:.0f}, below {LEAST_ESS}": self.ess[least] < LEAST_ESS,
-            f"{self.divergences} draws diverged": self.divergences > MOST_DIVERGENT * self.draws,
-        }
+        worst = max(self.r_hat, key=self.r_hat.__getitem__)
+        checks = {f"R-hat of {worst} is {self.r_hat[worst]:.3f}, above {MOST_R_HAT}": self.r_hat[worst] > MOST_R_HAT}
+        for kind, ess in self._sizes.items():
+            least = min(ess, key=ess.__getitem__)
+            checks[f"{kind} ESS of {least} is {ess[least]:.0f}, below {LEAST_ESS}"] = ess[least] < LEAST_ESS
+        checks[f"{self.divergences} draws diverged"] = self.divergences > MOST_DIVERGENT * self.draws
         return [problem for problem, found in checks.items() if found]
 
     @property
@@ -58,13 +66,14 @@ class Convergence:
     def __str__(self) -> str:
         if not self.passed:
             return f"NOT CONVERGED in {self.draws:,} draws: {', '.join(self.problems)}"
+        sizes = ", ".join(f"{kind} ESS at least {min(ess.values()):.0f}" for kind, ess in self._sizes.items())
         return (
             f"{self.draws:,} draws converged: R-hat at most {max(self.r_hat.values()):.3f}, "
-            f"bulk ESS at least {min(self.ess.values()):.0f}, {self.divergences} divergent"
+            f"{sizes}, {self.divergences} divergent"
         )
 
 
-def diagnose(named: Mapping[str, Floats], diverging: Floats, runs: int = 1) -> Convergence:
+def diagnose(named: Mapping[str, Floats], diverging: Floats, runs: int = 1, cut_short: int = 0) -> Convergence:
     """Check draws of shape (chains, draws)."""
     from arviz_stats.base import array_stats
 
@@ -73,5 +82,8 @@ def diagnose(named: Mapping[str, Floats], diverging: Floats, runs: int = 1) -> C
     # ArviZ needs two chains, so a single one is compared with itself, half against half.
     apart = {name: x if len(x) > 1 else x[0, x.size % 2 :].reshape(2, -1) for name, x in varying.items()}
     r_hat = {name: float(np.nan_to_num(array_stats.rhat(x), nan=np.inf)) for name, x in apart.items()}
-    ess = {name: float(np.nan_to_num(array_stats.ess(x))) for name, x in varying.items()}
-    return Convergence(r_hat, ess, int(diverging.sum()), diverging.size, runs)
+    bulk, tail = (
+        {name: float(np.nan_to_num(array_stats.ess(x, **options))) for name, x in varying.items()}
+        for options in ({}, {"method": "tail", "prob": (0.05, 0.95)})
+    )
+    return Convergence(r_hat, bulk, int(diverging.sum()), diverging.size, runs, tail, cut_short)

@@ -163,22 +163,22 @@ def _pymc_graph(model: "pm.Model") -> Graph:
 
 
 def likelihood_density(process: Process) -> Density:
-    """The log-likelihood, in the process's own values."""
+    """The log-likelihood, in the process's own values; with a learned baseline, the marginal one."""
 
     def build() -> Graph:
         import pytensor.tensor as pt
 
         values = {name: pt.tensor(name, shape=(None,) * len(shape)) for name, shape in process.space.shapes.items()}
-        data = {name: pt.tensor(name, shape=(None,) * value.ndim) for name, value in process.data.items()}
-        return Graph(process.loglik_graph(values, data), list(values.values()), data)
+        data = {name: pt.tensor(name, shape=(None,) * value.ndim) for name, value in process.graph_data.items()}
+        return Graph(process.marginal_graph(values, data), list(values.values()), data)
 
-    return Density(f"likelihood {_structure(process)}", process.space.shapes, process.data, build)
+    return Density(f"likelihood {_structure(process)}", process.space.shapes, process.graph_data, build)
 
 
 def flat_density(process: Process) -> Density:
     """The log-posterior of a PyMC model with flat priors on the process's own values."""
     shapes = process.space.shapes
-    data = process.data | {f"{name}_size": np.asarray(shape, float) for name, shape in shapes.items() if shape}
+    data = process.graph_data | {f"{name}_size": np.asarray(shape, float) for name, shape in shapes.items() if shape}
 
     def build() -> Graph:
         import pymc as pm
@@ -190,7 +190,7 @@ def flat_density(process: Process) -> Density:
             }
             flat = {name: pm.Flat if p.lower < 0 else pm.HalfFlat for name, p in process.space.parameters.items()}
             values = {name: flat[name](name, shape=tuple(x), default_transform=None) for name, x in sizes.items()}
-            pm.Potential("loglik", process.loglik_graph(values, shared))
+            pm.Potential("loglik", process.marginal_graph(values, shared))
         return _pymc_graph(model)._replace(extras=())
 
     return Density(f"flat {_structure(process)}", shapes, data, build)
@@ -205,7 +205,7 @@ def posterior_density(process: Process, extras: int = 0, **changes: Floats) -> D
     return Density(
         f"posterior {_structure(process)} {coordinates.structure}",
         coordinates.shapes,
-        process.data | coordinates.data | changes,
-        lambda: _pymc_graph(coordinates.to_pymc(process.data, process.loglik_graph, lambda _: {})),
+        process.graph_data | coordinates.data | changes,
+        lambda: _pymc_graph(coordinates.to_pymc(process.graph_data, process.loglik_graph, lambda *_: {})),
         extras,
     )

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..processes.protocol import Process
+from .convergence import Convergence, diagnose
 from .nuts import Run
-from .results import Posterior
+from .results import Posterior, rows
 
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_MATRIX_BYTES = 8e9
+MOST_MATRIX_BYTES, CHECKED_KNOTS = 8e9, 16
 
 
 def dataset(
@@ -26,6 +27,16 @@ def dataset(
     plain = xr.Dataset({name: (dimensions[name], value) for name, value in arrays.items()})
     sizes = {str(name): size for name, size in plain.sizes.items() if name != "event"}
     return plain.assign_coords({name: np.array(labels.get(name, range(size))) for name, size in sizes.items()})
+
+
+def check_run(process: Process, run: Run, number: int) -> Convergence:
+    """A learned baseline is checked at a few of its knots: neighbours move together, and there may be thousands."""
+    named = rows(process.report(process.coordinates.values(run.points)), draw_axes=2)
+    if process.latent:
+        knots = [row for row in named if row.startswith(("mu[", "factor["))]
+        skipped = set(knots) - {knots[i] for i in np.linspace(0, len(knots) - 1, CHECKED_KNOTS).astype(int)}
+        named = {row: draws for row, draws in named.items() if row not in skipped}
+    return diagnose(named, run.stats["diverging"], number, int(np.sum(run.stats.get("reached_max_treedepth", 0))))
 
 
 def build_idata(process: Process, run: Run) -> "xr.DataTree":

@@ -1,6 +1,6 @@
 """Mixtures of Gaussians that roughly cover a posterior. They guide the sampler, and cannot bias it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -19,9 +19,16 @@ WIDEST = 2.0
 
 @dataclass(frozen=True)
 class Mixture:
+    """It covers the first `size` coordinates. The others are standard already, and lie about `rest`."""
+
     weights: Floats
     means: Floats
     covariances: Floats
+    rest: Floats
+
+    @property
+    def size(self) -> int:
+        return self.means.shape[1]
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -36,14 +43,14 @@ class Mixture:
 
     def place(self, draws: Floats, labels: Ints) -> Floats:
         """Standardised draws in the posterior's own coordinates."""
-        points = np.empty(draws.shape)
+        points = draws.copy()
         for j, root in enumerate(np.linalg.cholesky(self.covariances)):
-            points[labels == j] = self.means[j] + draws[labels == j] @ root.T
+            points[labels == j, : self.size] = self.means[j] + draws[labels == j, : self.size] @ root.T
         return points
 
     def log_parts(self, points: Floats) -> Floats:
         """The log of each component's weighted density, up to a constant; (points, components)."""
-        size = points.shape[1]
+        points, size = points[:, : self.size], self.size
         return np.column_stack(
             [
                 chart[1] - np.square((points - mean) @ chart[-size * size :].reshape(size, size).T).sum(1) / 2
@@ -52,36 +59,38 @@ class Mixture:
         )
 
     def take(self, chosen: Ints) -> "Mixture":
-        return Mixture(self.weights[chosen] / self.weights[chosen].sum(), self.means[chosen], self.covariances[chosen])
+        weights = self.weights[chosen]
+        return Mixture(weights / weights.sum(), self.means[chosen], self.covariances[chosen], self.rest)
 
 
-def around_modes(density: Density, modes: list[Optimum]) -> Mixture:
+def around_modes(density: Density, modes: list[Optimum], whitened: int = 0) -> Mixture:
     """Laplace's approximation at each mode that may hold some of the mass."""
     means: list[Floats] = []
     covariances: list[Floats] = []
-    masses = []
+    masses, size = [], density.size - whitened
     for mode in modes:
         # A mode that is far lower, or that lies in the bulk of a higher one, needs no chart of its own.
-        offsets = [mode.point - mean for mean in means]
+        offsets = [mode.point[:size] - mean for mean in means]
         if mode.value < modes[0].value - 30 or any(
             offset @ np.linalg.solve(covariance, offset) < 1
             for offset, covariance in zip(offsets, covariances, strict=True)
         ):
             continue
-        strengths, directions = np.linalg.eigh(curvature(density, mode.point, 1e-4))
+        strengths, directions = np.linalg.eigh(curvature(density, mode.point, 1e-4, whitened=whitened))
         variances = 1 / np.maximum(strengths, WIDEST**-2)
-        means.append(mode.point)
+        means.append(mode.point[:size])
         covariances.append(directions * variances @ directions.T)
         masses.append(mode.value + np.log(variances).sum() / 2)
     order = np.argsort(masses)[::-1][:MOST_CHARTS]
     order = order[np.array(masses)[order] > max(masses) - NEGLIGIBLE]
-    return Mixture(np.maximum(softmax(masses), 0.01), np.array(means), np.array(covariances)).take(order)
+    weights = np.maximum(softmax(masses), 0.01)
+    return Mixture(weights, np.array(means), np.array(covariances), modes[0].point[size:]).take(order)
 
 
 def misfit(density: Density, mixture: Mixture, rng: np.random.Generator) -> float:
     """How far the posterior is from the Gaussians: the spread, in nats, of its log-density over theirs."""
     labels = rng.choice(len(mixture), PROBES, p=mixture.weights)
-    points = mixture.place(rng.normal(size=(PROBES, density.size)), labels)
+    points = mixture.place(np.hstack([rng.normal(size=(PROBES, mixture.size)), np.tile(mixture.rest, (PROBES, 1))]), labels)
     ratios = [density(point)[0] for point in points] - logsumexp(mixture.log_parts(points), axis=1)
     return float(np.std(ratios)) if np.isfinite(ratios).all() else np.inf
 
@@ -94,7 +103,8 @@ def _refit(mixture: Mixture, points: Floats, steps: int) -> Mixture:
         counts = shares.sum(0) + memory
         means = (shares.T @ points + memory * start.means) / counts[:, None]
         scatter = [((points - mean).T * share) @ (points - mean) for mean, share in zip(means, shares.T, strict=True)]
-        mixture = Mixture(counts / counts.sum(), means, (scatter + memory * start.covariances) / counts[:, None, None])
+        covariances = (scatter + memory * start.covariances) / counts[:, None, None]
+        mixture = replace(mixture, weights=counts / counts.sum(), means=means, covariances=covariances)
     return mixture
 
 
@@ -116,7 +126,7 @@ def improve(mixture: Mixture, chains: Floats, added: int) -> Mixture:
     A component stays even if no draw fell in it: it may be a mode that the chains failed to reach.
     """
     step = max(1, chains.shape[1] // 1000)
-    points = chains[:, ::step].reshape(-1, chains.shape[-1])
+    points = chains[:, ::step, : mixture.size].reshape(-1, mixture.size)
 
     def score(candidate: Mixture) -> float:
         return logsumexp(candidate.log_parts(points), axis=1).mean()

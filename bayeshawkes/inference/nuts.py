@@ -18,6 +18,7 @@ STATS = {
     "n_steps": "n_steps",
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
+    "maxdepth_reached": "reached_max_treedepth",
 }
 """nutpie's statistics that are kept, and ArviZ's names for them."""
 
@@ -33,7 +34,7 @@ class Run(NamedTuple):
     stats: dict[str, Floats]
 
 
-def _nutpie_model(density: Density, charts: Floats) -> Any:
+def _nutpie_model(density: Density, charts: Floats, centre: Floats) -> Any:
     """nutpie's description of a compiled model. Its own compiler would take seconds for each new size."""
     from nutpie.compile_pymc import CompiledPyMCModel
 
@@ -42,10 +43,10 @@ def _nutpie_model(density: Density, charts: Floats) -> Any:
         dims={},
         compiled_logp_func=logp,
         compiled_expand_func=expand,
-        initial_point_func=lambda seed: np.random.default_rng(seed).normal(0, START_SPREAD, size),
+        initial_point_func=lambda seed: np.random.default_rng(seed).normal(centre, START_SPREAD),
         shared_data={},
         shared_var_keys={},
-        user_data=np.array([density.function, density.table, charts.ctypes.data, len(charts)]),
+        user_data=np.array([density.function, density.table, charts.ctypes.data, *charts.shape]),
         n_expanded=size,
         shape_info=(["z"], [slice(0, size)], [(size,)]),
         logp_func=SimpleNamespace(density=density, charts=charts),  # Keeps alive what the addresses point to.
@@ -78,7 +79,7 @@ def run_nuts(
     charts = mixture.charts()
     # Left to block, nutpie would swallow Ctrl-C and return a short trace.
     sampler = nutpie.sample(
-        _nutpie_model(density, charts),
+        _nutpie_model(density, charts, np.append(np.zeros(mixture.size), mixture.rest)),
         chains=chains,
         draws=draws,
         tune=tune,

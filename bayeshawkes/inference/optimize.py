@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from math import prod
 
@@ -11,13 +12,15 @@ from threadpoolctl import ThreadpoolController
 
 from ..arrays import Floats
 from ..events import Events
+from ..processes.hawkes_process import HawkesProcess
 from ..processes.parameters import Params, Values, join, split
 from ..processes.protocol import Model, Process
 from ..recursion.likelihood import on_cores
 from .climbing import Objective, Optimum, climb, curvature, scout
 from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
-from .results import Fit, rows
+from .profile import END, Profile
+from .results import Fit, profile_range, rows
 
 # A simpler model's optima seed a richer one's if they are among its best few, and not far below the best.
 SEEDS, SEED_MARGIN = 3, 10.0
@@ -26,6 +29,10 @@ SEEDS, SEED_MARGIN = 3, 10.0
 SAME_HILL = 0.05
 # The curvature below which a direction counts as flat, in coordinates where most are near 1.
 FLAT = 1e-7
+# A learned baseline's errors at its knots come from this many draws of its innovations.
+ERROR_DRAWS = 40
+# A point of the profile that is this many nats above the maximum leads to a higher one.
+HIGHER = 0.02
 BASELINES, MANY_VALUES = ("mu", "level", "factor"), 8
 
 
@@ -83,35 +90,63 @@ def bind(model: Model, events: Events) -> Process:
 def _uncertainty(
     report: Callable[[Floats], Params], point: Floats, information: Floats, inside: np.ndarray
 ) -> tuple[Params, pd.DataFrame]:
-    """Standard errors and covariance, by the delta method, with the coordinates on a bound held there."""
+    """Standard errors and covariance, by the delta method, with the coordinates on a bound held there.
+
+    Coordinates beyond those of the `information` are a learned baseline's. Its knots get errors, and no covariance.
+    """
+    size, inside = len(information), inside[: len(information)]
     strengths, directions = np.linalg.eigh(information[np.ix_(inside, inside)])
     moves = np.zeros((len(strengths), len(point)))
-    moves[:, inside] = 1e-5 * directions.T
-    around = report(np.vstack([point, point + moves, point - moves]))
+    moves[:, np.flatnonzero(inside)] = 1e-5 * directions.T
+    noise = np.random.default_rng(0).normal(size=(ERROR_DRAWS * (size < len(point)), len(point))) * (np.arange(len(point)) >= size)
+    around = report(point + np.vstack([0 * point, moves, -moves, noise]))
     centre = {name: value[0] for name, value in around.items()}
     shapes = {name: np.shape(value) for name, value in centre.items()}
-    above, below = np.split(join(around, shapes, (1 + 2 * len(moves),))[1:], 2)
+    table = join(around, shapes, (1 + 2 * len(moves) + len(noise),))
+    middle, above, below, drawn = np.split(table, 1 + len(moves) * np.arange(3))
     slopes = (above - below) / 2e-5
-    covariance = slopes.T / np.maximum(strengths, FLAT) @ slopes
-    flat = np.any(np.abs(slopes[strengths < FLAT]) > 1e-4 * np.abs(join(centre, shapes)) + 1e-12, axis=0)
-    errors = split(np.where(flat, np.inf, np.sqrt(np.diag(covariance))), shapes)
-    names = pd.Index(list(rows(centre)))
-    table = pd.DataFrame(covariance, names, names)
-    return {name: error if error.ndim else float(error) for name, error in errors.items()}, table
+    scaled = slopes / np.sqrt(np.maximum(strengths, FLAT))[:, None]
+    flat = np.any(np.abs(slopes[strengths < FLAT]) > 1e-4 * np.abs(middle) + 1e-12, axis=0)
+    variances = np.square(scaled).sum(0) + np.square(drawn - middle).sum(0) / ERROR_DRAWS
+    errors = split(np.where(flat, np.inf, np.sqrt(variances)), shapes)
+    kept = {name: name != "mu" or not len(noise) for name in shapes}
+    names, scaled = pd.Index(list(rows({x: centre[x] for x in kept if kept[x]}))), scaled[:, join(kept, shapes) > 0]
+    covariance = pd.DataFrame(scaled.T @ scaled, names, names)
+    return {name: error if error.ndim else float(error) for name, error in errors.items()}, covariance
+
+
+def _fit_at(model: Model, process: Process, method: str, objective: Objective, point: Floats) -> Fit:
+    space = process.space
+    # A baseline's many values make most of the curvature's cost, and each is close to normal.
+    many = {name: name in BASELINES and prod(shape) > MANY_VALUES for name, shape in space.shapes.items()}
+    information = curvature(objective, point, 1e-3, join(many, space.shapes)[space.free] > 0, space.whitened)
+    errors = _uncertainty(lambda at: process.report(space.values(at)), point, information, space.inside(point))
+    return Fit(model, process, method, process.report(values := space.values(point)), *errors, process.marginal(values))
+
+
+def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool = True) -> Fit:
+    """With the profile of `n`, if the baseline is learned and `n` is free. Its error is then that of the 90% interval."""
+    process = fit.process
+    if not (isinstance(process, HawkesProcess) and process.latent and process.has_free_n):
+        return fit
+    profile = Profile(process, objective.density, optima)
+    profile.follow(fit.errors["n"])
+    if again and (best := max(profile.points, key=lambda x: x.value)).value > optima[0].value + HIGHER:
+        top = climb(objective, best.point)
+        return _profiled(_fit_at(fit.model, process, fit.method, objective, top.point), objective, [top, *optima], False)
+    lower, upper = profile_range(table := profile.table(), table["n"], 0.9)
+    return replace(fit, profile=table, errors=fit.errors | {"n": float(upper - lower) / (2 * END)})
 
 
 def maximum(model: Model, process: Process, search: Search, flat: bool = False) -> Fit:
     """The fit at the top of the highest hill that the search finds."""
-    space, density = process.space, (flat_density if flat else likelihood_density)(process)
-    objective = Objective(density, space)
-    # A baseline's many values make most of the curvature's cost, and each is close to normal.
-    many = {name: name in BASELINES and prod(shape) > MANY_VALUES for name, shape in space.shapes.items()}
+    density = (flat_density if flat else likelihood_density)(process)
+    objective = Objective(density, process.space)
     with on_cores(search.cores, len(process.events)):
-        point = climb(objective, search.optima(process, density)[0].point).point
-        information = curvature(objective, point, 1e-3, join(many, space.shapes)[space.free] > 0)
-        loglik = process.loglik(values := space.values(point))
-    errors = _uncertainty(lambda at: process.report(space.values(at)), point, information, space.inside(point))
-    return Fit(model, process, "flat map" if flat else "mle", process.report(values), *errors, loglik)
+        best, *others = search.optima(process, density)
+        top = climb(objective, best.point)
+        fit = _fit_at(model, process, "flat map" if flat else "mle", objective, top.point)
+        return _profiled(fit, objective, [top, *others])
 
 
 @one_thread()
@@ -151,7 +186,7 @@ def fit_map(model: Model, events: Events, *, flat: bool = False, cores: int | No
     mode = posterior_modes(process, density, search)[0]
     with on_cores(cores, len(events)):
         point = climb(Objective(density), mode.point).point
-        information, inside = curvature(density, point, 1e-4), np.ones(len(point), bool)
+        information, inside = curvature(density, point, 1e-4, whitened=coordinates.whitened), np.ones(len(point), bool)
     errors = _uncertainty(lambda at: process.report(coordinates.values(at)), point, information, inside)
     values = coordinates.values(point)
-    return Fit(model, process, "map", process.report(values), *errors, process.loglik(values))
+    return Fit(model, process, "map", process.report(values), *errors, process.marginal(values))

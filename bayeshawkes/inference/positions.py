@@ -19,13 +19,13 @@ from ..recursion.gibbs import alternate
 from ..recursion.pieces import END
 from ..recursion.threads import core_count
 from .climbing import curvature
-from .convergence import Budget, diagnose
+from .convergence import Budget
 from .graphs import posterior_density
-from .idata import build_idata, dataset
+from .idata import build_idata, check_run, dataset
 from .mixture import WIDEST
 from .nuts import Run
 from .optimize import one_thread
-from .results import Posterior, rows
+from .results import Posterior
 
 # Rounds per kept draw in the first run. Each retry doubles the length of the chains, and there are two more
 # retries than NUTS has, since they cost no new tuning.
@@ -156,8 +156,7 @@ def sample_positions(
             # The first tenth may still remember the spreading that it began with.
             rounds = rounds[:, np.linspace(rounds.shape[1] // 10, rounds.shape[1] - 1, draws).astype(int)]
             run = Run(rounds[..., :size], {"acceptance_rate": rounds[..., -2], "diverging": rounds[..., -1] > 0})
-            named = rows(process.report(coordinates.values(run.points)), draw_axes=2)
-            convergence = diagnose(named, run.stats["diverging"], number)
+            convergence = check_run(process, run, number)
             if convergence.passed:
                 break
     # The priors' densities are left out, since no likelihood goes with these draws. LOO takes the spreading's.

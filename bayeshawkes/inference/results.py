@@ -1,5 +1,6 @@
 """What fitting returns: a point estimate, or posterior draws."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 TYPICAL_DRAWS = 1000
 LONG = r"^(mu|level|factor|season|window_\w+)(?:\[|$)"
 """The parameters that have a value for each knot, day or window."""
+PROFILED = r"(n|n_window|n_clock|n_resolved|drift|branching|excitation)(\[|$)"
 
 
 def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
@@ -59,6 +61,26 @@ def normal_interval(names: pd.Index, estimate: pd.Series, error: pd.Series, prob
     return (estimate / factor).where(timescale, lower), (estimate * factor).where(timescale, estimate + reach)
 
 
+def profile_range(profile: Params, quantity: Floats, prob: float) -> tuple[Floats, Floats]:
+    """The least and the greatest of a quantity, given at each point of a profile, within the interval of `n`.
+
+    Between the points it is linear in the deviation, and beyond them it goes on so, unless `n` has reached zero.
+    """
+    deviations, end = profile["deviation"], -ndtri(tail(prob))
+    inside = np.flatnonzero(np.abs(deviations) <= end)
+    found = list(quantity[inside[0] : inside[-1] + 1])
+    for last, way in ((inside[0], -1), (inside[-1], 1)):
+        if 0 <= last + way < len(deviations):
+            other = last + way
+        elif abs(deviations[last]) > 1 and profile["n"][last] > 1e-3:
+            other = np.abs(deviations).argmin()
+        else:
+            continue
+        share = (way * end - deviations[last]) / (deviations[other] - deviations[last])
+        found.append(quantity[last] + share * (quantity[other] - quantity[last]))
+    return np.maximum(np.min(found, axis=0), 0), np.max(found, axis=0)
+
+
 def _spaced(total: int, count: int | None) -> Any:
     if count is not None and count < 1:
         raise ValueError(f"The number of draws must be at least 1, not {count!r}.")
@@ -68,7 +90,7 @@ def _spaced(total: int, count: int | None) -> Any:
 def _cell(column: str, value: Any) -> str:
     if isinstance(value, str) or np.isnan(value):
         return value if isinstance(value, str) else ""
-    return f"{value:.3f}" if column == "r_hat" else f"{value:.0f}" if column == "ess_bulk" else f"{value:.4g}"
+    return f"{value:.3f}" if column == "r_hat" else f"{value:.0f}" if column.startswith("ess_") else f"{value:.4g}"
 
 
 def _shortened(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -156,6 +178,9 @@ class Fit(Result):
     errors: Params
     covariance: pd.DataFrame
     loglik: float
+    """With a learned baseline, the marginal one: its shape and drift are integrated out."""
+    profile: Params | None = None
+    """With a learned baseline, the parameters along the profile likelihood of `n`, and their `deviation`."""
 
     def __post_init__(self) -> None:
         for name in ("params", "errors"):
@@ -169,13 +194,22 @@ class Fit(Result):
         return {name: np.asarray(value)[None] for name, value in self.params.items()}
 
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """Estimates, standard errors, and intervals: normal in the log of a timescale, else cut off at zero."""
+        """Estimates, standard errors, and intervals: normal in the log of a timescale, else cut off at zero.
+
+        With a learned baseline, the interval of `n` is its profile's, and those of its parts cover that.
+        """
         estimate = pd.Series(rows(self.params | self.process.derived(self.params)), dtype=float)
         error = pd.Series(rows(self.errors), dtype=float).reindex(estimate.index)
         lower, upper = normal_interval(estimate.index, estimate, error.where(error > 0), prob)
+        if self.profile is not None:
+            along = rows(self.profile | self.process.derived(self.profile | {"mu": self.profile["n"]}), draw_axes=1)
+            names = [row for row in along if row in estimate.index and re.match(PROFILED, row)]
+            least, most = profile_range(self.profile, np.transpose([along[row] for row in names]), prob)
+            lower["n"] = upper["n"] = np.nan
+            lower[names], upper[names] = np.fmin(lower[names], least), np.fmax(upper[names], most)
         table = pd.DataFrame({"estimate": estimate, "se": error, "lower": lower, "upper": upper})
         held = self.process.notes(self.draws())
-        table = self._noted(table, (error == 0).to_numpy() & ~estimate.index.isin(list(held)))
+        table = self._noted(table, ((error == 0) & ~(upper > lower)).to_numpy() & ~estimate.index.isin(list(held)))
         # The curvature says little about a parameter that the likelihood hardly feels.
         table.loc[table["note"].str.startswith("poorly determined"), ["lower", "upper"]] = np.nan
         return table.replace({"note": {"fixed": "no interval: fixed, or on a bound"}})
@@ -264,11 +298,13 @@ class Posterior(Sampled):
         lower, upper = draws.quantile([tail(prob), 1 - tail(prob)]).to_numpy()
         columns = {"median": draws.median(), "mean": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
         table = pd.DataFrame(columns)
-        table["ess_bulk"], table["r_hat"] = pd.Series(self.convergence.ess), pd.Series(self.convergence.r_hat)
+        checks = self.convergence
+        for name, values in {"ess_bulk": checks.ess, "ess_tail": checks.ess_tail, "r_hat": checks.r_hat}.items():
+            table[name] = pd.Series(values, dtype=float)
         table = self._noted(table, (draws.max() == draws.min()).to_numpy())
         return self.flagged(table)
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         positions = ", with their positions in their ticks sampled" if self.spread else ""
         heading = f"{self.resolved}: posterior on {len(self.events):,} events{positions}"
-        return [heading, f"{self.convergence}; 90% intervals"], self.summary().drop(columns="mean")
+        return [heading, f"{self.convergence}; 90% intervals"], self.summary().drop(columns=["mean", "ess_tail"])

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..events import Events
 from ..processes.protocol import Model, Process
-from .convergence import Budget, Convergence, diagnose
+from .convergence import Budget, Convergence
 from .graphs import posterior_density
-from .idata import build_idata, with_log_likelihood
+from .idata import build_idata, check_run, with_log_likelihood
 from .mixture import around_modes, improve, misfit
 from .nuts import Run, run_nuts
 from .optimize import Search, bind, maximum, one_thread, posterior_modes
 from .positions import check_positions, needs_positions, sample_positions
-from .results import Posterior, rows
+from .results import Posterior
 
 type Progress = Callable[[float], None]
 
@@ -32,10 +32,10 @@ def converge(
 
     Only the last run's draws are kept.
     """
-    density, coordinates = posterior_density(process), process.coordinates
-    mixture = around_modes(density, posterior_modes(process, density, search))
+    density = posterior_density(process)
+    mixture = around_modes(density, posterior_modes(process, density, search), process.coordinates.whitened)
     # Each coordinate adds a little to the misfit of even a tame posterior.
-    distance = misfit(density, mixture, rng) / np.sqrt(max(density.size / SMALL, 1))
+    distance = misfit(density, mixture, rng) / np.sqrt(max(mixture.size / SMALL, 1))
     first = PLAIN_RUN if distance < PLAIN_MISFIT and len(mixture) == 1 else SLOPPY_RUN
     plan = [GAUSSIAN_RUN if distance < GAUSSIAN_MISFIT and density.size <= SMALL else first, *RETRIES[: budget.retries]]
     for number, (multiple, tune, target_accept, depth) in enumerate(plan, start=1):
@@ -51,8 +51,7 @@ def converge(
             cores=budget.cores,
             progress=progress,
         )
-        named = rows(process.report(coordinates.values(run.points)), draw_axes=2)
-        convergence = diagnose(named, run.stats["diverging"], number)
+        convergence = check_run(process, run, number)
         if convergence.passed or number == len(plan):
             break
         mixture = improve(mixture, run.points, added=2)
@@ -85,7 +84,7 @@ def sample(
 ) -> Posterior:
     """Draw from the posterior by NUTS.
 
-    Until R-hat, bulk ESS and the divergences pass, it runs again with smaller steps and then more draws, up
+    Until R-hat, bulk and tail ESS and the divergences pass, it runs again with smaller steps and then more draws, up
     to `retries` times (at most 4); `post.converged` says whether they did. `positions` also samples each event's place
     in its tick: by default, where tied stamps were spread and a timescale is within five ticks.
     `log_likelihood` adds that group, draws by events, for `az.loo`; `bh.loo` does not need it.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -35,12 +35,14 @@ class Layout:
     pieces: Floats
     knots: int
     levels: int
+    longest: float | None = None
+    """A learned baseline's cap on timescales."""
 
     @property
     def reach(self) -> float:
         """The slowest excitation, in seconds, that can be told apart from this baseline."""
-        if self.knots == 1:
-            return np.inf
+        if self.knots == 1 or self.longest is not None:
+            return self.longest or np.inf
         spacings = np.bincount(self.pieces[:, LEFT].astype(int), self.pieces[:, END] - self.pieces[:, START])
         return REACH * float(np.quantile(spacings, 0.5, weights=spacings, method="inverted_cdf"))
 
@@ -65,6 +67,13 @@ class Layout:
         return np.maximum(gradient + seconds, 0).reshape(-1, self.knots), seconds.reshape(-1, self.knots)
 
 
+class Baseline(Protocol):
+    def resolve(self, events: Events) -> "Baseline":
+        """This baseline with all that it takes from the events spelled out."""
+
+    def layout(self, events: Events) -> Layout: ...
+
+
 def poisson_rates(counts: Floats, seconds: Floats, gap: float) -> tuple[Floats, Floats]:
     """Roughly the value per knot and the levels that explain a `tally` alone. `gap` is the mean gap."""
     shape = (counts.sum(0) + 1) / (seconds.sum(0) + gap)
@@ -73,9 +82,11 @@ def poisson_rates(counts: Floats, seconds: Floats, gap: float) -> tuple[Floats, 
 
 def node_rates(shape: Any, level: Any, xp: Any = np) -> Any:
     """A value per knot, times the levels if there are any, at each node; on the last axis."""
-    if level is None:
-        return shape
-    table = level[..., :, None] * shape[..., None, :]
+    return shape if level is None else joined(level[..., :, None] * shape[..., None, :], xp)
+
+
+def joined(table: Any, xp: Any) -> Any:
+    """The last two axes as one."""
     return table.reshape((*table.shape[:-2], -1)) if xp is np else table.flatten(table.ndim - 1)
 
 
@@ -88,7 +99,7 @@ def _increasing(name: str, values: Sequence[float], least: int = 2) -> tuple[flo
     return tuple(array.tolist())
 
 
-def _sessions(events: Events) -> Floats:
+def sessions_of(events: Events) -> Floats:
     """The segments that get knots of their own: all but the strays, which have too few events to need any."""
     counts = np.diff(np.searchsorted(events.times, events.segments[:, 1], "right"), prepend=0)
     return events.segments[counts >= STRAY_SHARE * counts.max()]
@@ -158,7 +169,7 @@ class PiecewiseLinearBaseline:
         if self.knots is not None:
             return self
         if self.hours is None:
-            sessions, most = _sessions(events), min(len(events) // EVENTS_PER_VALUE, MOST_KNOTS // 2)
+            sessions, most = sessions_of(events), min(len(events) // EVENTS_PER_VALUE, MOST_KNOTS // 2)
             if self.spacing is None and len(sessions) > max(2, min(most, MOST_KNOTS // 4)):
                 sessions = np.array([[events.start, events.end]])  # Too many and too small for knots of their own.
             knots = _spread_knots(sessions, self.spacing, most)
@@ -207,7 +218,7 @@ class DailyBaseline:
             # Each interval costs time on each day, so a few events a day get only a few knots.
             per_day = round(len(events) * DAY / (events.end - events.start))
             most = min(len(events) // EVENTS_PER_VALUE, max(6, per_day))
-            hours = (_spread_knots(traded_hours(events, _sessions(events)) * HOUR, self.spacing, most) / HOUR).tolist()
+            hours = (_spread_knots(traded_hours(events, sessions_of(events)) * HOUR, self.spacing, most) / HOUR).tolist()
             used = DailyBaseline(hours, days_per_level=ONE_LEVEL).layout(events)
             hours = np.array(hours)[exposures(used.pieces, used.knots) > 0].tolist()
         days_per_level = self.days_per_level
@@ -258,7 +269,31 @@ class StepBaseline:
         return f"baseline that is constant in each of {len(self.edges) + 1} windows"
 
 
-type Baseline = ConstantBaseline | StepBaseline | PiecewiseLinearBaseline | DailyBaseline
+@dataclass(frozen=True)
+class SpanBaseline:
+    """Constant for up to 2 hours, piecewise linear for up to 26, and a `DailyBaseline` beyond.
+
+    With `spacing`, the knots are that many seconds apart, on short records too.
+    """
+
+    spacing: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_spacing(self.spacing)
+
+    def for_span(self, span: float) -> Baseline:
+        if span <= CONSTANT_UP_TO and self.spacing is None:
+            return ConstantBaseline()
+        return (DailyBaseline if span > DAILY_FROM else PiecewiseLinearBaseline)(spacing=self.spacing)
+
+    def resolve(self, events: Events) -> Baseline:
+        return self.for_span(events.end - events.start).resolve(events)
+
+    def layout(self, events: Events) -> Layout:
+        return self.resolve(events).layout(events)
+
+    def __str__(self) -> str:
+        return "baseline to suit the span"
 
 
 def pieces_ahead(baseline: Baseline, events: Events, layout: Layout, origin: float, horizon: float) -> Floats:
@@ -270,14 +305,3 @@ def pieces_ahead(baseline: Baseline, events: Events, layout: Layout, origin: flo
     pieces[:, [LEFT, RIGHT]] %= layout.knots
     pieces[:, [LEFT, RIGHT]] += layout.pieces[row, LEFT] // layout.knots * layout.knots
     return pieces
-
-
-def default_baseline(events: Events, spacing: float | None = None) -> Baseline:
-    """The baseline that suits the span of the events; with `spacing`, one whose knots are that far apart."""
-    return baseline_for_span(events.end - events.start, spacing)
-
-
-def baseline_for_span(span: float, spacing: float | None) -> Baseline:
-    if span <= CONSTANT_UP_TO and spacing is None:
-        return ConstantBaseline()
-    return DailyBaseline(spacing=spacing) if span > DAILY_FROM else PiecewiseLinearBaseline(spacing=spacing)

@@ -130,6 +130,8 @@ class Coordinates:
     constants: Values
     variant: str = ""
     """Whatever else changes the graph that `natural` and `correction` build."""
+    whitened: int = 0
+    """So many last coordinates are close to independent standard normals in the posterior."""
 
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         """The process's values, from the blocks' variables. `xp` is numpy or `pytensor.tensor`."""
@@ -200,7 +202,7 @@ class Coordinates:
         return densities
 
     def to_pymc(
-        self, data: Values, loglik: Callable[[Mapping, Mapping], Any], report: Callable[[Mapping], Mapping]
+        self, data: Values, loglik: Callable[[Mapping, Mapping], Any], report: Callable[[Mapping, Mapping], Mapping]
     ) -> "pm.Model":
         """The model of these priors and `loglik`. Every number is a `pm.Data`, so none enters the compiled code."""
         import pymc as pm
@@ -213,7 +215,7 @@ class Coordinates:
             if (correction := self.correction(variables, shared)) is not None:
                 pm.Potential("prior_correction", correction)
             pm.Potential("loglik", loglik(values, shared))
-            for name, value in report(values).items():
+            for name, value in report(values, shared).items():
                 if name not in variables:
                     pm.Deterministic(name, pt.as_tensor(value))
         return model

@@ -10,7 +10,7 @@ from ..arrays import Floats, FrozenDict
 from ..events import Events
 from ..recursion.driven_steps import Clock
 from ..recursion.pieces import OPENS
-from .baselines import Baseline, ConstantBaseline, default_baseline
+from .baselines import Baseline
 from .description import Described, checked_events
 from .distributions import Prior
 from .driven_law import Diffusion
@@ -29,7 +29,7 @@ class DrivenPoisson(Described):
 
         d tau = sigma^2 (gamma - (m / 2) (tau / tau0)^m) / (eps + tau)^2 dt + sigma sqrt(tau) / (eps + tau) dW.
 
-    The factor has a mean of 1 and the form of `baseline`, which suits the span of the events unless it is given.
+    The factor has a mean of 1 and the form of `baseline`, which is learned from the events unless it is given.
     `priors` replaces defaults by name, and `fixed` holds parameters at known values. `scheme` is how it is
     simulated. `scales` freezes the numbers that the priors and bounds otherwise take from the events.
     """
@@ -40,6 +40,7 @@ class DrivenPoisson(Described):
     priors: Mapping[str, Prior] = field(default_factory=dict, kw_only=True, hash=False)
     fixed: Mapping[str, Any] = field(default_factory=dict, kw_only=True, hash=False)
     scales: Scales | None = field(default=None, kw_only=True)
+    rates = VECTORS
 
     def __post_init__(self) -> None:
         check_scheme(self.scheme)
@@ -62,13 +63,6 @@ class DrivenPoisson(Described):
         """This model with the baseline and the scales that it takes from these events frozen."""
         return replace(self, **self._resolved(events))
 
-    def for_params(self, params: Mapping[str, Any]) -> "DrivenPoisson":
-        """Where no baseline was given, parameters with no `factor` mean a constant one, whatever the span."""
-        given = dict(self.fixed) | dict(params)
-        if self.baseline is None and all(np.size(given.get(name, 1)) == 1 for name in VECTORS):
-            return replace(self, baseline=ConstantBaseline())
-        return self
-
     def bind(self, events: Events) -> "DrivenProcess":
         from .driven_process import DrivenProcess
 
@@ -79,7 +73,7 @@ class DrivenPoisson(Described):
 
     def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
         model = self.for_params(params)
-        layout = (model.baseline or default_baseline(like)).layout(like)
+        layout = model.chosen_baseline().layout(like)
         values = read_params(layout, self.fixed, params, self.m)
         diffusion, spans, clock, rate = self.diffusion(values), like.segments, None, None
         if vectors := normalised(values, shares_of(layout)):

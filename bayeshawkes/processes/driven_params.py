@@ -14,10 +14,11 @@ from ..arrays import Floats
 from ..recursion.pieces import exposures
 from .baselines import Layout, node_rates
 from .driven_law import Diffusion
+from .learned.walk import without_sizes
 from .parameters import Values
 
 SCALARS = ("tau0", "sigma", "gamma", "eps")
-VECTORS = ("factor", "level")
+VECTORS = "factor", "level"
 NAMES = SCALARS + VECTORS
 
 
@@ -53,7 +54,7 @@ def per_node(values: Mapping[str, Any], layout: Layout) -> Values:
 
 def read_params(layout: Layout, fixed: Mapping[str, Any], params: Mapping[str, Any], m: float) -> Values:
     """Check one set of the user's parameters. Fixed ones may be left out; so may a flat `factor` or `level`."""
-    given = dict.fromkeys(VECTORS, (1.0,)) | dict(fixed) | checked(params, m)
+    given = dict.fromkeys(VECTORS, (1.0,)) | dict(fixed) | checked(without_sizes(params), m)
     if missing := [name for name in SCALARS if name not in given]:
         raise ValueError(f"driven needs a value for {' and '.join(missing)}.")
     values = {name: np.asarray(given[name]) for name in SCALARS} | per_node(given, layout)

@@ -33,6 +33,9 @@ from .driven_paths import draw_path
 from .driven_priors import DrivenPriors
 from .driven_refinement import Filtered, Grid, refine
 from .driven_starts import find_starts
+from .learned.baseline import LearnedBaseline
+from .learned.driven import DrivenLatent
+from .learned.fitting import Fitting
 from .outcomes import Future, Trace
 from .parameters import Parameter, Params, Space, Values, each_draw, reported
 from .protocol import Process
@@ -44,7 +47,7 @@ LEAST_GAMMA, MOST_GAMMA, MOST_SHARE = 0.501, 50.0, 0.999
 LEAST_VOLATILITY, MOST_VOLATILITY = 1e-5, 10.0
 
 
-class DrivenProcess:
+class DrivenProcess(Fitting):
     """See `protocol.Process`. `model` must be resolved.
 
     The graphs run on one coarse grid. Everything else runs on a grid that is refined for the parameters at hand.
@@ -55,12 +58,13 @@ class DrivenProcess:
         assert model.scales is not None
         self.model, self.events, self.scales, self.gap = model, events, model.scales, 1 / model.scales.rate
         self.baseline, self.layout = model.baseline, model.baseline.layout(events)
-        self.pieces, self.sizes = pieces_until(self.layout.pieces, stop), sizes_of(self.layout)
+        self.pieces, self.vectors = pieces_until(self.layout.pieces, stop), sizes_of(self.layout)
         self.times = events.times[: np.searchsorted(events.times, stop, "right")]
         self.steps = cut_steps(self.times, events.history, self.pieces)
         self.constants = {"gap": np.asarray(self.gap), "m": np.asarray(float(model.m))}
-        self.constants |= {"shares": shares_of(self.layout)} if self.sizes else {}
-        self.structure = f"DrivenPoisson {list(self.sizes)} {'sigma' in model.fixed}"
+        self.constants |= {"shares": shares_of(self.layout)} if self.vectors else {}
+        self.latent = DrivenLatent(model.baseline, events) if isinstance(model.baseline, LearnedBaseline) else None
+        self.structure = f"DrivenPoisson {list(self.vectors)} {'sigma' in model.fixed} {bool(self.latent)}"
         self._notes: dict[bytes, dict[str, str]] = {}
 
     def until(self, time: float) -> "DrivenProcess":
@@ -71,7 +75,7 @@ class DrivenProcess:
         steps = self.steps
         data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm))} | self.constants
         data["nodes"] = narrow_nodes(steps.gaps, self.gap, COARSE_STEP)
-        if self.sizes:
+        if self.vectors:
             data |= steps.places | {"scored": (steps.kinds == EVENT) * (np.arange(len(steps.gaps)) >= steps.warm) * 1.0}
         return data
 
@@ -80,7 +84,7 @@ class DrivenProcess:
         return self.layout.tally(self.events)
 
     @cached_property
-    def space(self) -> Space:
+    def own_space(self) -> Space:
         gap, fixed, (counts, seconds) = self.gap, dict(self.model.fixed), self.tally
         if "eps" in fixed:
             fixed["share"] = fixed["eps"] / (fixed["eps"] + gap)
@@ -97,7 +101,7 @@ class DrivenProcess:
             for name, lower, upper, link, scale in scalars
         ]
         held = per_node(fixed, self.layout)
-        for name, size in self.sizes.items():
+        for name, size in () if self.latent else self.vectors.items():
             axis = 0 if name == "factor" else 1
             if name not in held:
                 if not seconds.sum(axis).all():
@@ -109,9 +113,8 @@ class DrivenProcess:
             )
         return Space(parameters)
 
-    @cached_property
-    def coordinates(self) -> DrivenPriors:
-        return DrivenPriors(self.space, self.constants, self.scales, self.model.priors, self.model.fixed)
+    def own_priors(self) -> DrivenPriors:
+        return DrivenPriors(self.own_space, self.constants, self.scales, self.model.priors, self.model.fixed)
 
     @cached_property
     def _starts(self) -> list[Values]:
@@ -125,18 +128,23 @@ class DrivenProcess:
 
         from ..ops.driven import scored_loglik
 
-        params, gaps, parts = public_params(values, data), data["gaps"], []
-        if self.sizes:
+        params, gaps, parts = public_params(self.laid(values, data, pt), data), data["gaps"], []
+        if self.vectors:
             gaps, factors = changed(gaps, data, node_factors(params, pt))
             parts.append(pt.log(factors * data["scored"] + (1 - data["scored"])).sum())
         chain = chain_on(data["nodes"], params, data["m"], pt)
         return sum(parts, scored_loglik(gaps, data["kinds"], data["warm"], chain))
 
     def to_pymc(self) -> "pm.Model":
-        return self.coordinates.to_pymc(self.data, self.loglik_graph, lambda x: public_params(x, self.constants))
+        import pytensor.tensor as pt
+
+        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, lambda *given: self._public(*given, pt))
+
+    def _public(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
+        return public_params(self.laid(values, data, xp), self.constants) | self.baseline_sizes(values)
 
     def report(self, values: Values) -> Params:
-        params = public_params(values, self.constants)
+        params = self._public(values, None, np)
         if "eps" in self.model.fixed:
             params["eps"] = np.full(np.shape(params["eps"]), self.model.fixed["eps"])
         return reported(params)
@@ -162,7 +170,7 @@ class DrivenProcess:
         return {}
 
     def continued(self, fitted: "DrivenProcess", draws: Params) -> Params:
-        if not self.sizes:
+        if not self.vectors:
             return draws
         count = len(draws["tau0"])
         factor, level = (draws.get(name, np.ones((count, 1))) for name in ("factor", "level"))
@@ -170,14 +178,14 @@ class DrivenProcess:
         # Over more events the factor has another mean, which the hidden gaps take up to leave the rate as it was.
         mean = np.einsum("dl,lk,dk->d", vectors["level"], self.constants["shares"], factor)
         scalars = {name: draws[name] / (1 if name == "gamma" else mean) for name in SCALARS}
-        return scalars | normalised({name: vectors[name] for name in self.sizes}, self.constants["shares"])
+        return scalars | normalised({name: vectors[name] for name in self.vectors}, self.constants["shares"])
 
     def derived(self, params: Params) -> Params:
         return {"volatility": params["sigma"] / (params["eps"] + self.gap)}
 
     @property
     def caveats(self) -> list[str]:
-        if not self.sizes:
+        if self.latent or not self.vectors:
             return []
         return [
             f"The factor takes the credit for part of any drift slower than about {self.layout.reach:.0f} s; "
@@ -191,7 +199,7 @@ class DrivenProcess:
         return dict(self._notes[key])
 
     def changed_gaps(self, params: Params, steps: Steps) -> tuple[Floats, Floats]:
-        return changed(steps.gaps, steps.places, node_factors(params)) if self.sizes else (steps.gaps, np.ones(1))
+        return changed(steps.gaps, steps.places, node_factors(params)) if self.vectors else (steps.gaps, np.ones(1))
 
     def inputs(self, params: Params, steps: Steps, nodes: Floats) -> tuple[Floats, Floats, Floats]:
         """The changed gaps, the chain, and the factor at the end of each step."""

@@ -20,10 +20,12 @@ MANY_EVENTS = 30_000
 
 def _vectors(process: "DrivenProcess") -> Values:
     """The factor and the levels of a Poisson process, each against its held entry."""
+    if process.latent:
+        return process.started({})
     vectors = dict(zip(("factor", "level"), poisson_rates(*process.tally, process.gap), strict=True))
     return {
         name: vectors[name] / vectors[name][~np.isnan(process.space.parameters[name].fixed)].mean()
-        for name in process.sizes
+        for name in process.vectors
     }
 
 

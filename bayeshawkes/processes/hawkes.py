@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import FrozenDict
 from ..events import Events
-from .baselines import Baseline, ConstantBaseline, DailyBaseline, default_baseline
+from .baselines import Baseline, DailyBaseline
 from .description import Described, checked_events
 from .distributions import Prior
 from .hawkes_jumps import season_hours
@@ -28,7 +28,7 @@ MOST_TYPES = 10
 class Hawkes(Described):
     """intensity(t) = baseline(t) + sum over earlier events of kernel(t - t_j).
 
-    The baseline suits the span of the events unless it is given. `priors` replaces defaults by name, and
+    The baseline is learned from the events unless it is given. `priors` replaces defaults by name, and
     `fixed` holds parameters at known values; in a list, `None` leaves an entry free. `scales` freezes the
     numbers that the priors and bounds otherwise take from the events.
 
@@ -49,6 +49,7 @@ class Hawkes(Described):
     types: Any = False
     timescales: str = "shared"
     cross: bool = True
+    rates = "mu", "level"
 
     def __post_init__(self) -> None:
         if not isinstance(self.kernel, Kernel):
@@ -127,12 +128,8 @@ class Hawkes(Described):
         hours = season_hours(events) if self.seasonal is True else self.seasonal
         return replace(self, **self._resolved(events), types=names, seasonal=hours)
 
-    def for_params(self, params: Mapping[str, Any]) -> "Hawkes":
-        """Where no baseline was given, a single `mu` means a constant one, whatever the span."""
-        mu = (dict(self.fixed) | dict(params)).get("mu", 0)
-        if self.baseline is None and (np.ndim(mu) < 2 if self.types else np.size(mu) == 1):
-            return replace(self, baseline=ConstantBaseline())
-        return self
+    def _is_one_rate(self, value: Any) -> bool:
+        return np.ndim(value) < 2 if self.types else np.size(value) == 1
 
     def bind(self, events: Events) -> "HawkesProcess":
         from .hawkes_process import HawkesProcess
@@ -146,7 +143,7 @@ class Hawkes(Described):
         untyped = self.types and not like.type_names and like.sides is None
         if untyped or (self.marks and like.sizes is None):
             # These events give the baseline its knots, but have no types or sizes to give.
-            model = replace(model, baseline=(model.baseline or default_baseline(like)).resolve(like))
+            model = replace(model, baseline=model.chosen_baseline().resolve(like))
             names = self._typed(like).type_names if not untyped else self.types
             if names is True:
                 names = tuple(map(str, range(len(np.atleast_1d(params.get("mu", 0))))))

@@ -35,7 +35,7 @@ class Simulator:
 
     def excitation(self, origins: Floats, history_only: bool = False) -> Floats:
         """What the events so far leave in each term, at increasing times."""
-        process, segments = self.process, self.process.events.segments
+        process, segments = self.process, self.process.segments
         if history_only and not len(process.events.history):
             return np.zeros((len(origins), len(self.tau)))
         before = np.minimum(np.searchsorted(segments[:, 1], origins), len(segments) - 1)

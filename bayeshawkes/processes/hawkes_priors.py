@@ -25,6 +25,10 @@ DEFAULTS = {
 # 1 - n, bent smoothly to a floor at n = 1. The data fixes mu / (1 - n) tightly, so this also makes a coordinate
 # of what would be a thin, curved ridge. From knot to knot, log mu is a random walk (see `Scales.steps`).
 MU_SIGMA = 1.5
+# Beside a learned baseline, a slow term's weight is far less sure than a fast one's, and would drag the Jacobi matrix's
+# first entries along a thin, curved ridge. So the matrix is that of the weights over `(1 + tau / scale)**TILT`, where
+# the scale is `TILT_GAPS` mean gaps. That changes the coordinates, and not the prior.
+TILT, TILT_GAPS = 1.0, 2.0
 
 
 class HawkesPriors(Coordinates):
@@ -41,6 +45,7 @@ class HawkesPriors(Coordinates):
         priors: Mapping[str, Prior],
         fixed_n: float | None,
         jumps: Jumps,
+        learned: bool,
     ) -> None:
         self.blocks: list[Block] = []
         self.constants, self._kernel, self._jumps = kernel.constants(), kernel, JumpPriors(jumps)
@@ -62,6 +67,11 @@ class HawkesPriors(Coordinates):
                 self._fixed[name], self._free[name] = (x[name][self._labelled] for x in (self._fixed, self._free))
         self._sharing = self._free.get("branching", np.zeros(0, bool))
         self._committed = float(np.nansum(self._fixed.get("branching", 0)))
+        self._tilted = learned and self._count > 1 and not (len(self._labelled) or self._power or "n" in priors)
+        self._tilted &= fixed_n is None
+        if self._tilted:
+            self.total = "mass"
+            self.constants |= {"tilt": np.asarray(TILT), "tilt_rate": np.asarray(scales.rate / TILT_GAPS)}
         self.variant = f"{self._sharing.tolist()} {self._count > 0} {self._order}"
 
         for name in ("mu", "level", "epsilon", "tau0", "tau"):
@@ -158,6 +168,17 @@ class HawkesPriors(Coordinates):
     def _spectrum(self, variables: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
         return spectrum(variables["jacobi_diagonal"], xp.sqrt(variables["jacobi_squares"]), xp)
 
+    def _tilts(self, tau: Any, data: Mapping[str, Any]) -> Any:
+        return (1 + tau * data["tilt_rate"]) ** data["tilt"]
+
+    def _untilting(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Any:
+        """The log of the default prior's density over the blocks' own, for each kernel."""
+        x, shares = self._spectrum(variables, xp)
+        tilts, mass = self._tilts(TimescaleMap.named("atoms", data).tau(x, xp), data), variables[self.total]
+        ratio, prior = (shares * tilts).sum(-1), DEFAULTS["n"].arguments
+        power = float(prior["alpha"]) - x.shape[-1] / 2
+        return power * xp.log(ratio) - float(prior["beta"]) * mass * (ratio - 1) + xp.log(tilts).sum(-1) / 2
+
     def kernel_values(
         self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any, zero: Any
     ) -> dict[str, Any]:
@@ -181,8 +202,10 @@ class HawkesPriors(Coordinates):
         tau = [values["tau"]] if len(self._labelled) else []
         if self._count:
             x, shares = self._spectrum(variables, xp)
-            branching.append(masses.pop(0)[..., None] * shares)
             tau.append(TimescaleMap.named("atoms", data).tau(x, xp))
+            branching.append(masses.pop(0)[..., None] * shares)
+            if self._tilted:
+                branching[-1] = branching[-1] * self._tilts(tau[-1], data)
         for name, parts in {"branching": branching, "tau": tau}.items():
             if parts:
                 values[name] = xp.concatenate([part + zero[..., None] for part in parts], -1)
@@ -230,6 +253,7 @@ class HawkesPriors(Coordinates):
             variables |= self._variable(name, values[name][self._labelled] if name == "tau" else values[name])
         # A term with no weight is infinitely far away in these coordinates.
         branching = np.maximum(values.get("branching", np.zeros(0)), 1e-3)
+        branching = branching / self._tilts(values["tau"], self.constants) if self._tilted else branching
         masses = [max(float(values["n_power"]), 1e-3)] if self._power else []
         masses += [*branching[self._labelled][self._sharing]] + [branching[self._unlabelled].sum()] * (self._count > 0)
         variables[self.total] = self._committed + sum(masses)
@@ -237,7 +261,7 @@ class HawkesPriors(Coordinates):
         if self._count:
             x = TimescaleMap.named("atoms", self.constants).eigenvalue(values["tau"][self._unlabelled])
             variables["jacobi_diagonal"], offdiagonal = jacobi(x, branching[self._unlabelled])
-            variables["jacobi_squares"] = np.maximum(offdiagonal, 0.01) ** 2
+            variables["jacobi_squares"] = np.maximum(offdiagonal, 1e-4 if self._tilted else 0.01) ** 2
         return variables
 
     @property
@@ -246,8 +270,13 @@ class HawkesPriors(Coordinates):
         return self._count > 0 and "tau" in self._priors
 
     def correction(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
-        if not self._replaced:
-            return None
+        import pytensor.tensor as pt
+
+        terms = [self._untilting(variables, data, pt).sum()] if self._tilted else []
+        terms += [self._replacing(variables, data)] if self._replaced else []
+        return sum(terms) if terms else None
+
+    def _replacing(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pymc as pm
         import pytensor.tensor as pt
 
@@ -256,7 +285,7 @@ class HawkesPriors(Coordinates):
         return (pm.logp(wanted, mapped.tau(x, pt)) + mapped.log_slope(x)).sum() - log_ensemble(x)
 
     def draw(self, rng: np.random.Generator, count: int) -> Values:
-        values = super().draw(rng, count)
+        values = self.natural(self.draw_variables(rng, count), self.data | {"tilt": np.zeros(())}, np)
         if self._replaced:
             tau = values["tau"].copy()
             tau[:, self._unlabelled] = self._tau.quantile(rng.random((count, self._count)))
@@ -268,6 +297,9 @@ class HawkesPriors(Coordinates):
 
     def log_prior(self, points: Floats) -> Values:
         densities = super().log_prior(points)
+        if self._tilted:
+            untilting = self._untilting(self._constrain(points), self.data, np)
+            densities["n"] = densities["n"] + untilting.reshape(*points.shape[:-1], -1).sum(-1)
         if self._replaced:
             tau = self.values(points)["tau"][
                 ..., np.isnan(np.full(len(self._unlabelled), self._space.parameters["tau"].fixed))

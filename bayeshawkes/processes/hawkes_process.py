@@ -10,8 +10,9 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
-from ..recursion.pieces import exposures, pieces_until
+from ..recursion.pieces import exposures, pieces_until, stretches_of
 from . import hawkes_notes
+from .baselines import ConstantBaseline
 from .days import is_open
 from .hawkes import Hawkes
 from .hawkes_jumps import Jumps
@@ -19,6 +20,11 @@ from .hawkes_params import own_values, public_params, read_params, recursion_inp
 from .hawkes_paths import Simulator
 from .hawkes_priors import HawkesPriors
 from .hawkes_starts import best_order, find_starts
+from .learned.baseline import LearnedBaseline
+from .learned.fitting import Fitting
+from .learned.hawkes import HawkesLatent
+from .learned.latent import MEANINGS
+from .learned.walk import without_sizes
 from .outcomes import Future, Path, Trace, tracer
 from .parameters import Parameter, Params, Space, Values, reported
 from .protocol import Process
@@ -31,7 +37,7 @@ MOST_BRANCHING = 100.0
 MOST_EPSILON = 20.0
 
 
-class HawkesProcess:
+class HawkesProcess(Fitting):
     """See `protocol.Process`. `model` must be resolved."""
 
     def __init__(self, model: Hawkes, events: Events, stop: float = np.inf) -> None:
@@ -40,6 +46,8 @@ class HawkesProcess:
         self.model, self.events, self.kernel, self.scales, self.stop = (model, events, model.kernel, model.scales, stop)
         self.layout = model.baseline.layout(events)
         self.pieces = frozen(pieces_until(self.layout.pieces, stop))
+        self.segments = stretches_of(self.layout.pieces)
+        """The events' segments, less any halts of a learned baseline."""
         scored = events.times[: np.searchsorted(events.times, stop, "right")]
         self.times = frozen(np.concatenate([events.history, scored])) if len(events.history) else scored
         self.targets = len(model.types or (None,))
@@ -51,7 +59,11 @@ class HawkesProcess:
         self.data = {"times": self.times, "pieces": self.pieces} | self.kernel.constants() | self.jumps.data
         if self.jumps:
             self.data |= {"types": np.empty(0), "rows": np.column_stack([0 * self.jumps.rows, self.jumps.rows])}
-        parts = self.kernel.exponentials > 0, self.kernel.power_law is not None, self.layout.levels > 1
+        self.latent: HawkesLatent | None = None
+        if isinstance(model.baseline, LearnedBaseline):
+            self.latent = HawkesLatent(model.baseline, events, stop, bool(model.types), self._mean_terms)
+            self.data["longest"] = np.asarray(self.scales.longest)
+        parts = self.kernel.exponentials > 0, self.kernel.power_law is not None, self.layout.levels > 1, bool(self.latent)
         self.structure = f"{type(self).__name__} {parts}"
         self.ahead: dict[Any, Any] = {}
 
@@ -64,13 +76,15 @@ class HawkesProcess:
         return HawkesProcess(replace(self.model.plain, priors={}, fixed=fixed, **changes), self.events, self.stop)
 
     @cached_property
-    def space(self) -> Space:
+    def own_space(self) -> Space:
         return self._one_stream()
 
     def _one_stream(self) -> Space:
         """The parameters of one kernel and one baseline for all the events."""
         layout, scales, root = self.layout, self.scales, np.sqrt(max(len(self.events), 1))
         fixed = {name: np.array(value, dtype=float) for name, value in self.model.fixed.items()}
+        if self.latent:  # Its own mu is one level.
+            layout = ConstantBaseline().layout(self.events)
         counts, seconds = layout.tally(self.events)
         mu = layout.per_node("mu", fixed.get("mu", np.nan))
         if np.any(np.isnan(mu) & (seconds.sum(0) == 0)):
@@ -98,17 +112,24 @@ class HawkesProcess:
             add("n_power", (), 0, MOST_BRANCHING, "root", 1.5)
             add("epsilon", (), 0, MOST_EPSILON, "plain", 1.0)
             add("tau0", (), scales.shortest, scales.longest, "log", 0.2)
-        total = (("branching", "n_power"), float(fixed["n"])) if "n" in fixed else None
+        total = ({"branching": 1, "n_power": 1}, float(fixed["n"])) if "n" in fixed else None
         return Space(parameters + self.jumps.parameters(), total, self.jumps.parts * self.jumps.seasonal)
 
-    @cached_property
-    def coordinates(self) -> HawkesPriors:
-        return HawkesPriors(*self._prior_arguments(self.space))
+    @property
+    def has_free_n(self) -> bool:
+        weights = [p for name, p in self.own_space.parameters.items() if name in ("branching", "n_power")]
+        return self.own_space.total is None and any(np.isnan(p.fixed).any() for p in weights)
+
+    def own_priors(self) -> HawkesPriors:
+        return HawkesPriors(*self._prior_arguments(self.own_space))
 
     def _prior_arguments(self, space: Space) -> tuple:
-        return self.kernel, space, self.scales, self.model.priors, self.model.fixed.get("n"), self.jumps
+        return self.kernel, space, self.scales, self.model.priors, self.model.fixed.get("n"), self.jumps, bool(self.latent)
 
     def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
+        return list(map(self.started, self._starts(lambda process: list(map(process.laid, optima(process))))))  # type: ignore[attr-defined]
+
+    def _starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
         if not self.jumps:
             return find_starts(self, optima)
         return [values | self.jumps.neutral for values in self._plain_optima(optima)]
@@ -127,9 +148,13 @@ class HawkesProcess:
     def _inputs(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any, Any]:
         return recursion_inputs(self.kernel, values, data, xp)
 
+    def _mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+        """(branching, tau) of all that an average event excites, on the last axis."""
+        return self.kernel.terms(values, data, xp)
+
     def inputs(self, values: Values) -> tuple[Floats, ...]:
         """The recursion's (rates, branching, tau)."""
-        return tuple(np.array(x, order="C") for x in self._inputs(values, self.data, np))
+        return tuple(np.array(x, order="C") for x in self._inputs(self.laid(values), self.data, np))
 
     def marking(self, values: Values) -> Any:
         """The recursion's `Marking`, for one set of values."""
@@ -148,7 +173,7 @@ class HawkesProcess:
         from ..ops.hawkes import HawkesLoglik
         from ..ops.marked import MarkedLoglik
 
-        inputs = data["times"], data["pieces"], *self._inputs(values, data, pt)
+        inputs = data["times"], data["pieces"], *self._inputs(self.laid(values, data, pt), data, pt)
         if self.plain:
             return HawkesLoglik()(*inputs)[0]
         return MarkedLoglik()(*inputs, self.jumps.of(values, data, pt), data["types"], data["rows"])[0]
@@ -159,10 +184,13 @@ class HawkesProcess:
     def to_pymc(self) -> "pm.Model":
         import pytensor.tensor as pt
 
-        return self.coordinates.to_pymc(self.data, self.loglik_graph, lambda values: self._public(values, pt))
+        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, lambda *given: self._whole(*given, pt))
+
+    def _whole(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
+        return self._public(self.laid(values, data, xp), xp) | self.baseline_sizes(values)
 
     def report(self, values: Values) -> Params:
-        params = self._public(values, np)
+        params = self._whole(values, None, np)
         if "n" in self.model.fixed:
             params["n"] = np.full(np.shape(params["n"]), self.model.fixed["n"])
         return reported(params)
@@ -191,7 +219,7 @@ class HawkesProcess:
         return read_params(self.kernel, self.layout, fixed, given)
 
     def values(self, params: Mapping[str, Any]) -> Values:
-        return self.jumps.read(self._read(params), params)
+        return self.jumps.read(self._read(without_sizes(params)), params)
 
     def consistent(self, params: Params) -> Params:
         total = np.sum(params.get("branching", 0))
@@ -227,7 +255,7 @@ class HawkesProcess:
         return hawkes_notes.caveats(self)
 
     def notes(self, draws: Params) -> dict[str, str]:
-        return hawkes_notes.notes(self, draws)
+        return hawkes_notes.notes(self, draws) | MEANINGS
 
     def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
         return self.own_traces(self.own(draws), times)
@@ -249,7 +277,7 @@ class HawkesProcess:
 
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         # Each time, and each close, joins the events as one with no jump, ahead of any event that it ties with.
-        segments, values = self.events.segments, self.own(params)
+        segments, values = self.segments, self.own(params)
         inside = is_open(segments, times)
         merged, inputs = np.concatenate([times[inside], segments[:, 1], self.times]), self.inputs(values)
         order, added = np.argsort(merged, kind="stable"), len(merged) - len(self.times)

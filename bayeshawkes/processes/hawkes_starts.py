@@ -30,11 +30,14 @@ CLEAR_GAIN, TERM_SHARE, POWER_SHARE = 50.0, 0.25, 0.75
 MOST_WEIGHT, MOST_GAPS = 0.3, 100_000
 # A weight that starts at exactly zero has no slope in its square root.
 LEAST_START = 1e-3
+SLOW_START = 0.15
 EMPTY = np.empty(0)
 
 
 def _poisson(process: "HawkesProcess") -> Values:
     """The baseline that explains the events alone, roughly."""
+    if process.latent:
+        return process.latent.poisson()
     counts, seconds = process.layout.tally(process.events)
     mu, level = poisson_rates(counts, seconds, 1 / process.scales.rate)
     if process.layout.levels == 1:
@@ -120,7 +123,40 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
         apart = np.append(values["tau"], split * 2)
         apart[k] /= 2
         starts.append(values | {"branching": np.append(halved, halved[k]), "tau": apart})
-    return starts
+    return starts + _slow(process, values)
+
+
+def _slow(process: "HawkesProcess", values: Values) -> list[Values]:
+    """Beside a drift that has taken its place, a slow term has no slope. Here it takes the drift's."""
+    if process.latent is None:
+        return []
+    steady, weight = process.latent.ends(process.started(values))[0], 0.5 * max(1 - total_weight(values), 0.1)
+    added = {"branching": weight, "tau": SLOW_START * process.scales.longest}
+    return [steady | {"mu": steady["mu"] / 2} | {x: np.append(values.get(x, EMPTY), added[x]) for x in added}]
+
+
+def ridge_start(process: "HawkesProcess", values: Values, change: float) -> Values:
+    """These values where slow excitation has taken so much of n from the drift; or, if that is negative, given it up."""
+    assert process.latent is not None
+    start = process.latent.ends(process.started(values))[change < 0]
+    if "branching" not in start:
+        return start
+    branching, tau = start["branching"].copy(), start["tau"].copy()
+    weights, slowness = (x.reshape(-1, x.shape[-1]).mean(0) for x in (branching, np.log(tau)))
+    if change < 0:
+        slowest = np.argmax(slowness - 100 * (weights < weights.sum() / 20))
+        branching[..., slowest] *= max(1 + change / max(weights[slowest], 1e-9), 0.01)
+    elif len(weights) > 1 or process.kernel.power_law:
+        # The term that can best be spared is the lightest, or one of two at the same timescale.
+        apart = np.abs(slowness[:, None] - slowness) + np.diag(np.full(len(weights), 3.0))
+        spare = np.argmin(weights * apart.min(1).clip(max=3) ** 2)
+        branching[..., apart[spare].argmin()] += branching[..., spare]
+        branching[..., spare], tau[..., spare] = change / process.targets, 0.7 * process.scales.longest
+    return start | {"branching": branching, "tau": tau}
+
+
+def total_weight(values: Values) -> float:
+    return sum(float(np.sum(values[name])) for name in ("branching", "n_power") if name in values)
 
 
 def _with_power_laws(process: "HawkesProcess", values: Values) -> list[Values]:
@@ -139,7 +175,7 @@ def best_order(process: "HawkesProcess", values: Values) -> Values:
         return values
     orders = map(list, permutations(range(process.kernel.exponentials)))
     shuffled = (values | {name: values[name][order] for name in ("branching", "tau")} for order in orders)
-    return max(shuffled, key=lambda trial: process.loglik(process.space.values(process.space.locate(trial))))
+    return max(shuffled, key=lambda trial: process.loglik(process.space.values(process.space.locate(process.started(trial)))))
 
 
 def find_starts(process: "HawkesProcess", optima: Callable[[Process], list[Values]]) -> list[Values]:

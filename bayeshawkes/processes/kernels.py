@@ -15,6 +15,7 @@ from ..arrays import Floats
 
 MOST_EXPONENTIALS = 5
 MOST_POWER_TERMS = 200
+TAPER = 3.0
 
 
 class Kernel:
@@ -60,6 +61,8 @@ class Kernel:
             return values["branching"], values["tau"]
         n, epsilon, tau0 = (values[name][..., None] for name in ("n_power", "epsilon", "tau0"))
         shares = xp.exp(-epsilon * constants["power_logs"]) * constants["power_kept"]
+        if "longest" in constants:  # Slower terms are a learned baseline's.
+            shares = shares * (1 - xp.tanh(TAPER * (xp.log(tau0 / constants["longest"]) + constants["power_logs"])))
         # The cut-off term cancels the others' height at lag zero.
         shares = shares - constants["power_cut"] * (shares / constants["power_ratios"]).sum(-1, keepdims=True)
         branching, tau = n * shares / shares.sum(-1, keepdims=True), tau0 * constants["power_ratios"]

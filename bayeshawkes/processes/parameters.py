@@ -61,20 +61,27 @@ class Parameter:
 
 
 class Space:
-    """The free parameters as one vector. `total` fixes the sum of the named parameters.
+    """The free parameters as one vector. `total` fixes a sum of the named parameters, each times its weight.
 
-    `redundant` is the number of directions in which the likelihood cannot change, which `count` leaves out.
+    `uncounted` is the number of coordinates that `count` leaves out: directions in which the likelihood cannot change,
+    or that are integrated out. The last `whitened` ones have unit curvature, and are independent of the rest.
     """
 
     def __init__(
-        self, parameters: Sequence[Parameter], total: tuple[Sequence[str], float] | None = None, redundant: int = 0
+        self,
+        parameters: Sequence[Parameter],
+        total: tuple[Mapping[str, ArrayLike], float] | None = None,
+        uncounted: int = 0,
+        whitened: int = 0,
     ) -> None:
         self.parameters = {parameter.name: parameter for parameter in parameters}
         self.shapes = {parameter.name: parameter.shape for parameter in parameters}
-        summed, amount = total or ((), 0.0)
+        self.total, self.uncounted, self.whitened = total, uncounted, whitened
+        summed, amount = total or ({}, 0.0)
         table = np.empty((6, sum(map(prod, self.shapes.values()))))
         for p, part in zip(parameters, split(table, self.shapes).values(), strict=True):
-            for row, entry in enumerate((p.fixed, p.lower, p.upper, LINKS.index(p.link), p.scale, p.name in summed)):
+            entries = p.fixed, p.lower, p.upper, LINKS.index(p.link), p.scale, summed.get(p.name, 0)
+            for row, entry in enumerate(entries):
                 part[row] = entry
         fixed, self.free = table[0], np.isnan(table[0])
         self._lower, self._upper, link, self._scale, shared = table[1:, self.free]
@@ -82,11 +89,18 @@ class Space:
         lower, upper = self._forward(self._lower), self._forward(self._upper)
         self.bounds = np.where(self._root, -upper, lower), upper
         self.size = len(link)
-        self.count = self.size - bool(shared.any()) - redundant
+        self.count = self.size - bool(shared.any()) - uncounted
         links = np.empty((self.size, 4))
         links.T[:] = np.flatnonzero(self.free), link, self._scale, shared
         self.chart = links, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
         """The space as `recursion/links.py` takes it."""
+
+    def extended(self, parameters: Sequence[Parameter], uncounted: int, whitened: int) -> "Space":
+        return Space([*self.parameters.values(), *parameters], self.total, self.uncounted + uncounted, whitened)
+
+    def summing(self, weights: Mapping[str, ArrayLike], amount: float) -> "Space":
+        """The same coordinates, with this `total`."""
+        return Space(list(self.parameters.values()), (weights, amount), self.uncounted, self.whitened)
 
     def _forward(self, free: Floats) -> Floats:
         moved = free.copy()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..display import card
 from ..events import Events
-from .baselines import ConstantBaseline, DailyBaseline, StepBaseline, default_baseline
+from .baselines import ConstantBaseline, DailyBaseline, SpanBaseline, StepBaseline
 from .days import DAY, HOUR, clock_times, open_seconds, traded_hours, turn_of_day
 from .description import checked_events
 from .hawkes import Hawkes
@@ -103,11 +103,11 @@ class Pooled:
 
     def resolve(self, events: Events) -> "Pooled":
         """This model with its windows spelled out, and with a baseline that lets each have its own rate."""
-        edges, baseline = self._edges(events), self.model.baseline or default_baseline(events)
-        if isinstance(baseline, ConstantBaseline):
-            baseline = StepBaseline(edges)
-        elif self.model.baseline is None and self.by == "instrument":
+        edges, baseline = self._edges(events), self.model.chosen_baseline()
+        if baseline == SpanBaseline() and self.by == "instrument":
             baseline = DailyBaseline(days_per_level=1)
+        elif isinstance(baseline.resolve(events), ConstantBaseline):
+            baseline = StepBaseline(edges)
         return Pooled(replace(self.model, baseline=baseline).resolve(events), edges)
 
     def for_params(self, params: Mapping[str, Any]) -> "Pooled":

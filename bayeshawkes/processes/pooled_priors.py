@@ -84,7 +84,8 @@ class PooledPriors(HawkesPriors):
     def correction(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pytensor.tensor as pt
 
-        return self._correction(variables, data, pt)
+        own, kernel = self._correction(variables, data, pt), super().correction(variables, data)
+        return own if kernel is None else own + kernel
 
     def log_prior(self, points: Floats) -> Values:
         densities = super().log_prior(points)
@@ -92,7 +93,7 @@ class PooledPriors(HawkesPriors):
 
     def draw_variables(self, rng: np.random.Generator, count: int) -> Values:
         variables = super().draw_variables(rng, count)
-        for name, (_, shrinkage) in self._shrinkages(variables, self.data, np)[1].items():
+        for name, (_, shrinkage) in self._shrinkages(variables, self.data | {"tilt": np.zeros(())}, np)[1].items():
             variables[f"{name}_deviations"] = variables[f"{name}_deviations"] / shrinkage[..., None]
         return variables
 

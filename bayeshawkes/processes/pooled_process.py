@@ -18,11 +18,12 @@ from ..recursion.pieces import END, OPENS, START, pieces_until, split_pieces
 from ..recursion.simulation import sums_at
 from ..recursion.sweep import remembered
 from ..recursion.windows import windows_gradient
-from .baselines import StepBaseline
+from .baselines import StepBaseline, joined
 from .hawkes_params import names_of, own_values, public_params, sorted_terms
 from .hawkes_paths import Simulator
 from .hawkes_process import HawkesProcess
 from .hawkes_starts import LEAST_START
+from .learned.walk import without_sizes
 from .outcomes import Future, Path
 from .parameters import Params, Space, Values, reported
 from .pooled import Pooled
@@ -53,7 +54,7 @@ class PooledProcess(HawkesProcess):
         if np.any(np.diff(rows) == 0):
             raise ValueError("Each pooled window needs some open time, and these events have none in one of them.")
         self.opens, self.continues = pieces[rows[:-1], START], pieces[rows[:-1], OPENS] == 0
-        closes = np.append(-np.inf, events.segments[:-1, 1])
+        closes = np.append(-np.inf, self.segments[:-1, 1])
         self.since = closes[np.searchsorted(closes, self.opens, "right") - 1]
         """The close before each window, after which events excite it."""
         self.pieces = frozen(pieces_until(pieces, stop))
@@ -62,6 +63,7 @@ class PooledProcess(HawkesProcess):
         pieces[rows[:-1], OPENS] = 1
         self.rows = rows.clip(max=len(self.pieces))
         self.data |= {"pieces": pieces_until(pieces, stop), "spans": self._spans(self.times).astype(float)}
+        self.data |= {"window_shares": self.sizes / max(len(events), 1)} if self.latent else {}
 
     def _spans(self, times: Floats) -> Any:
         """For each window that has begun: its events from the start of its history, and its rows of pieces."""
@@ -71,23 +73,26 @@ class PooledProcess(HawkesProcess):
         return np.column_stack([first, own[1:], self.rows[:-1], self.rows[1:]])[np.diff(self.rows) > 0]
 
     @cached_property
-    def space(self) -> Space:
+    def own_space(self) -> Space:
         shares, parameters = np.sqrt((self.sizes + 1) / len(self.events)), []
-        for p in self.one.space.parameters.values():
+        for p in self.one.own_space.parameters.values():
             scale = p.scale * (shares[:, None] if p.shape else shares) if p.name in KERNEL else None
             parameters.append(p if scale is None else replace(p, shape=(self.count, *p.shape), scale=scale))
         return Space(parameters)
 
-    @cached_property
-    def coordinates(self) -> PooledPriors:
-        return PooledPriors(self.one._prior_arguments(self.one.space), self.sizes)
+    def own_priors(self) -> PooledPriors:
+        return PooledPriors(self.one._prior_arguments(self.one.own_space), self.sizes)
 
-    def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
+    def _starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
         return [
             values
             | {name: np.maximum(values[name], LEAST_START) for name in ("branching", "n_power") if name in values}
             for values in optima(self.one)
         ]
+
+    def _mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+        branching, tau = self.kernel.terms(values, data, xp)
+        return joined(branching * data["window_shares"][:, None], xp), joined(tau, xp)
 
     def marking(self, values: Values) -> None:
         return None
@@ -100,7 +105,7 @@ class PooledProcess(HawkesProcess):
 
         from ..ops.marked import WindowsLoglik
 
-        return WindowsLoglik()(data["times"], data["pieces"], data["spans"], *self._inputs(values, data, pt))[0]
+        return WindowsLoglik()(data["times"], data["pieces"], data["spans"], *self._inputs(self.laid(values, data, pt), data, pt))[0]
 
     def _kernel_params(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         params = public_params(self.kernel, 2, {**values, "mu": None}, xp)
@@ -143,7 +148,7 @@ class PooledProcess(HawkesProcess):
         return params | {WINDOW + name: value for name, value in own.items()}
 
     def report(self, values: Values) -> Params:
-        return reported(self._public(values, np))
+        return reported(self._whole(values, None, np))
 
     def _population(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return {name: params[name] for name in names_of(self.kernel) if name in params}
@@ -153,6 +158,7 @@ class PooledProcess(HawkesProcess):
         given = {name.removeprefix(WINDOW): value for name, value in params.items() if name.startswith(WINDOW)}
         windows = own_values(self.kernel, given | {"mu": given["n"]})
         values = {name: windows[name] if name in KERNEL else value for name, value in centre.items()}
+        values |= self.baseline_sizes(params)
         for name in set(KERNEL) & set(centre):
             values[f"centre_{name}"] = centre[name]
             values[f"spread_{name}"] = np.asarray(params[name.removeprefix("n_") + SPREAD])
@@ -163,7 +169,7 @@ class PooledProcess(HawkesProcess):
         given = {name.removeprefix(WINDOW): value for name, value in params.items() if name.startswith(WINDOW)}
         known = {*names_of(self.kernel), *(name.removeprefix("n_") + SPREAD for name in (*KERNEL, "n"))}
         known |= {WINDOW + name for name in names_of(self.kernel) if name not in ("mu", "level")}
-        if unknown := [name for name in params if name not in known]:
+        if unknown := [name for name in without_sizes(params) if name not in known]:
             raise ValueError(f"{self.model.name} has no parameter {unknown[0]!r}.")
         if wrong := [name for name, value in given.items() if np.shape(value)[:1] != (self.count,)]:
             raise ValueError(f"{WINDOW}{wrong[0]} needs a value for each of the {self.count} windows.")

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..events import Events
 from .coordinates import Coordinates
+from .learned.latent import Latent
 from .outcomes import Future, Path, Trace
 from .parameters import Params, Space, Values
 
@@ -39,6 +40,8 @@ class Process(Protocol):
     """A model with its events."""
 
     events: Events
+    latent: Latent | None
+    """What a learned baseline adds to a fit."""
 
     @property
     def model(self) -> Model:
@@ -46,10 +49,10 @@ class Process(Protocol):
 
     @property
     def structure(self) -> str:
-        """Equal for processes whose likelihood graphs differ only in `data` and in their vectors' lengths."""
+        """Equal for processes whose likelihood graphs differ only in `graph_data` and in their vectors' lengths."""
 
     @property
-    def data(self) -> Values: ...
+    def graph_data(self) -> Values: ...
 
     @property
     def space(self) -> Space: ...
@@ -60,6 +63,11 @@ class Process(Protocol):
     def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> "TensorVariable": ...
 
     def loglik(self, values: Values) -> float: ...
+
+    def marginal_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> "TensorVariable":
+        """What a point fit maximises. Over a learned baseline's innovations, that integrates the baseline out."""
+
+    def marginal(self, values: Values) -> float: ...
 
     def starts(self, optima: Callable[["Process"], list[Values]]) -> list[Values]:
         """Where to start climbing. `optima` gives the best local maxima of a simpler process."""

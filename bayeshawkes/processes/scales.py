@@ -11,6 +11,8 @@ from .baselines import Layout
 
 TICK_FRACTION = 0.1
 CLOCK_TICKS = 5
+# Under a learned baseline, slow excitation needs as fair a prior as its rival, the drift: up to this share of the cap.
+LEARNED_SLOW = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def _steps(events: Events, layout: Layout) -> Floats:
     Under a wider prior, each knot would cost the baseline so much evidence that slow excitation, with `n` near
     1, would win as the cheaper account of a smooth daily cycle.
     """
-    if layout.knots == 1:
+    if layout.knots == 1 or layout.longest:
         return np.empty(0)
     counts, seconds = (x.sum(0) for x in layout.tally(events))
     squares = np.diff(np.log((counts + 1) / (seconds + events.duration / max(len(events), 1)))) ** 2
@@ -54,9 +56,8 @@ def _steps(events: Events, layout: Layout) -> Floats:
     return np.sqrt(squares + np.maximum(np.median(squares), noise))
 
 
-def measure_scales(events: Events, layout: Layout) -> Scales:
-    window = float(np.diff(events.segments).max())
-    longest = min(window, layout.reach)
+def timescale_bounds(events: Events, longest: float) -> tuple[float, float]:
+    """The least timescale, and the least that is likely."""
     gaps = np.diff(events.times) if len(events) > 1 else np.array([longest])
     # np.quantile would take several times as long to find the lowest hundredth.
     place = 0.01 * (len(gaps) - 1)
@@ -65,7 +66,14 @@ def measure_scales(events: Events, layout: Layout) -> Scales:
     # Below the smallest gap a timescale explains nothing; below a tenth of a tick it explains the spreading.
     shortest = max(min(gaps[0] / 4, longest / 1e4), TICK_FRACTION * events.resolution)
     shortest = min(shortest, longest / 100)
-    slow = min(window / 10, longest / 4)
-    fast = np.clip(np.interp(place, np.arange(len(gaps)), gaps), shortest, max(slow / 100, shortest))
+    return float(shortest), max(float(np.interp(place, np.arange(len(gaps)), gaps)), float(shortest))
+
+
+def measure_scales(events: Events, layout: Layout) -> Scales:
+    window = float(np.diff(events.segments).max())
+    longest = min(window, layout.reach)
+    (shortest, fast), slow = timescale_bounds(events, longest), min(window / 10, longest / 4)
+    if layout.longest:
+        slow = LEARNED_SLOW * longest
     rate = max(len(events), 1) / events.duration
-    return Scales(rate, float(shortest), float(fast), slow, longest, window, tuple(_steps(events, layout)))
+    return Scales(rate, shortest, min(fast, max(slow / 100, shortest)), slow, longest, window, tuple(_steps(events, layout)))

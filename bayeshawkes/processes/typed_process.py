@@ -15,14 +15,19 @@ from ..arrays import Floats
 from ..events import Events
 from ..recursion import likelihood
 from ..recursion.pieces import END, OPENS
-from .baselines import node_rates
+from .baselines import joined, node_rates
 from .hawkes import Hawkes
 from .hawkes_params import sorted_terms
 from .hawkes_process import HawkesProcess
 from .hawkes_starts import LEAST_START
+from .learned.latent import MEANINGS
+from .learned.walk import SIZES
 from .parameters import Params, Space, Values
 from .protocol import Process
 from .typed_priors import BASELINE, SHAPES, WEIGHTS, TypedPriors, pair_terms
+
+
+WALKS = ("common", "between types")
 
 
 def spectral_radius(matrix: Any, xp: Any = np) -> Any:
@@ -58,10 +63,11 @@ class TypedProcess(HawkesProcess):
             "weight_places": np.minimum(pair * terms + term, pairs * terms).ravel().astype(float),
             "timescale_places": timescale.astype(float),
         }
+        self.data |= {"source_shares": self.counts[self.source] / max(len(events), 1)} if self.latent else {}
         self.structure += f" {self.shared}"
 
     @cached_property
-    def space(self) -> Space:
+    def own_space(self) -> Space:
         one, parameters = self._one_stream(), []
         rarer = np.sqrt(np.minimum(self.counts[self.source], self.counts[self.target]) / self.counts.sum())
         for p in one.parameters.values():
@@ -77,10 +83,9 @@ class TypedProcess(HawkesProcess):
             # A type with no events has no rate and no weights, and nothing of it is fitted.
             idle = self.scales.slow if p.name.startswith("tau") else 0.0
             parameters.append(replace(p, fixed=np.where(absent & np.isnan(p.fixed), idle, p.fixed)))
-        return Space(parameters, redundant=one.size - one.count)
+        return Space(parameters, uncounted=one.uncounted)
 
-    @cached_property
-    def coordinates(self) -> TypedPriors:
+    def own_priors(self) -> TypedPriors:
         if not self.counts.all():
             raise ValueError(
                 f"There are no events of the type {self.model.types[self.counts.argmin()]} to sample from."
@@ -101,7 +106,7 @@ class TypedProcess(HawkesProcess):
         }
         return values | spread | {"mu": np.outer(shares, values["mu"])} | self.jumps.neutral
 
-    def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
+    def _starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
         plain = HawkesProcess(self.model.plain, self.events, self.stop)
         own = (0.0, 0.9) if self.model.cross else (1.0,)
         starts = [self._from_one_stream(values, share) for values in optima(plain) for share in own]
@@ -114,17 +119,19 @@ class TypedProcess(HawkesProcess):
         return starts
 
     def _inputs(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any, Any]:
-        def flat(x: Any) -> Any:
-            return x.reshape((*x.shape[:-2], -1)) if xp is np else x.ravel()
-
-        branching, tau = map(flat, pair_terms(self.kernel, values, data, self.shared, xp))
+        branching, tau = (joined(x, xp) for x in pair_terms(self.kernel, values, data, self.shared, xp))
         branching = xp.concatenate([branching, 0 * branching[..., :1]], -1)
         places = (data[f"{name}_places"].astype("int64") for name in ("weight", "timescale"))
         return (
-            flat(node_rates(values["mu"], values.get("level"), xp)),
+            joined(node_rates(values["mu"], values.get("level"), xp), xp),
             branching[..., next(places)],
             tau[..., next(places)],
         )
+
+    def _mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+        branching, tau = pair_terms(self.kernel, values, data, self.shared, xp)
+        branching = branching * data["source_shares"][:, None]
+        return (branching.sum(-2) if self.shared else joined(branching, xp)), joined(tau, xp)
 
     def _matrix(self, name: str, value: Any, xp: Any) -> Any:
         """From pairs to (source, target). A pair with no kernel has no weight, and its source's own timescales."""
@@ -199,12 +206,13 @@ class TypedProcess(HawkesProcess):
     def axes(self) -> dict[str, tuple[str, ...]]:
         pair = ("source", "target")
         axes = super().axes | {"mu": ("type", "knot"), "level": ("type", "day"), "excitation": pair}
+        axes |= dict.fromkeys(SIZES, ("walk",))
         axes["branching"] = (*pair, "term")
         return axes | ({} if self.shared else {"tau": (*pair, "term"), "tau0": pair, "epsilon": pair})
 
     @property
     def labels(self) -> dict[str, Sequence[Any]]:
-        return super().labels | dict.fromkeys(("type", "source", "target"), self.model.types)
+        return super().labels | dict.fromkeys(("type", "source", "target"), self.model.types) | {"walk": WALKS}
 
     def derived(self, params: Params) -> Params:
         branching, tau = pair_terms(self.kernel, self.own(params), self.data, self.shared, np)
@@ -219,6 +227,7 @@ class TypedProcess(HawkesProcess):
                     note = names[index[0]] + (f" -> {names[index[1]]}" if axes[0] == "source" else "")
                     absent = axes[0] == "source" and index[0] != index[1] and not self.model.cross
                     notes[f"{name}[{','.join(map(str, index))}]"] = note + ": left out" * absent
+        notes |= {f"{name}[{i}]": f"{text}: {walk}" for name, text in MEANINGS.items() for i, walk in enumerate(WALKS)}
         return notes | {"n": "the spectral radius of excitation"}
 
     def _targets(self, times: Floats, marking: Any, *inputs: Floats) -> list[tuple[Floats, Floats, Floats]]:

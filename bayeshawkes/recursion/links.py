@@ -1,7 +1,7 @@
 """A compiled graph as a function of the optimiser's point.
 
-`links` has a row for each coordinate: its place among the graph's inputs, its link, its scale, and whether it is
-one of those that are rescaled to add up to `total`. `fixed` holds the inputs that have no coordinate.
+`links` has a row for each coordinate: its place among the graph's inputs, its link, its scale, and its weight in
+the sum that is held at `total` by rescaling its terms. `fixed` holds the inputs that have no coordinate.
 """
 
 import numpy as np
@@ -30,7 +30,7 @@ def fill_natural(chart: Chart, point: Floats, vector: Floats, slopes: Floats) ->
         value = x * x if link == ROOT else np.exp(x) if link == LOG else x
         vector[int(links[i, PLACE])] = value
         slopes[i] = (2 * x if link == ROOT else value if link == LOG else 1.0) / links[i, SCALE]
-        shared += value if links[i, SHARED] else 0.0
+        shared += value * links[i, SHARED] if links[i, SHARED] else 0.0
     for i in range(len(point)):
         if links[i, SHARED]:
             vector[int(links[i, PLACE])] *= total / shared
@@ -58,6 +58,6 @@ def evaluate(function: int, table: int, chart: Chart, point: Floats, gradient: F
         if links[i, SHARED] and total > 0:
             common += output[1 + int(links[i, PLACE])] * vector[int(links[i, PLACE])] / total
     for i in range(len(point)):
-        gradient[i] *= output[1 + int(links[i, PLACE])] - (common if links[i, SHARED] else 0.0)
+        gradient[i] *= output[1 + int(links[i, PLACE])] - common * links[i, SHARED]
         check += gradient[i]
     return output[0] if np.isfinite(check) else -np.inf

@@ -5,6 +5,8 @@ to `x_j = mean_j + root_j @ z`. Give each point a label `j` with probability `w_
 density `t(z) w_j p(x_j) / q(x_j)`. NUTS samples z with j summed out, and j is drawn afterwards. That is exact
 for every mixture; a good one leaves z close to a standard normal. (The Warp-U transformation.)
 
+The charts cover the first coordinates. Any others are passed on as they are.
+
 A chart is one row: log w_j, log(w_j / det root_j), mean_j, root_j, and the inverse of root_j.
 """
 
@@ -61,14 +63,16 @@ def _blend(total: float, term: float, gradient: Floats) -> tuple[float, float]:
 
 
 @jit
-def overlay(function: int, table: int, charts: Floats, z: Floats, gradient: Floats, terms: Floats) -> float:
-    """The log-density of z. Fills in its `gradient`, and the log of each chart's part in `terms`."""
-    size = len(z)
+def overlay(function: int, table: int, charts: Floats, whole: Floats, gradient: Floats, terms: Floats) -> float:
+    """The log-density of the `whole` of z. Fills in its `gradient`, and the log of each chart's part in `terms`."""
+    size = int(np.sqrt((charts.shape[1] - 2) / 2))
     root, inverse = 2 + size, 2 + size + size * size
-    work = np.empty((5, size + 1))
-    output, x, offset, local, slope = work[0], work[1, :size], work[2, :size], work[3, :size], work[4, :size]
-    total = -np.inf
+    work = np.empty((5, len(whole) + 1))
+    output, x, offset, local, slope = work[0], work[1], work[2, :size], work[3, :size], work[4, :size]
+    total, z = -np.inf, whole[:size]
     gradient[:] = 0.0
+    for i in range(size, len(whole)):
+        x[i] = whole[i]
     for j in range(len(charts)):
         for i in range(size):
             x[i], slope[i] = charts[j, 2 + i], 0.0
@@ -89,6 +93,8 @@ def overlay(function: int, table: int, charts: Floats, z: Floats, gradient: Floa
         if np.isfinite(terms[j] + check):
             total, share = _blend(total, terms[j], gradient)
             add_transposed(charts[j, root:], slope, share, gradient)
+            for i in range(size, len(whole)):
+                gradient[i] += share * output[1 + i]
         else:
             terms[j] = -np.inf
     if len(charts) > 1:
@@ -112,8 +118,8 @@ def draw_labels(function: int, table: int, charts: Floats, draws: Floats, noise:
 
 
 def _nutpie_logp(size: int, z: Any, gradient: Any, logp: Any, context: Any) -> int:
-    """`context` holds the graph's address, its table's, and the address and number of the charts."""
-    charts = numba.carray(pointer(context[2]), (context[3], 2 + size + 2 * size * size), np.float64)
+    """`context` holds the graph's address, its table's, and the address and shape of the charts."""
+    charts = numba.carray(pointer(context[2]), (context[3], context[4]), np.float64)
     terms = np.empty(context[3])
     logp[0] = overlay(context[0], context[1], charts, numba.carray(z, size), numba.carray(gradient, size), terms)
     return 0 if np.isfinite(logp[0]) else 4  # A positive code is a point to reject.

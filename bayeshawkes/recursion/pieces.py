@@ -71,6 +71,12 @@ def pieces_until(pieces: Floats, time: float) -> Floats:
     return pieces[pieces[:, START] < time]
 
 
+def stretches_of(pieces: Floats) -> Floats:
+    """The (start, end) of each segment."""
+    opens = pieces[:, OPENS] > 0
+    return np.column_stack([pieces[opens, START], pieces[np.append(opens[1:], True), END]])
+
+
 def edge_rates(pieces: Floats, rates: Floats) -> Floats:
     """The baseline at the start and the end of each row, (..., rows, 2), for rates on the last axis."""
     left, right = (rates[..., pieces[:, [column]].astype(np.int64)] for column in (LEFT, RIGHT))

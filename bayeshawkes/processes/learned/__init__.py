@@ -1,0 +1,1 @@
+"""The baseline that is learned from the events: a smooth shape, a drift, and sharp features."""
