@@ -2,6 +2,10 @@
 
 At each `n`, all else is fitted again. `deviation` is the signed root of twice the log-likelihood that is lost, so an
 interval ends where it reaches the normal quantile.
+
+Where the drift takes the slow terms' place altogether, their weight and timescale are no longer needed. A slow term
+gains about that much by chance, since it can choose its timescale. So from there down, the loss is less by what AIC
+charges for two parameters.
 """
 
 from math import prod
@@ -12,14 +16,14 @@ from scipy.special import ndtri
 
 from ..arrays import Floats
 from ..processes.hawkes_process import HawkesProcess
-from ..processes.hawkes_starts import ridge_start
+from ..processes.hawkes_starts import ridge_start, without_slow_terms
 from ..processes.parameters import Params, Values, join, split
 from ..processes.typed_priors import WEIGHTS
 from .climbing import Objective, Optimum, scout
 from .graphs import Density
 
 END, NEAR_END = float(ndtri(0.95)), 0.12
-MOST_STEPS, SLOPE = 8, 0.03
+MOST_STEPS, SLOPE, REFUND = 8, 0.03, 2.0
 LEAST_N, MOST_N, LEAST_WEIGHT = 1e-4, 10.0, 1e-3
 
 
@@ -27,6 +31,7 @@ class Point(NamedTuple):
     n: float
     value: float
     point: Floats
+    refund: float = 0.0
 
 
 class Profile:
@@ -58,7 +63,7 @@ class Profile:
         return split(np.maximum((around[:-1] - around[-1]) / 1e-7, 0).round(5), shapes)
 
     def _deviation(self, point: Point) -> float:
-        return float(np.sqrt(2 * max(self.top.value - point.value, 0)))
+        return float(np.sqrt(2 * max(self.top.value - point.value - point.refund, 0)))
 
     def _fitted(self, n: float, start: Values) -> Point | None:
         start = self._floored(start)
@@ -73,16 +78,18 @@ class Profile:
 
     def _follow(self, way: int, step: float) -> None:
         """Step outwards until the interval's end is passed, and then close in on it."""
-        inner, outer, retried = max(self.points, key=lambda x: way * x.n), None, False
+        inner, outer = max((x for x in self.points if self._deviation(x) < END), key=lambda x: way * x.n), None
+        retried = bool(inner.refund)
         target = inner.n + way * step
         for _ in range(MOST_STEPS):
             target = float(np.clip(target, LEAST_N, MOST_N))
             values = self._space.values(inner.point)
             point = self._fitted(target, self._process.started(values) | {"innovations": values["innovations"]})
+            point = point and point._replace(refund=inner.refund)
             if point and not retried and self._deviation(point) > END - NEAR_END:
                 # A climb cannot wake a drift, or a slow term, that has faded away. So one is tried at the end.
                 other, retried = self._fitted(target, ridge_start(self._process, values, target - inner.n)), True
-                point = other if other and other.value > point.value else point
+                point = other._replace(refund=inner.refund) if other and other.value > point.value else point
             if point is None or way * (point.n - inner.n) <= 0:
                 return
             self.points.append(point)
@@ -98,8 +105,16 @@ class Profile:
 
     def follow(self, error: float) -> None:
         """`error` is the standard error of `n` from the curvature."""
-        for way in (-1, 1):
-            self._follow(way, float(np.clip(END * error, 0.002, 0.15)) if error > 0 else 0.02)
+        step = float(np.clip(END * error, 0.002, 0.15)) if error > 0 else 0.02
+        self._follow(1, step)
+        values = self._space.values(self.top.point)
+        fast = without_slow_terms(self._process, values)
+        if fast is not None and (n := float(self._n(fast))) < self.top.n - step / 2:
+            point = self._fitted(max(n, LEAST_N), fast | {"mu": fast["mu"] * max(1 - n, 0.03) / max(1 - self.top.n, 0.03)})
+            if point and self._deviation(point := point._replace(refund=REFUND)) < END:
+                self.points.append(point)
+                step = min(step, 0.03)
+        self._follow(-1, step)
 
     def table(self) -> Params:
         """Each point's `deviation` and parameters, by increasing `n`, without the baseline's knots."""

@@ -155,6 +155,15 @@ def ridge_start(process: "HawkesProcess", values: Values, change: float) -> Valu
     return start | {"branching": branching, "tau": tau}
 
 
+def without_slow_terms(process: "HawkesProcess", values: Values) -> Values | None:
+    """These values with a drift in place of the exponentials that it can stand in for. None for a power law alone."""
+    assert process.latent is not None
+    if "branching" not in values:
+        return None
+    start = process.latent.ends(process.started(values))[1]
+    return start | {"branching": start["branching"] * (start["tau"] < process.latent.pilot.walk.slow)}
+
+
 def total_weight(values: Values) -> float:
     return sum(float(np.sum(values[name])) for name in ("branching", "n_power") if name in values)
 

@@ -104,12 +104,15 @@ def _forward(
     information, inverse, work = small[MATRICES : MATRICES + count], small[MATRICES + count :], np.empty(knots + count)
     total, variance, carried = 0.0, rows[VARIANCE], rows[CARRIED + 1 :]
     density = _eliminate(score, steps, table, count, rows)
+    weighted = np.empty((count, knots))
     for k in range(count):
         for j in range(knots):
-            work[j] = variance[j] * carried[k, j]
-        small[SCORE, k] = dot(table[BASIS + k], score, knots) - dot(work, rows[CARRIED], knots)
-        for other in range(k + 1):
-            information[k, other] = information[other, k] = gram[k, other] - dot(work, carried[other], knots)
+            weighted[k, j] = variance[j] * carried[k, j]
+        small[SCORE, k] = dot(table[BASIS + k], score, knots) - dot(weighted[k], rows[CARRIED], knots)
+    explained = weighted @ carried.T
+    for k in range(count):
+        for other in range(count):
+            information[k, other] = gram[k, other] - explained[k, other]
     density += _invert_root(information, size, inverse, work)
     for k in range(count):
         small[WHITENED, k] = whitened = size * dot(inverse[k], small[SCORE], k + 1)
@@ -184,9 +187,9 @@ def _backward(given: tuple, by_x: Floats, weight: float, by_z: Floats, by_score:
     count = len(z) - knots
     rows, small = _parts(tape, knots, count)
     variance, carry, carried = rows[VARIANCE], rows[CARRY], rows[CARRIED + 1 :]
-    work, back = np.zeros((6 + count, knots)), np.zeros((count + 2, count))
+    work, back = np.zeros((6, knots)), np.zeros((count + 2, count))
     slope, by_mean, by_variance, by_carry, by_carried, mixed = work[0], work[1], work[2], work[3], work[4], work[5]
-    by_rows, by_shape = work[6:], back[count + 1]
+    by_shape = back[count + 1]
 
     _unexplained(table, score, x, 1.0, slope)
     common, total, by_walk = 0.0, 0.0, 0.0
@@ -208,10 +211,9 @@ def _backward(given: tuple, by_x: Floats, weight: float, by_z: Floats, by_score:
         by_shape[k] = dot(table[BASIS + k], slope, knots) - dot(by_mean, carried[k], knots)
     by_size = _through_coefficients(z, size, small, by_shape, weight, by_z, back)
 
+    by_rows = back[:count] @ carried
     for k in range(count):
         own, by_own, by_sum, shape = carried[k], by_rows[k], back[count, k], size * small[COEFFICIENTS, k]
-        for other in range(count):
-            _add(by_own, back[k, other], carried[other], knots)
         for j in range(knots):
             both = by_own[j] + by_sum * rows[CARRIED, j]
             by_variance[j] -= both * own[j]

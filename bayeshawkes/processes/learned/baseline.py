@@ -12,8 +12,8 @@ from ...events import Events
 from ...recursion.pieces import checked_knots, cut_pieces
 from ..baselines import Layout
 from .features import Feature, open_stretches
-from .pilot import Pilot
-from .search import find_features, fit_pilot
+from .pilot import Pilot, Pilots
+from .search import find_features
 from .walk import place_knots, with_features
 
 # Timescales end at this share of the open time, and of the longest segment. A slower term costs the likelihood next to
@@ -69,7 +69,7 @@ class LearnedBaseline:
         if self not in (known := _KNOWN.setdefault(events, {})):
             assert self.features is not None
             assert self.longest is not None
-            known[self] = fit_pilot(proxy(events), np.array(self.knots), self.features, self.longest, None)
+            known[self] = Pilots(proxy(events), np.array(self.knots), self.features, self.longest).best
         return known[self]
 
     def layout(self, events: Events) -> Layout:

@@ -99,12 +99,12 @@ class LatentPriors(Coordinates):
         self._inner, self._latent, self._data, self._lay = inner, latent, data, lay
         sizes = [Block(f"{name}_standard", name, STANDARD, latent.size_shape) for name in latent.names]
         self.blocks = [*inner.blocks, *sizes, Block(INNOVATIONS, INNOVATIONS, STANDARD, latent.shape)]
-        self.constants = inner.constants | {f"{x}_unit": np.asarray(latent.units[x]) for x in latent.names}
+        self.constants = inner.constants | {f"{x}_unit": np.asarray(latent.units[x]) for x in latent.names} | {"steepness": np.asarray(STEEPNESS)}
         self.variant, self.whitened = inner.variant, prod(latent.shape) * latent.whitened
 
     def _own(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         softplus = (lambda y: np.logaddexp(0, y)) if xp is np else xp.softplus
-        sizes = {x: data[f"{x}_unit"] * softplus(STEEPNESS * variables[f"{x}_standard"]) ** 2 for x in self._latent.names}
+        sizes = {x: data[f"{x}_unit"] * softplus(data["steepness"] * variables[f"{x}_standard"]) ** 2 for x in self._latent.names}
         return sizes | {INNOVATIONS: variables[INNOVATIONS]}
 
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ The search for sharp features runs on it. Its curvature also scales the learned 
 information in Laplace's approximation.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +15,15 @@ from ...events import Events
 from ...recursion import likelihood
 from ...recursion.knot_sums import knot_sums
 from ...recursion.pieces import cut_pieces
+from ..days import HOUR
 from ..scales import timescale_bounds
-from .walk import Information, Walk
+from .features import Feature, open_stretches
+from .walk import Information, Shape, Walk
 
 RATIO, MOST_TERMS = 3.5, 12
 MOST_STEPS, TOLERANCE, RESIZING = 15, 0.03, 0.5
+# The first drift over the slowest timescale, without and with `drifting`.
+FIRST_DRIFTS = 0.02, 0.3
 FIRST_SIZE, LEAST_SIZE, MOST_SIZE = 0.5, 1e-6, 1e6
 # The information has its expected value, and the weights' their observed one. This keeps their difference positive.
 DAMPING = 0.95
@@ -71,13 +76,16 @@ def moved(logs: Floats, target: Floats, totals: Floats) -> Floats:
 class Pilot:
     """The joint mode of the weights and the baseline, with the walk's `sizes` chosen by their marginal likelihood.
 
-    It starts from an `earlier` fit; or else with no excitation, and a baseline that has this `drift`.
+    It starts from an `earlier` fit, or else with no excitation. With `drifting`, it has no term slow enough to
+    stand in for a drift.
     """
 
-    def __init__(self, walk: Walk, terms: Terms, earlier: "Pilot | None" = None, drift: float = LEAST_SIZE) -> None:
+    def __init__(self, walk: Walk, terms: Terms, earlier: "Pilot | None", drifting: bool) -> None:
         self.walk, self.terms, self.places = walk, terms, walk.places(walk.events.times)
+        self._used = slice(max(np.searchsorted(terms.tau, walk.slow), 1) if drifting else None)
         if earlier is None:
             self.logs, expected = np.zeros(len(walk.knots)), float(max(len(walk.events), 1))
+            drift = FIRST_DRIFTS[drifting] * np.sqrt(HOUR / terms.tau[-1])
             self.weights, self.sizes = np.zeros(len(terms.tau)), np.array([drift, FIRST_SIZE, FIRST_SIZE])
         else:
             self.logs = np.interp(walk.knots, earlier.walk.knots, earlier.logs)
@@ -108,7 +116,8 @@ class Pilot:
         strengths, directions = np.linalg.eigh(curvature / unit / unit[:, None])
         roots = np.sqrt(np.maximum(np.abs(strengths), 1e-4))
         root = roots[:, None] * directions.T * unit
-        change = nnls(root, root @ self.weights + (slope / unit) @ directions / roots, maxiter=1000)[0] - self.weights
+        change, target = -self.weights, root @ self.weights + (slope / unit) @ directions / roots
+        change[self._used] += nnls(root[:, self._used], target, maxiter=1000)[0]
         # No step takes more than most of the baseline's events.
         change *= min(1.0, 0.6 / max(change @ fit.cross.sum(1) / information.totals.sum(), 1e-9))
         return marginal + slope @ change - np.sum((root @ change) ** 2) / 2, x[0] - change @ x[1:], change
@@ -131,3 +140,18 @@ class Pilot:
     def residuals(self) -> tuple[Floats, Floats]:
         """The compensator up to each event from the one before, and what each row of the pieces leaves at a close."""
         return self.terms.trace(self.walk.pieces, self.fit.rates, self.weights, self.terms.tau)[1:]
+
+
+class Pilots:
+    """Slow excitation and drift can each be a maximum of their own, so there is a pilot for each."""
+
+    def __init__(
+        self, events: Events, knots: Floats, features: Sequence[Feature], longest: float, earlier: "Pilots | None" = None
+    ) -> None:
+        stretches = open_stretches(events, features)
+        walk = Walk(events, knots, features, stretches, Shape.of(events).basis(knots))
+        same = earlier is not None and np.array_equal(stretches, earlier.best.terms.stretches)
+        terms = earlier.best.terms if earlier and same else Terms(events, stretches, longest)
+        self.drifting: Pilot = Pilot(walk, terms, earlier.drifting if earlier else None, drifting=True)
+        self.excited = Pilot(walk, terms, None, drifting=False)
+        self.best: Pilot = max(self.drifting, self.excited, key=lambda pilot: pilot.marginal)

@@ -1,26 +1,25 @@
 """The search for sharp features: scan the pilot's residuals, try each kind of feature there, and keep what gains enough."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats
 from ...events import Events
-from ...recursion.pieces import END, OPENS
-from ..days import HOUR
+from ...recursion.pieces import END, OPENS, START, edge_rates
 from .features import Feature, open_stretches
-from .pilot import Pilot, Terms
+from .pilot import Pilot, Pilots
 from .trials import Trial, Trials
-from .walk import Shape, Walk, count_days, with_features
+from .walk import count_days, with_features
 
 # In nats: what a run of residuals needs to be looked at, beyond the log of the number of such runs; a feature, to be tried
 # in a new pilot; and, beyond the log of the number of events, among which its time was chosen, to be kept.
 SCAN_GAIN, TRIAL_GAIN, KEPT_GAIN = 2.0, 5.0, 3.0
 # A feature that ends as sharply as it begins has a second time to choose, and needs this much more.
 SECOND_TIME = dict.fromkeys(("plateau", "auction", "halt"), 3.0)
-FIRST_DRIFTS = (0.02, 0.3)
-ROUNDS, LEAST_RUN, CLEAR = 4, 16, 4.0
+ROUNDS, LEAST_RUN, CLEAR_GAIN, MOST_PEAKS = 4, 16, 50.0, 1000
 # Each round tries the best few runs of each day. Beyond the limit on features, those that gain the least are dropped.
 RUNS_PER_DAY, MOST_FEATURES, EVENTS_PER_FEATURE = 8, 300, 50
 # Before any fit, a gap is tried as a halt if it is this many times the third longest of its neighbours.
@@ -33,6 +32,8 @@ class Run(NamedTuple):
     gain: float
     first: int
     last: int
+    clock: Floats
+    """The events expected up to the start, each event, and the end."""
 
 
 def _halt(events: Events, gap: int) -> Feature | None:
@@ -70,29 +71,59 @@ def _surprise(count: Floats | int, expected: Floats) -> Floats:
     return count * np.log(count / expected) - count + expected
 
 
-def _runs(clock: Floats, most: int) -> list[Run]:
-    """The most surprising runs that do not overlap: against the fit, or against as many gaps before them."""
-    found = []
-    for count in 2 ** np.arange(int(np.log2(max(len(clock) / 4, 1))) + 1):
+def _lengths(clock: Floats, least: int) -> Iterator[tuple[int, int, Floats]]:
+    """For each length of run: its gaps, the gaps from one run to the next, and each run's length on the clock."""
+    for count in (2 ** np.arange(int(np.log2(least)), int(np.log2(max(len(clock) / 4, 1))) + 1)).tolist():
         stride = max(count // 4, 1)
-        expected, apart = clock[count::stride] - clock[:-count:stride], count // stride
-        gains = np.where(expected > count, _surprise(count, expected), 0) if count < LEAST_RUN else None
-        if gains is None:
-            both = (expected[apart:] + expected[:-apart]) ** 2 / (4 * expected[apart:] * expected[:-apart])
-            gains = np.maximum(_surprise(count, expected), np.append(np.zeros(apart), count * np.log(both)))
-        places = np.flatnonzero(gains > SCAN_GAIN + np.log(len(clock) / count))
-        places = places[np.argsort(-gains[places])[: 20 * most]]
-        found += [Run(gains[i], int(i * stride), int(i * stride + count)) for i in places]
+        yield count, stride, clock[count::stride] - clock[:-count:stride]
+
+
+def _peaks(gains: Floats, count: int, stride: int, clock: Floats) -> Iterator[Run]:
+    places = np.flatnonzero(gains > SCAN_GAIN + np.log(len(clock) / count))
+    for i in places[np.argsort(-gains[places])[:MOST_PEAKS]].tolist():
+        yield Run(float(gains[i]), i * stride, i * stride + count, clock)
+
+
+def _surprises(pilot: Pilot) -> Iterator[Run]:
+    """Runs with more events than the pilot expects, or with fewer."""
+    for count, stride, expected in _lengths(clock := _clock(pilot), 1):
+        yield from _peaks(_surprise(count, expected) * ((expected > count) | (count >= LEAST_RUN)), count, stride, clock)
+
+
+def _jumps(pilot: Pilot) -> Iterator[Run]:
+    """Runs whose pace differs more from that of the run before than noise and drift allow.
+
+    The pilot's baseline has seen both sides of a step, and has smoothed it out of the residuals.
+    """
+    walk, times = pilot.walk, pilot.walk.events.times
+    areas = np.cumsum(np.diff(walk.pieces[:, [START, END]])[:, 0] * edge_rates(walk.pieces, np.exp(walk.offset)).mean(1))
+    clock = np.interp(times, walk.pieces[:, [START, END]].ravel(), np.append(0, areas.repeat(2)[:-1]))
+    clock = np.concatenate([[0], clock, areas[-1:]]) / areas[-1] * len(times) + 1e-9 * np.arange(len(times) + 2)
+    walked = np.interp(times, walk.knots, np.append(0, np.cumsum(walk.steps(pilot.sizes))))
+    dispersion, walked = 1 / max(1 - pilot.weights.sum(), 0.05) ** 2, np.pad(walked, 1, "edge")
+    for (count, stride, lengths), (*_, drifts) in zip(_lengths(clock, LEAST_RUN), _lengths(walked, LEAST_RUN), strict=True):
+        apart = count // stride
+        variances = 2 * dispersion / count + (drifts[apart:] + drifts[:-apart]) / 3
+        gains = np.log(lengths[apart:] / lengths[:-apart]) ** 2 / (2 * variances)
+        yield from _peaks(np.append(np.zeros(apart), gains), count, stride, clock)
+
+
+def _runs(pilots: Pilots, tried: Sequence[Run], most: int) -> list[Run]:
+    """The most surprising runs that do not overlap each other, nor one that was `tried` and is as surprising."""
     runs: list[Run] = []
-    for run in sorted(found, reverse=True):
-        if len(runs) < most and all(run.last <= other.first or run.first >= other.last for other in runs):
+    found = chain(_surprises(pilots.drifting), _surprises(pilots.excited), _jumps(pilots.drifting))
+    for run in sorted(found, key=lambda run: -run.gain):
+        others = runs + [other for other in tried if other.gain > run.gain - TRIAL_GAIN]
+        if all(run.last <= other.first or run.first >= other.last for other in others):
             runs.append(run)
+        if len(runs) == most:
+            break
     return runs
 
 
-def _edges(clock: Floats, run: Run) -> tuple[int, int]:
+def _edges(run: Run) -> tuple[int, int]:
     """The run's ends, each moved to the event at which the pace of the events changes most clearly."""
-    count, ends = run.last - run.first, [run.first, run.last]
+    count, ends, clock = run.last - run.first, [run.first, run.last], run.clock
     for side in (0, 1):
         low = max(ends[0] - count, 0) if side == 0 else ends[0]
         high = ends[1] if side == 0 else min(ends[1] + count, len(clock) - 1)
@@ -105,8 +136,8 @@ def _edges(clock: Floats, run: Run) -> tuple[int, int]:
     return ends[0], ends[1]
 
 
-def _best_at(trials: Trials, clock: Floats, run: Run, others: Sequence[Feature]) -> Trial | None:
-    events, (first, last) = trials.events, _edges(clock, run)
+def _best_at(trials: Trials, run: Run, others: Sequence[Feature]) -> Trial | None:
+    events, clock, (first, last) = trials.events, run.clock, _edges(run)
     found = []
     if clock[run.last] - clock[run.first] > run.last - run.first:
         halt = _halt(events, run.first + int(np.diff(clock[run.first : run.last + 1]).argmax()))
@@ -116,56 +147,52 @@ def _best_at(trials: Trials, clock: Floats, run: Run, others: Sequence[Feature])
     return max(found, key=lambda trial: trial.merit, default=None)
 
 
-def fit_pilot(events: Events, knots: Floats, features: Sequence[Feature], longest: float, earlier: Pilot | None) -> Pilot:
-    stretches = open_stretches(events, features)
-    walk = Walk(events, knots, features, stretches, Shape.of(events).basis(knots))
-    same = earlier is not None and np.array_equal(stretches, earlier.terms.stretches)
-    terms = earlier.terms if earlier and same else Terms(events, stretches, longest)
-    if earlier:
-        return Pilot(walk, terms, earlier)
-    # Slow excitation and drift can each be a maximum of their own.
-    pilots = [Pilot(walk, terms, drift=size * np.sqrt(HOUR / longest)) for size in FIRST_DRIFTS]
-    return max(pilots, key=lambda pilot: pilot.marginal)
-
-
 def find_features(events: Events, base: Floats, longest: float) -> tuple[list[Feature], Pilot]:
-    """The features, by time, and the pilot that has them. `base` has the knots without any."""
+    """The features, by time, and the pilot that has them. `base` has the knots without any.
 
-    def fitted(features: Sequence[Feature], earlier: Pilot | None) -> Pilot:
+    Slow excitation hides a feature from its trial, so those are made under the pilot that has none.
+    """
+
+    def fitted(features: Sequence[Feature], earlier: Pilots | None) -> Pilots:
         knots = with_features(base, features, open_stretches(events, features))
-        return fit_pilot(events, knots, features, longest, earlier)
+        return Pilots(events, knots, features, longest, earlier)
 
-    features, tried, gains = _long_gaps(events), set[tuple[int, int]](), dict[Feature, float]()
-    most, needed = min(MOST_FEATURES, 2 + len(events) // EVENTS_PER_FEATURE), np.log(len(events) + 1) + KEPT_GAIN
-    pilot = plain = fitted(features, None)
+    def needed(feature: Feature | None = None) -> float:
+        return np.log(len(events) + 1) + KEPT_GAIN + SECOND_TIME.get(feature.kind if feature else "", 0)
+
+    features, tried, gains = _long_gaps(events), list[Run](), dict[Feature, float]()
+    most = min(MOST_FEATURES, 2 + len(events) // EVENTS_PER_FEATURE)
+    pilots = fitted(features, None)
+    plain = None if features else pilots
     for _ in range(ROUNDS):
-        trials, clock, count = Trials(pilot, base, longest), _clock(pilot), len(features)
-        for run in _runs(clock, min(int(RUNS_PER_DAY * count_days(events)), most)):
-            if run[1:] not in tried and (best := _best_at(trials, clock, run, features)) and best.gain > TRIAL_GAIN:
+        trials, count = Trials(pilots.drifting, base, longest), len(features)
+        for run in _runs(pilots, tried, min(int(RUNS_PER_DAY * count_days(events)), most)):
+            if (best := _best_at(trials, run, features)) and best.gain > TRIAL_GAIN:
                 features.append(best.feature)
-            tried.add(run[1:])
-        if len(features) > count:
-            trials = Trials(pilot := fitted(features, pilot), base, longest)
-        elif not features:
+            else:
+                tried.append(run)
+        if not features:
             break
-        settled, gains = len(features) == count, {}
+        pilots = fitted(features, pilots) if len(features) > count else pilots
+        trials, settled, gains = Trials(pilots.best, base, longest), len(features) == count, {}
         for feature in list(features):
             features.remove(feature)
             if (trial := trials.polished(feature, features)).gain > TRIAL_GAIN:
                 features.append(trial.feature)
-                gains[trial.feature] = trial.gain
-        features = sorted(gains, key=gains.__getitem__)[-most:]
-        pilot = fitted(features, pilot)
-        if settled or max(gains.values(), default=0) < needed:
+                gains[trial.feature] = trial.gain - needed(trial.feature)
+        features = sorted(gains, key=lambda feature: -gains[feature])[:most]
+        if plain and max(gains.values(), default=0) <= 0:
+            return [], plain.best
+        pilots = fitted(features, pilots)
+        if settled:
             break
-    # A kernel fitted with a feature favours it, and one fitted without it does the opposite. The truth is halfway.
-    kept = [feature for feature in features if gains[feature] > CLEAR * needed]
-    if len(kept) < len(features):
-        pilot = plain if not kept and not plain.walk.variances[2].any() else fitted(kept, pilot)
-        trials, count = Trials(pilot, base, longest), len(kept)
-        for feature in reversed(features[: len(features) - count]):
-            least = needed + SECOND_TIME.get(feature.kind, 0)
-            if gains[feature] > least and (gains[feature] + trials.tried(feature, kept).gain) / 2 > least:
-                kept.append(feature)
-        pilot = pilot if len(kept) == count else fitted(kept, pilot)
-    return sorted(kept, key=lambda feature: feature.time), pilot
+    # A kernel that was fitted with a feature favours it. So the doubtful ones must also beat a pilot without them.
+    kept = [feature for feature in features if gains[feature] > 0]
+    sure = [feature for feature in kept if gains[feature] > CLEAR_GAIN]
+    pilots = pilots if kept == features else fitted(kept, pilots)
+    if kept != sure:
+        without = plain if plain and not sure else fitted(sure, pilots)
+        while kept != sure and pilots.best.marginal - without.best.marginal < sum(map(needed, kept[len(sure) :])):
+            kept = kept[: (len(kept) + len(sure)) // 2]
+            pilots = without if kept == sure else fitted(kept, pilots)
+    return sorted(kept, key=lambda feature: feature.time), pilots.best

@@ -24,9 +24,11 @@ EVENTS_PER_KNOT, KNOTS_PER_ROOT = 25, 2.0
 LEAST_KNOTS, MOST_KNOTS, MOST_SEGMENTS = 6, 3000, 1000
 # A day that has the events for them gets this many knots, for its shape, in records of up to `MOST_DAYS`.
 KNOTS_PER_DAY, MOST_DAYS = 12, 400
-MOST_COSINES, KNOTS_PER_COSINE = 12, 8
+# The shape has this many cosines, or with several days to show it, the second number; if there are two knots for each.
+COSINES, DAILY_COSINES = 6, 12
 # The shape also has exponentials at the open and the close: their time constants in sessions, and their weight.
 EDGES, EDGE_WEIGHT = np.array([1 / 40, 1 / 12]), 0.3
+SLOW_SHARE = 0.3
 
 
 def without_sizes(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,7 +82,7 @@ class Shape:
         if days > 1 and knots >= 3 * days:
             traded = traded_hours(events, sessions_of(events))
             hours, knots = (traded[0, 0], traded[-1, 1]), knots / days
-        return cls(events, hours, int(np.clip(knots // KNOTS_PER_COSINE, min(knots // 2, 6), MOST_COSINES)))
+        return cls(events, hours, int(min(knots // 2, DAILY_COSINES if hours else COSINES)))
 
     def basis(self, times: Floats) -> Floats:
         """(functions, times). Cosine `j` has the height `1 / j**2`, as the integral of a random walk gives it."""
@@ -91,6 +93,7 @@ class Shape:
             (first, last), wall = self.hours, wall_seconds(self.events, times, self.events.start) / HOUR
             place = (((wall - (first + last) / 2 + 12) % 24 - 12) / (last - first) + 0.5).clip(0, 1)
             if last - first == 24:
+                orders = orders[: self.count // 2 + 1]
                 return np.vstack([wave(2 * np.pi * orders * place) / orders**2 for wave in (np.cos, np.sin)]) / 2
         edges = [EDGE_WEIGHT * np.exp(-x / EDGES[:, None]) for x in (place, 1 - place)]
         return np.vstack([np.sqrt(2) * np.cos(np.pi * orders * place) / orders**2, *edges])
@@ -114,6 +117,11 @@ class Walk:
         self._after, self._before = sides
         self.seconds = np.append(self._after, 0) + np.append(0, self._before)
         """The integral of each knot's hat function over the open time."""
+
+    @property
+    def slow(self) -> float:
+        """The drift can stand in for excitation that is slower than this many seconds."""
+        return SLOW_SHARE * float(self.seconds.mean())
 
     def steps(self, sizes: Floats) -> Floats:
         return np.array([sizes[0] ** 2, sizes[2] ** 2, 1.0]) @ self.variances
