@@ -73,6 +73,7 @@ _GROUPS = {
         "--sep": _option("the separator: a character, tab or space", "CHAR", type=_separator),
         "--decimal": _option("the decimal mark: . or ,", "MARK"),
         "--encoding": _option("of text files (default UTF-8)", "NAME"),
+        "--sheet": _option("of a workbook that holds several tables", "NAME"),
     },
 }
 _KEYWORDS = {"spread_seed": "seed", "segment": "segments"}
@@ -82,7 +83,9 @@ _PREFIX = "read_"
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """Add FILE... and the options of `read_events`."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, TSV, Parquet or JSON; a glob or a folder")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="CSV, JSON, Parquet, Arrow or Excel; a glob or a folder"
+    )
     for title, options in _GROUPS.items():
         group = parser.add_argument_group(title)
         for flag, settings in options.items():

@@ -19,7 +19,6 @@ from .clock import (
     FINE_TICK,
     SECOND,
     Trades,
-    coarser_tick,
     count_tied,
     find_tick,
     in_order,
@@ -31,6 +30,7 @@ from .events import Events
 from .layout import option
 from .segments import HOUR, Hours, daily_windows, find_segments
 from .stamps import EPOCH
+from .ticks import snapshot_note, true_tick
 from .zones import Moment, in_zone
 
 type Ties = Literal["auto", "merge", "spread"]
@@ -98,16 +98,14 @@ def assemble(
 ) -> Events:
     """Sort, cut to the times wanted, find the closures, merge fills and spread within the ticks."""
     trades = in_order(trades)
-    tick = find_tick(trades.stamps)
-    if treatment.resolution is None and (coarse := coarser_tick(trades.stamps, tick)):
-        raise ValueError(
-            f"many stamps keep to a tick of {coarse / SECOND:g} s and others are finer, as if from two clocks: "
-            f"give {option('resolution')} as {coarse / SECOND:g} to round all down to it"
-        )
-    if treatment.resolution is not None:
-        found, tick = tick, round(treatment.resolution * SECOND)
-        if found % tick:
-            trades = in_order(replace(trades, stamps=trades.stamps // tick * tick))
+    found = find_tick(trades.stamps)
+    if treatment.resolution is None:
+        tick, remarks = true_tick(trades.stamps, found)
+        notes = [*notes, *remarks, *snapshot_note(trades.stamps, tick)]
+    else:
+        tick = round(treatment.resolution * SECOND)
+    if found % tick:
+        trades = in_order(replace(trades, stamps=trades.stamps // tick * tick))
     windows = _windows(trades.stamps, tick, calendar, treatment)
     if windows is not None:
         inside = np.searchsorted(windows.ravel(), trades.stamps, side="right") % 2 == 1

@@ -96,15 +96,6 @@ def find_tick(stamps: Ints) -> int:
     return next(10**k for k in range(9, -1, -1) if not (stamps % 10**k).any())
 
 
-def coarser_tick(stamps: Ints, tick: int) -> int | None:
-    """A much longer tick that far more of the stamps keep to than chance allows, as where two clocks are mixed."""
-    some = np.unique(stamps[:: len(stamps) // 20_000 + 1])
-    for coarse in (SECOND, SECOND // 10):
-        if coarse >= 10 * tick and np.count_nonzero(some % coarse == 0) > 30 + len(some) * (0.02 + 2 * tick / coarse):
-            return coarse
-    return None
-
-
 def long_gaps(stamps: Ints, least: int) -> Ints:
     """The rows of the sorted stamps after which a gap of at least this length follows."""
     found = [np.flatnonzero(stamps[1:][p] - stamps[:-1][p] >= least) + p.start for p in pieces(len(stamps))]

@@ -31,6 +31,7 @@ class Layout:
     sep: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8-sig"
+    sheet: str | None = None
     skip_bad: bool = False
 
 

@@ -10,7 +10,9 @@ from typing import Any
 from .labels import label_key
 from .sources import Location, expand, paths_in
 
-_ENDINGS = re.compile(r"(?i)(?<=.)(\.(csv|tsv|txt|dat|(nd)?jsonl?|parquet|pq|gz|bz2|xz|zip))+$")
+_ENDINGS = re.compile(
+    r"(?i)(?<=.)(\.(csv|tsv|txt|dat|(nd)?jsonl?|parquet|pq|feather|arrows?|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
+)
 _WILD = re.compile(r"\[[^]]*\]|[*?]")
 
 

@@ -43,6 +43,7 @@ def read_events(
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    sheet: str | None = None,
     skip_bad: bool = False,
     max_rows: int = MAX_ROWS,
 ) -> Events:
@@ -53,8 +54,8 @@ def read_events(
     of the first segment. Whatever is ambiguous raises a ValueError that names the option that settles it.
 
     Args:
-        source: A path, glob or folder, or a list of them (CSV, TSV, JSON or JSON Lines, also as gz, bz2, xz
-            or zip; Parquet). Or a DataFrame, Series, index, array or Arrow table.
+        source: A path, glob or folder, or a list of them (CSV, TSV, JSON or JSON Lines, also as gz, bz2, xz,
+            zst or zip; Parquet, Feather, Arrow; a workbook). Or a DataFrame, Series, index, array or Arrow table.
         time: The column of stamps, by name or by position from 1. Or several: date and time; or year, month,
             day and time; or year, month, day, hour, minute and second.
         side: The column that says who started the trade. False to read none.
@@ -82,6 +83,7 @@ def read_events(
         sep: The separator of a text file.
         decimal: The decimal mark, where "1,234" leaves it open.
         encoding: Of a text file.
+        sheet: Of a workbook that holds several tables.
         skip_bad: Drop and report rows without a readable time or a label, instead of refusing the input.
         max_rows: The most rows to read.
     """

@@ -11,18 +11,17 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
 from ..arrays import Ints
 from ..files import CODECS
-from . import limits, records
+from . import formats, limits, records
 from .dates import date_in
 from .delimited import find_dialect, parse_blocks
 from .layout import Layout, option
@@ -102,10 +101,12 @@ def _is_data(path: PurePath) -> bool:
 
 def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budget) -> Iterator[Sheet]:
     suffix, size = file.suffix.lower(), file.stat().st_size
-    if suffix in (".xlsx", ".xls", ".xlsm", ".ods"):
-        raise ValueError("workbooks are not read: save the sheet as CSV, or pass it as a DataFrame")
-    if raw.peek(4)[:4] == b"PAR1":
-        yield Sheet(_parquet_blocks(raw, budget), file.name, date_in(file.name))
+    start, date = raw.peek(8), date_in(file.name)
+    if suffix in formats.WORKBOOKS:
+        text = formats.workbook_text(raw, layout.sheet, budget)
+        yield _text_sheet(iter([text]), file.name, date, 0, replace(layout, sep=","), budget)
+    elif re.match(formats.COLUMNAR, start):
+        yield Sheet(_numbered(formats.columnar_batches(raw, start, budget)), file.name, date)
     elif suffix == ".zip":
         with zipfile.ZipFile(raw) as archive:
             members = [m for m in archive.infolist() if not m.is_dir() and _is_data(PurePath(m.filename))]
@@ -119,16 +120,20 @@ def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budge
                     raise ValueError(f"{error}: unpack the archive first") from None
                 texts = _texts(stream, stream.tell, member.file_size, layout, budget)
                 name = file.name if len(members) == 1 else f"{file.name}/{member.filename}"
-                yield _text_sheet(texts, name, date_in(member.filename) or date_in(file.name), layout, budget)
+                yield _text_sheet(texts, name, date_in(member.filename) or date, member.file_size, layout, budget)
     else:
-        stream = CODECS[suffix].open(raw) if suffix in CODECS else raw
+        if re.match(formats.ZSTD, start):
+            stream = io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
+        else:
+            stream = CODECS[suffix].open(raw) if suffix in CODECS else raw
         texts = _texts(stream, raw.tell if raw.seekable() else lambda: 0, size, layout, budget)
-        yield _text_sheet(texts, file.name, date_in(file.name), layout, budget)
+        yield _text_sheet(texts, file.name, date, size, layout, budget)
 
 
-def _texts(stream: IO[bytes], tell: Callable[[], int], size: int, layout: Layout, budget: Budget) -> Iterator[str]:
+def _texts(stream: Any, tell: Callable[[], int], size: int, layout: Layout, budget: Budget) -> Iterator[str]:
     """Blocks of text that end with a row. `tell() / size` is the share of the file that has been read."""
     so_far = np.zeros(2)
+    formats.refuse_binary(stream.peek(512))
     with io.TextIOWrapper(stream, layout.encoding, errors="replace") as reader:
         # Small reads decode within the cache, and do not have the allocator map fresh memory for each block.
         while (parts := [reader.read(min(2**16, _BLOCK - start)) for start in range(0, _BLOCK, 2**16)])[0]:
@@ -149,7 +154,8 @@ def _texts(stream: IO[bytes], tell: Callable[[], int], size: int, layout: Layout
             yield text
 
 
-def _text_sheet(texts: Iterator[str], name: str, date: str | None, layout: Layout, budget: Budget) -> Sheet:
+def _text_sheet(texts: Iterator[str], name: str, date: str | None, size: int, layout: Layout, budget: Budget) -> Sheet:
+    """`size` is the least that the text can be, in bytes."""
     first = next(texts, "")
     texts = itertools.chain([first], texts)
     blocks: Iterable[Block]
@@ -160,10 +166,10 @@ def _text_sheet(texts: Iterator[str], name: str, date: str | None, layout: Layou
     elif records.is_lines(first):
         blocks = records.parse_lines(_short(texts))
     else:
-        parts = []
+        parts, length = [], 0
         for text in texts:
             parts.append(text)
-            if len(parts) * _BLOCK > limits.MAX_JSON_BYTES:
+            if max(size, length := length + len(text)) > limits.MAX_JSON_BYTES:
                 raise ValueError(f"over the limit of {limits.MAX_JSON_BYTES >> 20} MiB for JSON: use JSON Lines")
         return Sheet(_counted([records.parse_document("".join(parts))], budget), name, date, "record")
     return Sheet(_counted(blocks, budget), name, date, "line")
@@ -182,12 +188,9 @@ def _counted(blocks: Iterable[Block], budget: Budget) -> Iterator[Block]:
         yield table, rows
 
 
-def _parquet_blocks(raw: IO[bytes], budget: Budget) -> Iterator[Block]:
-    file = pyarrow.parquet.ParquetFile(raw, pre_buffer=False)
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    budget.spend(file.metadata.num_rows, sum(group.total_byte_size for group in groups))
+def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     first = 1
-    for batch in file.iter_batches(2**18, use_threads=False):
+    for batch in batches:
         yield _plain(pa.Table.from_batches([batch])), np.arange(first, first + batch.num_rows)
         first += batch.num_rows
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..events import Events
+from ..events.cleaning import plural, spell_seconds
+from ..events.layout import option
 from ..processes.days import DAY, HOUR, from_wall, wall_seconds
 from ..processes.lengths import Length, seconds_in
 
@@ -42,7 +44,8 @@ class Windows:
         span, midnight = np.array([events.start, events.end]), from_wall(events, np.zeros(1), 0.0)
         first, last = wall_seconds(events, span, 0.0) if self.length > HOUR else span - midnight
         if (count := (last - first + DAY) / self.step) > MOST_WINDOWS:
-            raise ValueError(f"That is about {count:,.0f} windows, and a study takes at most {MOST_WINDOWS:,}.")
+            limit = f"That is about {count:,.0f} windows, and a study takes at most {MOST_WINDOWS:,}."
+            raise ValueError(limit + _stray(events))
         # A rolling window that began before the record would be a shorter copy of a later one.
         starts = self.step * np.arange(first // self.step, (last + HOUR) // self.step + 1)
         edges = np.column_stack([starts, starts + self.length])
@@ -66,3 +69,23 @@ class Windows:
             counts[1:] *= edges[:-1, 1] < events.end  # Likewise those after the first that reaches the end.
         enough = counts >= self.min_events
         return edges[enough], int(np.count_nonzero(counts[~enough]))
+
+
+def _stray(events: Events) -> str:
+    """A sentence on the few events at either end, if the gap to the others is most of the record's length."""
+    times, gaps = events.times, np.diff(events.times)
+    if len(times) < 3 or gaps[last := int(gaps.argmax())] < (events.end - events.start) / 3:
+        return ""
+    early = last + 1 < len(times) / 2
+    count, stray = (last + 1, times[0]) if early else (len(times) - last - 1, times[-1])
+    if count > max(1, len(times) // 20):
+        return ""
+    if events.cleaning and events.cleaning.events == len(events):
+        stamp = events.cleaning.first if early else events.cleaning.last  # As it was read, before the jitter.
+    else:
+        stamp = float(stray) if events.origin is None else events.timestamp(stray).isoformat()
+    others = f", with {plural(count - 1, 'other')}," * (count > 1)
+    return (
+        f" The stamp {stamp}{others} lies {spell_seconds(gaps[last])} {'before' if early else 'after'} the rest: "
+        f"mend it, or leave it out with {option('start' if early else 'end')}."
+    )

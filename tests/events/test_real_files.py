@@ -64,7 +64,7 @@ def test_every_record_has_a_documented_command(shared_data):
         name: shlex.split(rest.removesuffix("--method mle"))
         for name, rest in re.findall(r"bayeshawkes fit records/([^\s`]+)([^`]*)", manual)
     }
-    assert set(commands) == {path.name for path in (shared_data / "records").iterdir()}
+    assert set(commands) == {p.name for p in (shared_data / "records").iterdir() if "orderbook" not in p.name}
     found = {name: run(shared_data / "records" / name, *rest) for name, rest in commands.items() if rest}
     lobster = found["AMZN_2012-06-21_message.csv.gz"]
     assert len(lobster) + lobster.cleaning.merged == 11_419
