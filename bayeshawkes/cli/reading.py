@@ -35,6 +35,7 @@ _GROUPS = {
         "--side": _option("who started the trade, or none", "COLUMN", type=_column),
         "--buy": _option("the side column's value for a buy; write -1 as --buy=-1", "VALUE"),
         "--size": _option("the trade's size, or none", "COLUMN", type=_column),
+        "--trade-id": _option("by which repeated trades are known, or none to keep them", "COLUMN", type=_column),
     },
     "rows": {
         "--where": _option("keep rows with COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER", "TEST", action="append"),
@@ -64,8 +65,13 @@ _GROUPS = {
         "--spread-seed": _option("seed of the spreading within ticks (default 0)", "N", type=seed),
     },
     "spellings": {
+        "--gaps": _option("the time column holds gaps, to be summed", action=argparse.BooleanOptionalAction),
         "--unit": _option("of numeric stamps", choices=_UNITS),
         "--date": _option("the day of times since midnight, if not in the file's name", "YYYY-MM-DD"),
+        "--date-of": _option(
+            "where times pass midnight under one date: it is that of the session's start or end, or of each row",
+            choices=("start", "end", "row"),
+        ),
         "--dayfirst": _option("01/02/2024 is in February", action="store_true"),
         "--monthfirst": _option("01/02/2024 is in January", action="store_false", dest="read_dayfirst"),
         "--time-format": _option("a strptime format, for other spellings", "FORMAT"),

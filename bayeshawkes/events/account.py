@@ -11,7 +11,6 @@ from .cells import Cells, as_text
 from .cleaning import plural
 from .labels import MAX_TYPES, Labels
 from .layout import listing
-from .sides import normal
 
 
 @dataclass
@@ -23,10 +22,12 @@ class Account:
     first_skipped: list[str] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+    """What to add to the error, should no row be left."""
     types: Labels = field(default_factory=lambda: Labels("type", MAX_TYPES))
     instruments: Labels = field(default_factory=lambda: Labels("instrument"))
     symbols: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
-    """For each column that looks like instruments, and each group of rows, how often each value came."""
+    """For each column that looks like instruments, and each group of rows, how often each spelling came."""
 
     def losses(self) -> str:
         return listing(f"{plural(count, 'row')} {reason}" for reason, count in (+self.dropped).items())
@@ -41,4 +42,4 @@ class Account:
             tally = pairs.aggregate([([], "count_all")])
             values, counts, owners = tally["value"], tally["count_all"], tally["group"].to_pylist()
         for group, value, count in zip(owners, as_text(values).to_pylist(), counts.to_pylist(), strict=True):
-            self.symbols.setdefault((column.lower(), group), Counter())[normal(value).upper()] += count
+            self.symbols.setdefault((column.lower(), group), Counter())[value] += count

@@ -17,6 +17,7 @@ type Cells = pa.ChunkedArray
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+$"
 _WITH_MARK = r"^[+-]?(\d*[{0}]\d+([eE][+-]?\d+)?|\d{{1,3}}([{1}]\d{{3}})+[{0}]\d+|\d{{1,3}}([{1}]\d{{3}}){{2,}})$"
+_AROUND = " \t\xa0\u202f\u200b\ufeff\"'"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -35,7 +36,8 @@ def converted(cells: Cells, convert: Callable[[pa.Array], NDArray], dtype: DType
 
 def as_text(cells: Cells) -> Cells:
     """Every cell as text, without the spaces and quotes around it; a missing one is empty."""
-    return pc.utf8_trim(cells.cast(pa.string()).fill_null(""), " \t\xa0\u202f\u200b\ufeff\"'=")
+    # Spreadsheets write text as ="...", but the = that ends a symbol such as EUR= is part of it.
+    return pc.utf8_rtrim(pc.utf8_ltrim(cells.cast(pa.string()).fill_null(""), _AROUND + "="), _AROUND)
 
 
 def sample(cells: Cells) -> list[str]:
@@ -43,6 +45,21 @@ def sample(cells: Cells) -> list[str]:
     if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
         return []
     return [cell for cell in as_text(cells[:300]).to_pylist() if cell]
+
+
+def few_values(cells: Cells) -> set[str]:
+    """The different filled cells of a column of codes, as text; none if it has dozens."""
+    if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type) or len(set(sample(cells))) > 24:
+        return set()
+    values = set(sample(pa.chunked_array([pc.unique(cells)])))
+    return values if len(values) <= 24 else set()
+
+
+def text_bytes(chunk: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The bytes behind a chunk of text, and the edges of its cells among them."""
+    _, offsets, data = chunk.buffers()
+    edges = np.frombuffer(offsets, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
+    return np.frombuffer(data if data and data.size else b"\0", np.uint8), edges
 
 
 def by_value(cells: Cells, convert: Callable[[list[str]], Iterable], dtype: DTypeLike) -> NDArray:

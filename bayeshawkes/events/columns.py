@@ -1,90 +1,119 @@
-"""Which columns hold the time, the side, the size, the type and the instrument."""
+"""Which columns hold the time, the side, the size, the type and the instrument, and which rows are wanted."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from .cells import numbers, sample
-from .clock import SECOND, find_tick
-from .dates import MISSING
+from .actions import PRICE, TradeRows, find_trade_rows, has_bid_and_ask
+from .cells import few_values, sample
+from .filters import Condition, conditions
+from .headings import first_named, has_word, lookup, words
 from .layout import Column, Layout, listing, option
-from .sides import SIDE_WORDS, side_codes
-from .stamps import epoch_unit, is_fraction, kind_of, read_stamps, unit_in, words
+from .sides import only_sides, side_codes
+from .symbols import find_symbols
+from .time_columns import find_time
+from .vendors import Vendor, recognise
 
-_TIME = (
-    r"t|ts|mts|dt|tm|.*(time|stamp|date|zeit)s?|(time|date).*"
-    r"|epoch|unix|created|executed|utc|datum|fecha|hora|heure"
-)
-_NOT_THE_TRADES = (
-    r"local|recv|receiv.*|publi.*|report.*|updated?|insert.*|ingest.*|expir.*|settle.*|matur.*|deliver.*"
-    r"|delta|diff|duration|gap|latency|id|zone|timezone|force"
-)
-_SIDE = r".*side|aggressor|taker|direction|sign|buysell|bs|type|action|initiator|.*maker|m|buy|buyer|s"
+_SIDE = r".*side|aggressor|taker|direction|sign|buysell|bs|bsflag|type|action|initiator|.*maker|m|buy|buyer|s"
+_NOT_A_SIDE = r"tick|change|chg|move|return|ret|diff|delta|signal|position|label|target|liquidity"
 _SIZES = ("size", "qty|quantity", "amount", "volume|vol|shares", "sz|q|v")
 _NOT_A_SIZE = r"bid|ask|quote|total|cum.*|usd|best|tick|lot|fee|leaves|order"
-_INSTRUMENT = (
-    r"(.* )?(symbol|sym|ticker|isin|instrument|instrument id|inst id|pair|ric|cusip|sedol|permno|secid|figi)"
-    r"( name| code| root)?|(security|product|contract|stock|asset|coin|market)( ?id| name| code)?|code|s"
+_TRADE_ID = (
+    "tradeid|aggtradeid|trdid|tid|trdmatchid|matchid|execid|executionid|fillid|dealid|transactionid|txid|tvtic"
+    "|tradeno|tradenum|tradenumber|tradeindex|matchnumber"
 )
+_NOT_FOUND = {
+    "side": f"no column holds only buy and sell codes. Name one with {option('side')} and {option('buy')}",
+    "size": f"no column is named as a size. Name one with {option('size')}",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Columns:
+    vendor: Vendor
     time: list[str]
     side: str | None
     size: str | None
+    reasons: dict[str, str]
+    """Why there is no "side" or "size", unless the user wants none."""
     kind: str | None
     instrument: str | None
     """The column by which the rows are split."""
     symbols: list[str]
     """The other columns that look like instruments, whose values must not be pooled unasked."""
-    notes: list[str]
+    kind_is_symbol: bool
+    trade_id: str | None
+    sure_of_id: bool
+    """Whether its name says that it numbers trades."""
+    price: str | None
+    amount: str | None
+    """The column of sizes, even if they are not to be read."""
+    filters: list[Condition]
+    trade_rows: TradeRows | None
+    only_trades: bool
+    """Whether `trade_rows` applies. The user's own choice by the same column wins over it."""
+    quotes: bool
+    """Whether the columns are those of quotes alone."""
 
 
-def names_time(name: str) -> bool:
-    return any(re.fullmatch(_TIME, word) for word in words(name)) or unit_in(name) is not None
-
-
-def lookup(column: Column, names: list[str], what: str) -> str:
-    """The column that the user means: by its name, in any letter case, or by its position from 1."""
-    wanted = str(column).strip()
-    # A bilingual header such as 'size/Menge' answers to its first part.
-    for form in (str.strip, str.lower, lambda name: re.sub(r"[\W_]", "", name.split("/")[0].lower())):
-        found = [name for name in names if form(name) == form(wanted)]
-        if len(found) == 1:
-            return found[0]
-    if wanted.isdigit() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    raise ValueError(f"{option(what)} names no column: {column!r} is not one of {listing(names, 20)}")
-
-
-def find_columns(table: pa.Table, layout: Layout) -> Columns:
-    """The columns that the user named, and the others where the first rows make them clear."""
-    names, notes = table.column_names, []
-    if layout.time is None:
-        time = _find_time(table, layout)
-    else:
-        given = [layout.time] if isinstance(layout.time, str | int) else layout.time
-        if isinstance(layout.time, str) and layout.time not in names:
-            given = layout.time.split("+")
-        time = [lookup(column, names, "time") for column in given]
-    rest = table.drop_columns(time)
-    chosen: dict[str, str | None] = {}
-    for what, column, find in (("side", layout.side, _find_sides), ("size", layout.size, _find_sizes)):
-        found = [] if column is False else find(rest, layout) if column is None else [lookup(column, names, what)]
-        chosen[what] = found[0] if len(found) == 1 else None
-        if len(found) > 1:
-            notes.append(f"No {what}s were read: they could be in {listing(found)}. Choose with {option(what)}.")
+def find_columns(start: pa.Table, layout: Layout, file: str) -> Columns:
+    """The columns that the user named, and the others where the vendor or the rows at the start make them clear."""
+    names, vendor = start.column_names, recognise(start[:300], file)
     kind = None if layout.kind is None else lookup(layout.kind, names, "by")
-    symbols = [n for n in rest.column_names if n not in (chosen["side"], kind) and _is_instrument(n, sample(rest[n]))]
-    instrument = _find_instrument(layout.instrument, names, symbols)
+    filters, rule = conditions(layout.where, names), find_trade_rows(start, vendor)
+    only_trades = rule is not None and rule.column not in (kind, *(each.column for each in filters))
+    if rule is not None and only_trades and (trades := rule.holds(start)).any():
+        start = start.filter(trades)
+    time = find_time(start[:300], layout, vendor.time)
+    rest = start.drop_columns(time)
+
+    found = {"side": [vendor.side] if vendor.side else [], "size": [vendor.size] if vendor.size else []}
+    found["size"] = found["size"] or _find_sizes(rest)
+    aside = [*found["size"], rule and rule.column]
+    found["side"] = found["side"] or _find_sides(rest.select([n for n in rest.column_names if n not in aside]), layout)
+    amount, missing = next(iter(found["size"]), None), _NOT_FOUND
+    if vendor.row and rule is not None and not only_trades and not _keeps_trades(filters, rule):
+        found = {"side": [], "size": []}
+        missing = {what: f"the rows are not only trades. Name the column with {option(what)}" for what in found}
+    chosen: dict[str, str | None] = {}
+    reasons = {}
+    for what, given in (("side", layout.side), ("size", layout.size)):
+        options = [] if given is False else found[what] if given is None else [lookup(given, names, what)]
+        chosen[what] = options[0] if len(options) == 1 else None
+        if len(options) > 1:
+            reasons[what] = f"they could be in {listing(options)}. Choose with {option(what)}"
+        elif not options and given is None:
+            reasons[what] = missing[what]
+
+    trade_id, sure = _find_trade_id(rest, layout, vendor, rule)
+    taken = (chosen["side"], trade_id, rule and rule.column)
+    symbols = find_symbols(rest.select([name for name in rest.column_names if name not in taken]), not vendor.name)
+    instrument = _find_instrument(layout.instrument, names, [name for name in symbols if name != kind])
+    price = vendor.price or first_named(PRICE, names) or None
     return Columns(
-        time, chosen["side"], chosen["size"], kind, instrument, [n for n in symbols if n != instrument], notes
+        vendor=vendor,
+        time=time,
+        side=chosen["side"],
+        size=chosen["size"],
+        reasons=reasons,
+        kind=kind,
+        instrument=instrument,
+        symbols=[name for name in symbols if name not in (instrument, kind)],
+        kind_is_symbol=kind in symbols,
+        trade_id=trade_id,
+        sure_of_id=sure,
+        price=price,
+        amount=amount,
+        filters=[replace(each, symbols=each.column in (instrument, *symbols)) for each in filters],
+        trade_rows=rule,
+        only_trades=only_trades,
+        quotes=vendor.quotes or (has_bid_and_ask(names) and not (price or found["side"] or rule or trade_id)),
     )
+
+
+def _keeps_trades(filters: list[Condition], rule: TradeRows) -> bool:
+    own = [each for each in filters if each.column == rule.column and each.relation in ("=", "==")]
+    return any(all(map(rule.is_trade, each.values)) for each in own)
 
 
 def _find_instrument(given: Column | bool, names: list[str], symbols: list[str]) -> str | None:
@@ -98,142 +127,40 @@ def _find_instrument(given: Column | bool, names: list[str], symbols: list[str])
     return symbols[0] if given else None
 
 
-def _has(name: str, pattern: str) -> bool:
-    return any(re.fullmatch(pattern, word) for word in words(name))
-
-
-def _find_time(table: pa.Table, layout: Layout) -> list[str]:
-    if table.num_columns == 1:
-        return table.column_names
-    kinds = {name: kind_of(table[name]) for name in table.column_names}
-    fractions = [name for name in kinds if kinds[name] != "stamp" and is_fraction(name, table[name])]
-    for aside in (fractions, []):
-        if found := _time_candidates(table, {n: kind for n, kind in kinds.items() if n not in aside}, layout):
-            break
-    found = [columns for columns in found if not _has(columns[-1], _NOT_THE_TRADES)] or found
-    if len(found) > 1:
-        found = _finest_if_agreed(table, found, layout)
-    if len(found) == 1:
-        return found[0] + aside if len(aside) == 1 else found[0]
-    shown = [
-        f"{'+'.join(columns)} ({' '.join(sample(table[columns[-1]])[:1])})"
-        for columns in found or [[name] for name in kinds]
-    ]
-    problem = "the time could be in" if found else "no column is clearly the time, among"
-    raise ValueError(f"{problem} {listing(shown, 12)}: choose with {option('time')}")
-
-
-def _time_candidates(table: pa.Table, kinds: dict[str, str | None], layout: Layout) -> list[list[str]]:
-    """The columns, or groups of columns, of the most telling kind that the table has."""
-    named = [name for name in kinds if names_time(name) and name.lower() != "s"]
-
-    def of_kind(*wanted: str | None, among: Iterable[str] = kinds) -> list[str]:
-        return [name for name in among if kinds[name] in wanted]
-
-    epochs = of_kind("epoch", among=named or [name for name in kinds if not _has(name, ".*id|seq.*")])
-    epochs = _without_ids(table, epochs, bool(of_kind("stamp")), layout)
-    parts = {" ".join(words(name)).rstrip("s"): name for name in kinds}
-    calendar = [parts.get(key, "") for key in ("year", "month", "day", "hour", "minute", "second")]
-    dates = [[name] for name in of_kind("date") if not _has(name, _NOT_THE_TRADES)]
-    dates += [calendar[:3]] * all(calendar[:3])
-    if of_kind("clock") and not dates:  # Days in a form that cannot be read must not be taken as one day.
-        dates = [[name] for name in of_kind("number", None) if words(name) in (["date"], ["day"])]
-    clocks = of_kind("clock") or of_kind("number", among=named)
-    if not clocks and dates == [["1"]] and kinds.get("2") == "number" and not epochs:
-        clocks = ["2"] if all(map(str.isdigit, sample(table["2"]))) else []
-    whole = [[name] for name in of_kind("stamp") + epochs]
-    if all(calendar):
-        whole.append(calendar)
-    elif of_kind("clock") or not whole:
-        whole += [[*date, clock] for date in dates for clock in clocks]
-    # Vendors that name the file by its day, and write no header, put the time since midnight first.
-    numeric = of_kind("number", "epoch") if all(map(str.isdigit, kinds)) else []
-    leading = numeric[:1] == ["1"] and (layout.date or len(numeric) == 1) and not _is_counter(table)
-    return whole or [[name] for name in clocks] or dates or [["1"]] * bool(leading) or [[n] for n in named]
-
-
-def _without_ids(table: pa.Table, epochs: list[str], has_stamps: bool, layout: Layout) -> list[str]:
-    """Order and trade numbers can look like epoch seconds, where no name says what a column is."""
-    unnamed = [name for name in epochs if name.isdigit() or len(name) == 1]
-    doubtful = [name for name in unnamed if _may_be_id(sample(table[name]))]
-    if has_stamps or len(doubtful) < len(epochs):
-        epochs = [name for name in epochs if name not in doubtful]
-
-    def plausible(name: str) -> bool:
-        seconds = float(np.nanmedian(numbers(table[name], layout.decimal or ".")[0]))
-        if name not in unnamed or not name.isdigit() or name == "1" or epoch_unit(seconds) != "s":
-            return True
-        day = pd.to_datetime(str(layout.date), format="ISO8601", errors="coerce")
-        return seconds > 1e9 if pd.isna(day) else abs(seconds - day.timestamp()) < 366 * 86400
-
-    return list(filter(plausible, epochs))
-
-
-def _may_be_id(values: list[str]) -> bool:
-    """Whole numbers that would be epoch seconds, and of which none repeats."""
-    if not all(value.isdigit() and epoch_unit(float(value)) == "s" for value in values):
-        return False
-    return len(set(values)) == len(values)
-
-
-def _is_counter(table: pa.Table) -> bool:
-    steps = np.diff(numbers(table[0][:100], ".")[0])
-    return len(steps) > 1 and bool((np.abs(steps) == 1).all())
-
-
-def _finest_if_agreed(table: pa.Table, found: list[list[str]], layout: Layout) -> list[list[str]]:
-    """Of columns that say the same, whatever their zones and clocks, the one with the finest clock."""
-    try:
-        stamps = [read_stamps([table[name][:300] for name in names], names, layout) for names in found]
-    except ValueError:
-        return found
-    valid = np.all([column.values != MISSING for column in stamps], axis=0)
-    if not valid.any():
-        return found
-    values = [column.values[valid] for column in stamps]
-    ticks = [find_tick(np.sort(column)) for column in values]
-    best = min(range(len(found)), key=lambda i: (ticks[i], stamps[i].zone is None))
-    quarter = 900 * SECOND
-    for column, tick in zip(values, ticks, strict=True):
-        apart = column - values[best]
-        if np.abs(apart).max() > 60 * quarter or np.abs((apart + quarter // 2) % quarter - quarter // 2).max() >= tick:
-            return found
-    return [found[best]]
+def _find_trade_id(table: pa.Table, layout: Layout, vendor: Vendor, rule: TradeRows | None) -> tuple[str | None, bool]:
+    """The column of trade ids, and whether it surely is one. Among orders, a plain 'id' is theirs."""
+    if layout.trade_id is not None:
+        return None if layout.trade_id is False else lookup(layout.trade_id, table.column_names, "trade_id"), True
+    names = [name for name in table.column_names if sample(table[name])]
+    if name := vendor.trade_id or first_named(_TRADE_ID, names):
+        return name, True
+    if (name := first_named("id", names)) and (rule is None or not (vendor.action or rule.mixed)):
+        values = sample(table[name])
+        return name if len(set(values)) >= len(values) / 4 else None, False
+    return None, False
 
 
 def _find_sides(table: pa.Table, layout: Layout) -> list[str]:
+    codes = {name: few_values(table[name]) for name in table.column_names}
     found = []
-    for name in table.column_names:
-        values = sorted(set(sample(table[name])))
+    for name, values in codes.items():
         spelled = bool(values) and {value.lower() for value in values} <= {"buy", "sell"}
-        if spelled or (_has(name, _SIDE) and any(side_codes(values, name, layout.buy) or [])):
+        first = sorted(set(sample(table[name]))) if has_word(name, _SIDE) else []
+        if spelled or any(side_codes(first, name, layout.buy) or []):
             found.append(name)
-    found = found or [name for name in table.column_names if _has(name, "side") and sample(table[name])]
-    takers = [name for name in found if _has(name, "taker|aggressor")]
+    found = found or [name for name in codes if has_word(name, "side") and sample(table[name])]
+    found = found or [name for name in codes if only_sides(codes[name]) and not has_word(name, _NOT_A_SIDE)]
+    takers = [name for name in found if has_word(name, "taker|aggressor")]
     return takers or [name for name in found if words(name) == ["side"]] or found
 
 
-def _find_sizes(table: pa.Table, layout: Layout) -> list[str]:
+def _find_sizes(table: pa.Table) -> list[str]:
     for pattern in _SIZES:
         found = [
             name
             for name in table.column_names
-            if _has(name, pattern) and not _has(name, _NOT_A_SIZE) and sample(table[name])
+            if has_word(name, pattern) and not has_word(name, _NOT_A_SIZE) and sample(table[name])
         ]
         if found:
             return [name for name in found if len(words(name)) == 1] or found
     return []
-
-
-def _is_instrument(name: str, values: list[str]) -> bool:
-    if not values or (len(name) < 3 and all(value.lower() in SIDE_WORDS for value in values)):
-        return False
-    if re.fullmatch(_INSTRUMENT, " ".join(words(name))) and (name != "s" or not values[0][0].isdigit()):
-        return True
-    ticker = (
-        r"(?!TRUE$|FALSE$)[A-Z]{2}[A-Z0-9./_-]{0,18}"
-        if name.isdigit() or _has(name, "name|underlying")
-        else r"[A-Z]{2}[A-Z0-9]{9}\d"
-    )
-    repeats = len(set(values)) < len(values) or len(values) < 20
-    return repeats and sum(bool(re.fullmatch(ticker, value)) for value in values) > 0.8 * len(values)

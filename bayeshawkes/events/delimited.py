@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..arrays import Ints
-from .columns import names_time
 from .dates import DATE
+from .headings import names_gaps, names_time
 from .layout import Layout, option
 from .limits import NoRows
 from .stamps import kind_of
@@ -26,6 +26,11 @@ _VALUE = re.compile(
     re.IGNORECASE,
 )
 """A cell that is a number or a time, and so cannot be a column's name."""
+_UNIT = re.compile(
+    r"(?i)\W*(?:(?P<unit>[mun\xb5\u03bc]?s|[mun]?secs?|(?:milli|micro|nano)?seconds?|min|minutes|h|hours|d|days)"
+    r"(?: since .*)?|(?P<zone>(?:utc|gmt)(?:[+-][\d:]+)?)|(?:yy|dd|hh|mm)[ymdhsft\W]+|iso ?8601)\W*"
+)
+"""What a row of units can say of a time."""
 _PARSERS = 2
 """Parsing a block takes twice as long as using it."""
 
@@ -139,18 +144,34 @@ def _find_header(lines: list[str], filled: list[str], sep: str) -> Dialect:
         for i, row in enumerate(rows[: full[min(3, len(full) - 1)] if full else None])
         if any(row) and not values[i] and _fits(row, width)
     ]
+    units = {i - 1: names for i in range(1, min(len(rows), 50)) if (names := _with_units(rows[i - 1], rows[i]))}
+    headers = [i for i in headers if i - 1 not in units or i - 1 not in headers]
     headers = headers if full else headers[:1]
     named = [i for i in headers if any(map(names_time, rows[i]))]
     early = [i for i in headers if not full or i < full[0]]
     plain = [i for i in named if i in early and not lines[i].lstrip().startswith("#")]
     if not (chosen := plain[-1:] or named[:1] or early[-1:]):
         return Dialect(sep, [""] * width, is_data.index(True) if any(is_data) else 0)
-    names = rows[chosen[0]]
+    names, above = units.get(chosen[0], rows[chosen[0]]), chosen[0] + 1 + (chosen[0] in units)
     if sep == " " and len(names) != width:
-        return Dialect(sep, [""] * width, chosen[0] + 1)
+        return Dialect(sep, [""] * width, above)
     if len(names) == width - 1 and [rows[i][0] for i in full[:2]] == ["1", "2"]:
         names = ["", *names]  # R leaves its row numbers out of the header.
-    return Dialect(sep, names + [""] * (width - len(names)), chosen[0] + 1)
+    return Dialect(sep, names + [""] * (width - len(names)), above)
+
+
+def _with_units(names: list[str], below: list[str]) -> list[str] | None:
+    """If the row below a header gives its units: the names, with those of times as 'time/ms'."""
+    said = {
+        i: match
+        for i, (name, cell) in enumerate(zip(names, below, strict=False))
+        if (names_time(name) or names_gaps(name)) and len(name.split()) < 3 and (match := _UNIT.fullmatch(cell))
+    }
+    if not said or any(_is_value(cell) and cell != "1" for i, cell in enumerate(below) if i not in said):
+        return None
+    spelled = {"h": "hours", "d": "days", "\xb5s": "us", "\u03bcs": "us"}
+    units = {i: (match["unit"] or match["zone"] or "").lower() for i, match in said.items()}
+    return [f"{name}/{spelled.get(units[i], units[i])}" if units.get(i) else name for i, name in enumerate(names)]
 
 
 def _fits(names: list[str], width: int) -> bool:

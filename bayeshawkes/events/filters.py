@@ -10,9 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .cells import NUMBER, by_value, numbers
-from .columns import lookup
+from .headings import lookup
 from .layout import Where, option
 from .sides import normal
+from .symbols import symbol_key
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -22,6 +23,8 @@ class Condition:
     column: str
     relation: str
     values: list[str]
+    symbols: bool = False
+    """Whether the column holds instruments, for which letter case can matter."""
 
     def __str__(self) -> str:
         return f"{self.column}{self.relation}{','.join(self.values)}"
@@ -30,8 +33,9 @@ class Condition:
         cells = table[self.column]
         if self.relation in _ORDERS:
             return _ORDERS[self.relation](numbers(cells, decimal)[0], float(self.values[0]))
-        wanted = {normal(value) for value in [*self.values, ",".join(self.values)]}
-        equal = by_value(cells, lambda values: [normal(value) in wanted for value in values], bool)
+        key = symbol_key if self.symbols else normal
+        wanted = {key(value) for value in [*self.values, ",".join(self.values)]}
+        equal = by_value(cells, lambda values: [key(value) in wanted for value in values], bool)
         return ~equal if self.relation == "!=" else equal
 
 

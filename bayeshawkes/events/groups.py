@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints
 from .account import Account
-from .clock import Trades
 from .columns import Columns
 from .labels import EMPTY, MAX_TYPES
 from .layout import Layout, listing, option
@@ -26,7 +25,8 @@ def read_labels(
     for labels, name in ((account.instruments, columns.instrument), (account.types, columns.kind)):
         if name is None:
             continue
-        found[labels.noun] = codes = labels.read(table[name]) if len(rows) else np.empty(0, np.int32)
+        symbols = labels is account.instruments or columns.kind_is_symbol
+        found[labels.noun] = codes = labels.read(table[name], symbols) if len(rows) else np.empty(0, np.int32)
         if len(bad := np.flatnonzero(codes == EMPTY)):
             if not layout.skip_bad:
                 raise ValueError(
@@ -37,13 +37,6 @@ def read_labels(
             keep = codes != EMPTY
             table, rows, found = table.filter(keep), rows[keep], {noun: each[keep] for noun, each in found.items()}
     return table, rows, found
-
-
-def stamps_by_group(trades: Trades, instruments: NDArray | None) -> list[Ints]:
-    """The stamps of each instrument and type, in the table's order: a table may list one after another."""
-    if (groups := group_numbers(trades.types, instruments)) is None:
-        return [trades.stamps]
-    return [trades.stamps[rows] for rows in rows_by(groups)]
 
 
 def group_numbers(types: NDArray | None, instruments: NDArray | None) -> Ints | None:

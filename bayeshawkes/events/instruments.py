@@ -14,10 +14,10 @@ from .groups import rows_by
 from .layout import Column, listing
 from .limits import Budget, NoRows
 from .naming import named_sources
+from .part import Part
 from .parts import events_from, read_parts, refuse_mixing, refuse_overlap
 from .plan import Plan, make_plan
 from .read import read_events
-from .rows import Part
 
 type Outcomes = Iterator[tuple[str, Events | ValueError]]
 

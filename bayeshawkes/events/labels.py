@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .cells import Cells, by_value
 from .layout import listing, option
 from .sides import normal
+from .symbols import telling_case
 
 MAX_TYPES = 10
 EMPTY = -1
@@ -41,12 +42,13 @@ class Labels:
     codes: dict[str, int] = field(default_factory=dict)
     spellings: list[set[str]] = field(default_factory=list)
 
-    def read(self, cells: Cells) -> NDArray[np.int32]:
-        return by_value(cells, lambda values: map(self.code, values), np.int32)
+    def read(self, cells: Cells, symbols: bool) -> NDArray[np.int32]:
+        return by_value(cells, lambda values: [self.code(value, symbols) for value in values], np.int32)
 
-    def code(self, label: str) -> int:
+    def code(self, label: str, symbols: bool = False) -> int:
         if not (key := label_key(label)) or _NO_VALUE.fullmatch(label):
             return EMPTY
+        key = (symbols and telling_case(label)) or key
         if key not in self.codes:
             if len(self.codes) == self.most:
                 raise ValueError(
@@ -67,9 +69,9 @@ class Labels:
     def in_order(self, codes: Iterable[int]) -> list[int]:
         """The codes as their labels sort: whole numbers by value, then the rest by the alphabet."""
 
-        def rank(code: int) -> tuple[float, str]:
+        def rank(code: int) -> tuple[float, str, str]:
             key = label_key(self.name(code))
-            return float(key) if key.removeprefix("-").isdecimal() else np.inf, key
+            return float(key) if key.removeprefix("-").isdecimal() else np.inf, key, self.name(code)
 
         return sorted(codes, key=rank)
 

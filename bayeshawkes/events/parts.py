@@ -3,7 +3,7 @@
 import datetime
 import itertools
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -20,9 +20,12 @@ from .labels import MAX_TYPES
 from .layout import listing, option
 from .limits import Budget, NoRows
 from .naming import named_sources
+from .part import Part
 from .plan import Plan
-from .rows import Part, read_sheet
+from .repeats import drop_repeats
+from .rows import read_sheet
 from .sources import blaming, open_sheets
+from .symbols import symbol_key
 
 
 def read_parts(source: Any, plan: Plan, budget: Budget, account: Account) -> list[Part]:
@@ -34,6 +37,7 @@ def read_parts(source: Any, plan: Plan, budget: Budget, account: Account) -> lis
         parts = [part for name, path in sources.items() for part in _read_source(path, plan, budget, account, name)]
     else:
         parts = _read_source(source, plan, budget, account)
+    parts = drop_repeats(parts, account)
     pa.default_memory_pool().release_unused()
     if account.skipped:
         account.notes.append(
@@ -45,20 +49,32 @@ def read_parts(source: Any, plan: Plan, budget: Budget, account: Account) -> lis
 
 def refuse_mixing(plan: Plan, account: Account) -> None:
     """Unless they are to be pooled, each type of each record must be of one instrument."""
-    for (column, _), counts in account.symbols.items():
-        if not plan.pool and len(found := [(value, count) for value, count in counts.most_common() if value]) > 1:
+    if plan.layout.pool:
+        return
+    for (column, _), spellings in account.symbols.items():
+        counts = Counter[str]()
+        for spelling, count in spellings.items():
+            counts[symbol_key(spelling)] += count
+        if len(found := [(value, count) for value, count in counts.most_common() if value]) > 1:
             example = shlex.quote(f"{column}={found[0][0]}")
             shown = listing((f"{value} ({plural(count, 'row')})" for value, count in found[:4]), 3)
             raise ValueError(
                 f"column {column} holds {len(found):,} instruments, {shown}: choose one with where= "
                 f"(--where {example}), or take them together with {option('pool')}"
             )
+        if len(written := sorted(filter(None, spellings))) > 1:
+            account.notes.append(f"Took {listing(map(repr, written))} in column {column} as one instrument.")
 
 
 def refuse_overlap(parts: list[Part], plan: Plan) -> None:
-    """Unless they are to be pooled, the tables that hold a type must follow one another."""
-    if plan.pool or len(parts) < 2:
+    """Unless they are to be pooled, the tables that hold a type must follow one another, and hold the same thing."""
+    if plan.layout.pool or len(parts) < 2:
         return
+    if plan.by != "file" and len(names := {part.quotes: part.name for part in parts}) > 1:
+        raise ValueError(
+            f"{names[True]} holds quotes and {names[False]} trades: read one kind, "
+            f"or take them together with {option('pool')}"
+        )
     spans = defaultdict(list)
     for part in parts:
         for code, first, last in _spans(part.trades):
@@ -100,7 +116,8 @@ def _read_source(source: Any, plan: Plan, budget: Budget, account: Account, kind
     if not parts:
         if not +account.dropped:
             raise NoRows(f"there are no rows in {listing(names, 3)}")
-        raise NoRows(f"no rows{f' of {kind}' if kind else ''} are left after dropping {account.losses()}")
+        left = f"no rows{f' of {kind}' if kind else ''} are left after dropping {account.losses()}"
+        raise NoRows(". ".join([left, *account.hints[:1]]))
     return parts
 
 

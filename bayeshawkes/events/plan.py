@@ -19,7 +19,6 @@ class Plan:
     zone: datetime.tzinfo | None
     by: Column | None
     only: str | None
-    pool: bool
     max_rows: int
 
 
@@ -37,11 +36,13 @@ def make_plan(
     zone = time_zone(tz, "tz")
     treatment = Treatment(**{f.name: options.pop(f.name) for f in fields(Treatment) if f.name in options})
     kind = None if by in ("side", "file") else by
-    layout = Layout(**options, kind=kind, stamp_zone=time_zone(stamp_tz, "stamp_tz") or zone)
+    own = time_zone(stamp_tz, "stamp_tz")
+    layout = Layout(**options, kind=kind, pool=pool, stamp_zone=own or zone, stamp_zone_given=own is not None)
     sep, encoding = layout.sep, layout.encoding
     for name, value, allowed in (
         ("unit", layout.unit, (*UNITS, "hhmmss", "excel")),
         ("only", only, ("buy", "sell")),
+        ("date_of", layout.date_of, ("start", "end", "row")),
         ("decimal", layout.decimal, (".", ",")),
     ):
         if value is not None and value not in allowed:
@@ -52,4 +53,4 @@ def make_plan(
         codecs.lookup(encoding)
     except LookupError:
         raise ValueError(f"{option('encoding')} {encoding!r} is not known") from None
-    return Plan(layout, treatment, zone, by, only, pool, max_rows)
+    return Plan(layout, treatment, zone, by, only, max_rows)

@@ -22,6 +22,7 @@ def read_events(
     side: Column | Literal[False] | None = None,
     size: Column | Literal[False] | None = None,
     buy: str | float | None = None,
+    trade_id: Column | Literal[False] | None = None,
     by: Column | None = None,
     where: Where | None = None,
     only: Literal["buy", "sell"] | None = None,
@@ -33,8 +34,10 @@ def read_events(
     max_gap: float | None = None,
     tz: str | datetime.tzinfo | None = None,
     stamp_tz: str | datetime.tzinfo | None = None,
+    gaps: bool | None = None,
     unit: str | None = None,
     date: str | datetime.date | None = None,
+    date_of: Literal["start", "end", "row"] | None = None,
     dayfirst: bool | None = None,
     time_format: str | None = None,
     resolution: float | None = None,
@@ -49,6 +52,7 @@ def read_events(
 ) -> Events:
     """Read trades and turn their stamps into distinct times. `events.cleaning` says what was done.
 
+    Orders, quotes and repeats among the trades are dropped, unless `where` or `by` chooses by their column.
     Rows are sorted. On a clock of 10 ms or finer, rows with the same stamp, side and type merge as fills of
     one order. Each event is then placed uniformly within its tick, and closures are left out. Time 0 is the start
     of the first segment. Whatever is ambiguous raises a ValueError that names the option that settles it.
@@ -61,6 +65,7 @@ def read_events(
         side: The column that says who started the trade. False to read none.
         size: The column of sizes. False to read none.
         buy: The value of the side column that means a buy.
+        trade_id: The column by which repeated trades are known. False to keep every row.
         by: Gives the events up to 10 types: "side"; a column of labels, such as order-book events or symbols;
             or "file", for one type per source (per file, if the only source is a folder or a glob).
         where: Row filters: `{"symbol": "IBM", "type": [4, 5]}`, or texts such as `"size>=100"`.
@@ -73,8 +78,11 @@ def read_events(
         max_gap: Take every gap of more seconds than this as a closure, and no other. `inf` for none.
         tz: The market's time zone, such as "America/New_York".
         stamp_tz: The zone of stamps that name none, if it is not `tz`.
+        gaps: True if the time column holds the gaps between events, which are then summed. False if it does not.
         unit: Of numeric stamps: "s", "ms", "us", "ns", "min", "h", "d", "hhmmss" or "excel".
         date: The day of times since midnight, if the file's name does not give it.
+        date_of: Where times of day pass midnight under one date: whether it is the date of the session's
+            "start" or "end", or of each "row".
         dayfirst: Whether 01/02/2024 is in February.
         time_format: A `strptime` format, for a spelling that is not recognised.
         resolution: The clock's tick in seconds. Stamps are rounded down to it.

@@ -9,8 +9,8 @@ import pandas as pd
 from ..arrays import Ints, check_positive
 from .cleaning import plural
 from .clock import SECOND
-from .columns import lookup
 from .events import Events
+from .headings import lookup
 from .layout import listing
 from .limits import Budget
 from .partitions import SCHEMES

@@ -1,6 +1,7 @@
 """From the time column of a table to whole nanoseconds, with none lost."""
 
 import datetime
+import itertools
 import re
 from dataclasses import dataclass, replace
 
@@ -14,21 +15,14 @@ from ..arrays import Floats, Ints
 from .cells import Cells, as_text, converted, is_text, numbers, sample
 from .clock import DAY, SECOND, pieces
 from .dates import MISSING, billionths, read_text, split_stamps
+from .headings import has_word, unit_in, words
 from .layout import Layout, option
 
 UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1, "min": 60 * SECOND, "h": 3600 * SECOND, "d": DAY}
 EPOCH_UNITS = ("s", "ms", "us", "ns")
 EPOCH = (3e8, 4.2e9)
 """Numbers of seconds in this range, from 1979 to 2103, are taken to count from 1970."""
-_UNIT_WORDS = {
-    "ms": "ms|msecs?|millis?|milliseconds?",
-    "us": "us|usecs?|micros?|microseconds?",
-    "ns": "ns|nsecs?|nanos?|nanoseconds?",
-    "s": "s|secs?|seconds?",
-    "min": "mins?|minutes",
-    "h": "hours",
-    "d": "days",
-}
+_OF_THE_STAMP = r"t|ts|.*time|.*stamp|update|trade|tick|event|exch.*|transact.*|sub|frac.*|part|of|second"
 _SPREADSHEET_ZERO = pd.Timestamp("1899-12-30").value
 
 
@@ -40,16 +34,6 @@ class Stamps:
     zone: datetime.tzinfo | None = None
     dated: bool = True
     how: str = "dates and times"
-
-
-def words(name: str) -> list[str]:
-    """A column's name as lower-case words: 'tradeTime (UTC)' is trade, time, utc."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def unit_in(name: str) -> str | None:
-    found = (unit for unit, names in _UNIT_WORDS.items() for word in words(name) if re.fullmatch(names, word))
-    return next(found, None)
 
 
 def epoch_unit(value: float) -> str | None:
@@ -75,10 +59,14 @@ def kind_of(cells: Cells) -> str | None:
     return "clock" if clock.mean() > 0.5 or pa.types.is_duration(cells.type) else None
 
 
-def is_fraction(name: str, cells: Cells) -> bool:
-    """Whether a column such as 'millis' holds only the part of each stamp that is below a second."""
+def is_fraction(name: str, cells: Cells, named: bool = False) -> bool:
+    """Whether a column such as 'millis' holds only the part of each stamp that is below a second.
+
+    Unless the user has `named` it, its name must not be about something else, as 'latency_ms' is.
+    """
     unit = unit_in(name)
-    if len(words(name)) != 1 or unit not in EPOCH_UNITS[1:] or not (values := sample(cells)):
+    about = [word for word in words(name) if not unit_in(word) and not has_word(word, _OF_THE_STAMP)]
+    if (about and not named) or unit not in EPOCH_UNITS[1:] or not (values := sample(cells)):
         return False
     return all(value.isdecimal() and int(value) * UNITS[unit] < SECOND for value in values)
 
@@ -90,7 +78,7 @@ def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_
     read comes back as MISSING.
     """
     name = names[-1]
-    if len(columns) > 1 and is_fraction(name, columns[-1]):
+    if len(columns) > 1 and is_fraction(name, columns[-1], named=True):
         whole = read_stamps(columns[:-1], names[:-1], layout, from_file=from_file)
         known = whole.values != MISSING
         if (whole.values[known] % SECOND).any():
@@ -98,6 +86,11 @@ def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_
         counts, _, valid = _split_numbers(columns[-1], None)
         values = whole.values + counts * UNITS[unit_in(name) or "ns"]
         return replace(whole, values=np.where(known & valid, values, MISSING))
+    if len(columns) == 3 and kind_of(columns[0]) == "date":
+        raise ValueError(
+            f"column {name} follows a date and a time, but its name and cells do not make it milliseconds, "
+            f"microseconds or nanoseconds: rename it, or leave it out of {option('time')}"
+        )
     if len(columns) == 6:
         columns = [*columns[:3], _joined(columns[3:], ":")]
     if len(columns) in (3, 4):
@@ -171,6 +164,9 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
         return Stamps(np.full(len(cells), MISSING))
     known = whole if valid.all() else whole[valid]
     low, high = int(known.min()), int(known.max())
+    may_mix = epoch_unit(low) != epoch_unit(high) and layout.unit in (None, *EPOCH_UNITS)
+    if may_mix and (mixed := _read_mixed_units(cells, np.where(valid, whole, 0), layout)):
+        return mixed
     middle = float(low if epoch_unit(low) and epoch_unit(low) == epoch_unit(high) else np.median(known))
     unit = layout.unit or epoch_unit(middle) or named
     unit = unit or _guess_unit(known, fraction is not None, in_day, from_file)
@@ -205,6 +201,24 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
     values[~valid] = MISSING
     how = "seconds" if unit == "s" else unit
     return Stamps(values, datetime.UTC, how=f"{how} since 1970") if dated else Stamps(values, None, False, how)
+
+
+def _read_mixed_units(cells: Cells, whole: Ints, layout: Layout) -> Stamps | None:
+    """Numbers since 1970 whose unit changes along the way, if they then all tell of about the same time."""
+    found = {}
+    for unit in EPOCH_UNITS:
+        floor, ceiling = (int(bound) * SECOND // UNITS[unit] for bound in EPOCH)
+        if (rows := (floor <= whole) & (whole < ceiling)).any():
+            found[unit] = rows
+    if len(found) < 2 or sum(rows.sum() for rows in found.values()) < 0.9 * len(whole):
+        return None
+    values, spans = np.full(len(whole), MISSING), []
+    for unit, rows in found.items():
+        values[rows] = own = _read_numbers(cells.filter(rows), None, replace(layout, unit=unit), False, True).values
+        spans.append((int(own.min()), int(own.max())))
+    if any(start - end > 31 * DAY for (_, end), (start, _) in itertools.pairwise(sorted(spans))):
+        return None
+    return Stamps(values, datetime.UTC, how=f"{' and '.join(found)} since 1970")
 
 
 def _guess_unit(whole: Ints, fractional: bool, in_day: bool, from_file: bool) -> str:

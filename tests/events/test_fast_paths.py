@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from bayeshawkes.events import clock, read_events, rows, sources
+from bayeshawkes.events import clock, gather, read_events, sources
 from bayeshawkes.events.layout import Layout
 from bayeshawkes.events.stamps import read_stamps
 
@@ -49,8 +49,8 @@ def test_an_odd_line_in_a_late_block(line, tmp_path, monkeypatch):
     path.write_text("\n".join([*lines[:350], line, *lines[350:]]), encoding="utf-8")
     monkeypatch.setattr(sources, "_BLOCK", 8000)
     fast = outcome(path)
-    monkeypatch.setattr(rows, "_as_integers", lambda _: None)
-    monkeypatch.setattr(rows, "_as_categories", lambda _: None)
+    monkeypatch.setattr(gather, "_as_integers", lambda _: None)
+    monkeypatch.setattr(gather, "_as_categories", lambda _: None)
     assert fast == outcome(path)
 
 

@@ -24,15 +24,6 @@ MIDNIGHT_MS = EPOCH_MS % 86_400_000
 CLEAN = read_events(TRADES)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="trades.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_events(tmp_path / name, **options)
-
-    return read
-
-
 def assert_clean(events, marks=True):
     assert events.same_as(CLEAN)
     assert (events.origin.value, events.cleaning.rows) == (CLEAN.origin.value, 60)

@@ -66,7 +66,10 @@ def test_every_record_has_a_documented_command(shared_data):
     }
     assert set(commands) == {p.name for p in (shared_data / "records").iterdir() if "orderbook" not in p.name}
     found = {name: run(shared_data / "records" / name, *rest) for name, rest in commands.items() if rest}
-    lobster = found["AMZN_2012-06-21_message.csv.gz"]
+    messages = shared_data / "records" / "AMZN_2012-06-21_message.csv.gz"
+    lobster, spelled_out = run(messages), run(messages, "--where", "2=4,5", "--side", 6, "--buy=-1", "--size", 4)
+    assert lobster.same_as(spelled_out)
+    np.testing.assert_array_equal(lobster.sides, spelled_out.sides)
     assert len(lobster) + lobster.cleaning.merged == 11_419
     assert (lobster.sides[0], lobster.sizes[0]) == (1, 1)
     assert np.diff(found["ibm-2013-10"].segments).ravel().tolist() == pytest.approx([6.5 * 3600] * 5)
