@@ -20,12 +20,11 @@ from .vendors import Vendor
 PRICE = (
     "price|px|tradeprice|tradepx|lastprice|lastpx|last|trade|trdprc1?|(?!.*bid)(?!.*ask)(?!.*of+e?r)(?!.*mid).*price"
 )
-NAMES_ACTION = r".*type|kind|action|event|msg|message|record|update|channel|category|mark|label|class|dim.*"
-_QUOTE = (
-    r"(best|quote|at)?quotes?|(best|quote)?(bid|ask|offer)(price|size|quote|update|nb)?|n?bbo|bidask|book.*|depth.*"
-)
+_NAMES_ACTION = r".*type|kind|action|event|msg|message|record|update|channel|category|mark|label|class|dim.*"
+_QUOTE = r"(best)?quotes?|(best|quote)?(bid|ask|offer)(price|size|quote|update|nb)?|n?bbo|bidask|book.*|depth.*"
 _CANCEL = r".*(cancel|delet|remov).*|cxl|撤单"
 _ORDER = r"(add|new|submit|insert|modify|amend|replace|limit)(ed)?(order)?|orders?(add.*|new)?|submission|update|委托"
+_OTHER = f"{_QUOTE}|{_CANCEL}|{_ORDER}|received|open|done|change|clear|reset|halt|status|heartbeat|snapshot"
 _TRADE = r"(?!non?).*trade[sd]?(nb)?|trades?.*|trd|last|print|deal|transaction|match(ed)?|.*execut(ion|ed?)|exec|成交"
 _FILL = r"fill(ed)?|market(order)?"
 """Trades only where no row is called a trade: a feed that has both tells of each trade twice."""
@@ -118,20 +117,29 @@ def _matching(pattern: str, values: Iterable[str]) -> set[str]:
 def _by_words(name: str, values: set[str], quoted: bool) -> TradeRows | None:
     if not values or names_instrument(name):
         return None
-    named, letters = has_word(name, NAMES_ACTION), {value.lower() for value in values}
+    named, letters = has_word(name, _NAMES_ACTION), {value.lower() for value in values}
     if words(name) == ["is", "trade"] and letters <= {"true", "false", "1", "0"}:
         return TradeRows(name, lambda value: value.lower() in ("true", "1"), quoted)
     if named and "t" in letters and letters <= set("tqabcdmfrns") and ("q" in letters or "a" in letters):
         return TradeRows(name, lambda value: value.lower() == "t", quoted)
-    others = f"{_QUOTE}|{_CANCEL}|{_ORDER}"
     quotes, cancels = _matching(_QUOTE, values), _matching(_CANCEL, values)
-    trades = _matching(_TRADE, values) - _matching(others, values)
-    pattern = _TRADE if trades else f"{_TRADE}|{_FILL}"
-    rule = TradeRows(name, lambda value: bool(_matching(pattern, [value]) - _matching(others, [value])), quoted)
+    trades = _matching(_TRADE, values) - _matching(_OTHER, values)
+
+    def is_trade(value: str) -> bool:
+        if _matching(_OTHER, [value]):
+            return False
+        if _matching(_TRADE, [value]) or _matching(_FILL, [value]):
+            return not (trades and _matching(_FILL, [value]))
+        if value and not quotes:  # The column may grade trades, as "regular" beside "cancelled" does.
+            raise ValueError(
+                f"column {name} holds orders or cancellations, and it is not clear whether {value!r} is a trade: "
+                f"choose the trades with {option('where')}, or keep all rows as types with {option('by')}"
+            )
+        return False
+
     if trades == values:  # Other rows may yet come.
-        return TradeRows(name, lambda value: not _matching(others, [value]), quoted, False) if named else None
-    if trades and (quotes or cancels or (named and _matching(_ORDER, values))):
-        return rule
+        return TradeRows(name, lambda value: not _matching(_OTHER, [value]), quoted, False) if named else None
     if named and quotes == values and not letters <= {"bid", "ask", "offer"}:  # Those alone are also sides.
-        return TradeRows(name, rule.is_trade, True)
-    return rule if named and cancels else None
+        return TradeRows(name, is_trade, True)
+    mixed = (quotes or cancels or (named and _matching(_ORDER, values))) if trades else named and cancels
+    return TradeRows(name, is_trade, quoted) if mixed else None

@@ -20,7 +20,7 @@ _SIZES = ("size", "qty|quantity", "amount", "volume|vol|shares", "sz|q|v")
 _NOT_A_SIZE = r"bid|ask|quote|total|cum.*|usd|best|tick|lot|fee|leaves|order"
 _TRADE_ID = (
     "tradeid|aggtradeid|trdid|tid|trdmatchid|matchid|execid|executionid|fillid|dealid|transactionid|txid|tvtic"
-    "|tradeno|tradenum|tradenumber|tradeindex|matchnumber"
+    "|tradeno|tradenum|tradenumber|tradeindex|matchnumber|.*tradeid"
 )
 _NOT_FOUND = {
     "side": f"no column holds only buy and sell codes. Name one with {option('side')} and {option('buy')}",

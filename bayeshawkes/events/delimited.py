@@ -27,8 +27,9 @@ _VALUE = re.compile(
 )
 """A cell that is a number or a time, and so cannot be a column's name."""
 _UNIT = re.compile(
-    r"(?i)\W*(?:(?P<unit>[mun\xb5\u03bc]?s|[mun]?secs?|(?:milli|micro|nano)?seconds?|min|minutes|h|hours|d|days)"
-    r"(?: since .*)?|(?P<zone>(?:utc|gmt)(?:[+-][\d:]+)?)|(?:yy|dd|hh|mm)[ymdhsft\W]+|iso ?8601)\W*"
+    r"(?i)\W*(?:(?:epoch\W+|unix\W+)?(?P<unit>[mun\xb5\u03bc]?s|[mun]?secs?|(?:milli|micro|nano)?seconds?|min|minutes|h|hours|d|days)"
+    r"(?: since .*)?|(?P<zone>(?:utc|gmt)(?:[+-][\d:]+)?)|(?:yy|dd|hh|mm)[ymdhsft\W]+"
+    r"|iso ?8601|epoch|datetime(?:64\W+\w+)?)\W*"
 )
 """What a row of units can say of a time."""
 _PARSERS = 2

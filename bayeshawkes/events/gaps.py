@@ -16,8 +16,8 @@ from .stamps import kind_of, read_stamps
 
 def refuse_gaps(cells: Cells, name: str, layout: Layout) -> None:
     """Sorted as if they were times, gaps would pile up near zero and look like strong excitation."""
-    named = names_gaps(name)
-    if not named and (layout.time is not None or (names_time(name) and name.lower() != "dt")):
+    named = names_gaps(name) or (name.lower() == "dt" and kind_of(cells) == "number")
+    if not named and (layout.time is not None or names_time(name)):
         return
     if pa.types.is_duration(cells.type):
         cells = cells.cast(pa.int64())

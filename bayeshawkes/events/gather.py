@@ -32,6 +32,11 @@ class Gathered:
         shown = zip(bad, as_text(self.table[column].take(bad[:6])).to_pylist(), strict=False)
         return listing((f"{self.row_word} {self.numbers[int(i)]}: {cell[:40]!r}" for i, cell in shown), 5)
 
+    def starts_with_words(self) -> bool:
+        """Whether the first row of a text file has no digit in the columns that were kept."""
+        cells = (cell for column in self.table.columns for cell in sample(column[:1]))
+        return self.row_word == "line" and not any(map(str.isdigit, "".join(cells)))
+
 
 def gather(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, account: Account) -> Gathered | None:
     """The rows that are data and pass the filters, or None if there are none."""

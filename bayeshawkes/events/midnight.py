@@ -43,9 +43,10 @@ def across_midnight(
         if nights:
             stamps = stamps.copy() if not stamps.flags.writeable else stamps
             for first, morning, last in nights:
-                stamps[rows[first:morning] if date_of == "end" else rows[morning:last]] += (
-                    -DAY if date_of == "end" else DAY
-                )
+                if date_of == "end":
+                    stamps[rows[first:morning]] -= DAY
+                else:
+                    stamps[rows[morning:last]] += DAY
             account.notes.append(
                 f"Where the times pass midnight, the date was taken as that of the session's {date_of}."
             )

@@ -49,7 +49,6 @@ def read_sheet(sheet: Sheet, layout: Layout, account: Account) -> Part | None:
         raise ValueError(f"{option('gaps')} sums one column: name it with {option('time')}")
     if layout.gaps is None and len(columns.time) == 1:
         refuse_gaps(start[columns.time[0]], columns.time[0], layout)
-    layout = replace(layout, stamp_zone=zone_of_stamps(columns.time, layout))
     rows = gather(replace(sheet, blocks=itertools.chain([first], sheet.blocks)), head, columns, layout, account)
     if rows is None:
         return None
@@ -86,6 +85,8 @@ def _placed(sheet: Sheet, rows: Gathered, stamps: Stamps, columns: Columns, layo
         if not layout.skip_bad or not readable.any():
             remedy = f"see {option('time')} and {option('time_format')}"
             remedy = f"mend them, or drop them with {option('skip_bad')}" if readable.any() else remedy
+            if bad.tolist() == [0] and readable.any() and rows.starts_with_words():
+                remedy = f"if it is a row of units, drop it with {option('skip_bad')}, and see {option('unit')}"
             raise ValueError(f"no readable time in {plural(len(bad), 'row')} ({where}): {remedy}")
         account.dropped["without a readable time"] += len(bad)
         account.notes.append(f"No readable time in {sheet.name or 'the table'}: {where}.")
@@ -96,8 +97,8 @@ def _placed(sheet: Sheet, rows: Gathered, stamps: Stamps, columns: Columns, layo
     of_day = len(time) == 1 and (stamps.how == "times of day" or stamps.how.endswith("midnight"))
     if (of_day and not layout.gaps) or (len(time) == 2 and kind_of(rows.table[time[0]]) == "date"):
         values = across_midnight(values, [slice(None)] if groups is None else [*rows_by(groups)], time, layout, account)
-    if stamps.dated and stamps.zone is None and layout.stamp_zone:
-        values, part = localize(values, layout.stamp_zone), replace(part, zone=layout.stamp_zone)
+    if stamps.dated and stamps.zone is None and (zone := zone_of_stamps(columns.time, layout)):
+        values, part = localize(values, zone), replace(part, zone=zone)
     part = replace(part, trades=replace(part.trades, stamps=values))
     if (refusal := rows.runs.restart(part.trades, readable, groups)) and not has_repeats(part):
         raise ValueError(refusal)

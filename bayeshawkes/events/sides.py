@@ -48,6 +48,6 @@ def only_sides(values: set[str]) -> bool:
 
 def normal(value: object) -> str:
     """A value in the form in which it is compared: lower case, and 4.0 or +4 as 4."""
-    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower().replace("\u2212", "-")
     whole, _, fraction = text.removeprefix("+").partition(".")
     return whole if whole.removeprefix("-").isdigit() and not fraction.strip("0") else text

@@ -96,7 +96,7 @@ def expand(given: Location) -> list[Path]:
 
 
 def _is_data(path: PurePath) -> bool:
-    return not re.match(r"(?i)[._]|readme|licen[cs]e|.*\.(checksum|md5|sha256|md|pdf)$", path.name)
+    return not re.match(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.(checksum|md5|sha256|md|pdf)$", path.name)
 
 
 def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budget) -> Iterator[Sheet]:

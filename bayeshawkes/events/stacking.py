@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Ints
-from .actions import NAMES_ACTION
 from .cells import sample
 from .clock import Trades
 from .headings import has_word, words
@@ -27,7 +26,7 @@ class Runs:
             for name in head.column_names
             if (values := sample(head[name])) and _may_name_sequences(name, values)
         }
-        self._starts: dict[str, list[Ints]] = {name: [] for name in self._examples}
+        self._starts: dict[str, list[Ints]] = {name: [np.empty(0, np.int64)] for name in self._examples}
         self._last: pa.Table | None = None
 
     @property
@@ -40,8 +39,10 @@ class Runs:
             cells = table[name]
             if self._last is not None:
                 cells = pa.chunked_array([*self._last[name].chunks, *cells.chunks])
-            changed = pc.not_equal(cells[1:], cells[:-1]).fill_null(False).to_numpy()
-            starts = np.flatnonzero(changed) + self.rows + (self._last is None)
+            changed = pc.not_equal(cells[1:], cells[:-1])
+            if not pc.any(changed).as_py():
+                continue
+            starts = np.flatnonzero(changed.fill_null(False).to_numpy()) + self.rows + (self._last is None)
             if len(starts) > 1000 + table.num_rows / 2:
                 del self._starts[name]
             else:
@@ -82,7 +83,12 @@ class Runs:
 
 def _may_name_sequences(name: str, values: list[str]) -> bool:
     """Not a side or a type; nor a measure with decimals, by which a table may be sorted."""
-    if has_word(name, f"{NAMES_ACTION}|.*side") and words(name)[-1] not in ("id", "idx", "index", "no"):
+    if has_word(name, ".*type|kind|action|event|mark|dim|dimension|.*side") and words(name)[-1] not in (
+        "id",
+        "idx",
+        "index",
+        "no",
+    ):
         return False
     if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in values):
         return False

@@ -19,7 +19,7 @@ _TICKER_LIKE = (
 )
 _OF_A_TRADE = (
     r".*(type|flags?|side|cond|conds|conditions?|venue|exchange|currency|ccy|status|state|source|direction)"
-    r"|ex|exch|exg|mkt|mic|center|centre|tape|feed|src|session|phase|regime|kind|action|event|mark|label|class|category"
+    r"|ex|exch|exg|mkt|mic|center|centre|tape|feed|src|session|phase|regime|kind|action|event|mark|class|category"
     r"|buyer|seller|broker|member|participant|mpid|mmid|trader|account|user|client|counterparty|party|agent|strategy"
     r"|order|trade|match|exec.*|tif|force|liquidity|role|maker|taker|aggressor|tick|quotation|fee|commission|unit"
     r"|country|region|zone|tz|day|weekday|month|note|comment|indicator|qualifiers?|corr|mode|reason|channel"
@@ -66,7 +66,8 @@ def _is_instrument(name: str, values: list[str]) -> bool:
 
 def _holds_tickers(name: str, values: list[str]) -> bool:
     codes = sorted(set(values))
-    if has_word(name, _OF_A_TRADE) or len(codes) > 0.75 * len(values) or _share(f"(?i:{_NO_TICKERS})", codes) >= 0.5:
+    recur = len(codes) <= 0.75 * len(values) or (len(values) < 20 and all(map(str.isalpha, codes)))
+    if has_word(name, _OF_A_TRADE) or not recur or _share(f"(?i:{_NO_TICKERS})", codes) >= 0.5:
         return False
     # Single letters are far more often venues or conditions.
     return _share(_TICKER_LIKE, values) > 0.8 and _share(r"(?=.{2,24}$).*([A-Z].*[A-Z]|\d|usd).*", codes) >= 0.5

@@ -68,8 +68,8 @@ def _spelled(nanoseconds: float) -> str:
 def _counts(stamps: Ints, tick: int, coarse: int) -> bool:
     """Whether every stamp is on the coarse clock, or one tick after the stamp before it."""
     finer, steps = stamps[1:] % coarse, np.diff(stamps)
-    counted = (finer > 0) & (steps > 0)
-    return bool(np.count_nonzero(finer[counted] == tick) >= 3 and np.mean(steps[counted] == tick) > 0.99)
+    counted, starts = (finer > 0) & (steps > 0), np.count_nonzero((finer == 0) & (steps > 0))
+    return bool(starts >= 3 and np.count_nonzero(counted) >= 2 and np.mean(steps[counted] == tick) > 0.99)
 
 
 def _is_stretch(kept: NDArray[np.bool_], chance: float) -> bool:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from .cells import as_text, sample
 from .headings import first_named
+from .sides import normal
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Vendor:
     others: str | None = None
     """If given, the only other columns that it can have."""
     cells: dict[str, str] = field(default_factory=dict)
-    """What the cells of some columns look like."""
+    """What the cells of some columns look like, in lower case. The first of them must have some."""
     row: str = ""
     """For a layout without a header: what a row looks like, with tabs between its cells."""
     file: str = ""
@@ -53,7 +54,8 @@ class Vendor:
 _NUMBER, _EPOCH, _FLAG = r"\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", r"\d{13}(?:\d{3})?", "(?:true|false)"
 _LOBSTER_TYPE = "type|eventtype|event|msgtype|messagetype|ordertype"
 _LOBSTER_SIDE = "direction|tradedirection|dir|side"
-_SHENZHEN_TYPE = "exectype|tradetype|tradebsflag"
+_SHENZHEN_TYPE = "exectype|tradetype|tradebsflag|成交类别|成交类型"
+_WIND_TYPE = ".*functioncode|成交代码"
 
 VENDORS = (
     Vendor("Databento", columns="tsevent|tsrecv action", cells={"action": "[acmrtfn]"}, action="action", trades=("t",)),
@@ -70,7 +72,7 @@ VENDORS = (
     Vendor(
         "LOBSTER",
         columns=f"{_LOBSTER_TYPE} orderid|id|oid|order|orderref.*|ordernumber {_LOBSTER_SIDE}",
-        cells={_LOBSTER_TYPE: "[1-7]", _LOBSTER_SIDE: "-?1"},
+        cells={_LOBSTER_TYPE: "[1-7]", _LOBSTER_SIDE: r"\W?1\W?"},
         side=_LOBSTER_SIDE,
         buy="-1",
         action=_LOBSTER_TYPE,
@@ -78,7 +80,7 @@ VENDORS = (
     ),
     Vendor(
         "Coinbase",
-        columns="makerorderid takerorderid tradeid|productid side",
+        columns="makerorderid tradeid|productid side",
         side="side",
         buy="sell",
         size="size",
@@ -121,6 +123,9 @@ VENDORS = (
         trades=("f", "70"),
     ),
     Vendor(
+        "Wind", columns=f"{_WIND_TYPE} .*bsflag|bs标志", cells={_WIND_TYPE: "0|c"}, action=_WIND_TYPE, trades=("0", "")
+    ),
+    Vendor(
         "CTP",
         columns="updatetime updatemillisec",
         time="actionday|tradingday updatetime updatemillisec",
@@ -157,6 +162,7 @@ VENDORS = (
         trade_id="1",
     ),
     Vendor("Binance", columns="T p q m", time="T", price="p", size="q", trade_id="t|a"),
+    Vendor("Tardis", columns="localtimestamp issnapshot side", quotes=True),
     Vendor("QuantConnect Lean", file=r"\d{8}_.*quote", row=rf"\d+(\t{_NUMBER}){{2}}(\t.*)?", quotes=True),
     Vendor("HistData", row=rf"\d{{8}} \d{{9}}(\t{_NUMBER}){{2}}\t0", quotes=True),
 )
@@ -168,7 +174,7 @@ def recognise(head: pa.Table, file: str) -> Vendor:
     filled = [name for name in names if sample(head[name])]
     if all(map(str.isdigit, names)):
         cells = [as_text(head[name][:50]).to_pylist() if name in filled else [""] * 50 for name in names]
-        rows = ["\t".join(row) for row in zip(*cells, strict=False) if any(row)]
+        rows = ["\t".join(map(normal, row)) for row in zip(*cells, strict=False) if any(row)]
     for vendor in VENDORS:
         if _fits(vendor, head, rows) and re.search(vendor.file, file):
             time = [first_named(patterns, filled) for patterns in vendor.time.split()]
@@ -199,5 +205,5 @@ def _fits(vendor: Vendor, head: pa.Table, rows: list[str]) -> bool:
 
 def _mostly(pattern: str, texts: list[str]) -> bool:
     """Allowing for a note or a total among them."""
-    misses = sum(not re.fullmatch(pattern, text, re.IGNORECASE) for text in texts)
+    misses = sum(not re.fullmatch(pattern, normal(text)) for text in texts)
     return misses <= len(texts) // 20 + (len(texts) > 4)

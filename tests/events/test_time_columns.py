@@ -26,9 +26,10 @@ def table(**columns):
         table(gap_ms=GAPS, size=SIZES),
         table(price=3.5, duration=GAPS / 1000),
         table(x=GAPS / 1000),
+        table(dt=GAPS / 1000),
         table(x=GAPS / 1000).to_csv(index=False, header=False),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_gaps_are_refused_or_summed(read, content, monkeypatch):
     monkeypatch.setattr(sources, "_BLOCK", 1000)
@@ -141,13 +142,18 @@ def test_a_damaged_stamp_is_no_change_of_unit(read):
         read(table(time=np.r_[MS, 2 * 10**15]))
 
 
-@pytest.mark.parametrize("units", ["ms,USD,shares", "[ms],,", "(milliseconds),-,1"])
+@pytest.mark.parametrize("units", ["ms,USD,shares", "[ms],,", "epoch ms,float,int", "(milliseconds),-,1"])
 @pytest.mark.parametrize("options", [{}, {"time": "time"}])
 def test_a_row_of_units(read, units, options):
     header, rows = table(time=np.cumsum(GAPS), price=2.5, size=SIZES).to_csv(index=False).split("\n", 1)
     events = read(f"{header}\n{units}\n{rows}", **options)
     assert events.same_as(CLEAN)
     assert_array_equal(events.sizes, SIZES)
+
+
+def test_a_row_of_units_that_says_nothing_of_the_time(read):
+    with pytest.raises(ValueError, match=r"line 2.*row of units.*--skip-bad"):
+        read("time,price,size\n,USD,shares\n1.5,10,3\n2.5,10,4\n")
 
 
 @pytest.mark.parametrize("name", ["exchange_timestamp", "exchTime", "transact_time"])

@@ -84,6 +84,8 @@ MIXED = {
     "MetaTrader": METATRADER,
     "MetaTrader's export": EXPORT.to_csv(index=False, sep="\t"),
     "Shanghai": table(BizIndex=IDS, TickTime=ISO, Type=either("T", "A", "D"), Qty=SIZE, TickBSFlag=sided("B", "S")),
+    "LOBSTER in floats": LOBSTER.astype(float),
+    "Wind": table(Time=ISO, FunctionCode=either("0", "C"), BSFlag=either(sided("B", "S"), ""), Volume=SIZE),
     "words": WORDED.assign(type=either("Trade", "Quote"), side=either(sided("buy", "sell"), "")),
     "letters": WORDED.assign(type=either("T", "Q"), side=sided("B", "S")),
     "spelled actions": WORDED.assign(type=either("trade", "add", "cancel", "fill"), side=sided("B", "S")),
@@ -158,6 +160,13 @@ def test_the_users_choice_wins(read):
     assert_array_equal(read(LOBSTER, by="type").sides, np.where(TRADE, -1, 1) * LOBSTER["Direction"])
 
 
+def test_a_word_that_may_mean_a_trade_is_not_dropped_unasked(read):
+    rows = table(time=ISO, trade_type=either("Block trade", "Regular", "Cancelled"))
+    with pytest.raises(ValueError, match=r"column trade_type.*'Regular' is a trade.*--where"):
+        read(rows)
+    assert len(read(rows, where="trade_type!=cancelled")) == (rows["trade_type"] != "Cancelled").sum()
+
+
 def test_orders_alone_are_refused(read):
     with pytest.raises(ValueError, match=r"Column action holds A, C, F, M.*--where.*--by"):
         read(MIXED["Databento"][~TRADE])
@@ -169,14 +178,15 @@ def test_orders_alone_are_refused(read):
         table(time=ISO, bid=10.0, ofr=10.1, bidsiz=1, ofrsiz=2)[~TRADE],
         METATRADER[~TRADE],
         EXPORT[~TRADE],
+        table(timestamp=MS, local_timestamp=MS + 5, is_snapshot=False, side=sided("bid", "ask"))[~TRADE],
         WORDED.assign(type="Quote")[~TRADE],
         "".join(f"{stamp:%Y%m%d %H%M%S%f}"[:-3] + ",1.1,1.2,0\n" for stamp in STAMPS[~TRADE]),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_quotes_alone_are_read_and_called_so(read, content):
     events = read(content)
-    assert (len(events), events.sides) == (N - TRADE.sum(), None)
+    assert len(events) == N - TRADE.sum()
     assert "quotes, not trades" in str(events.cleaning)
 
 
