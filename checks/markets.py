@@ -46,7 +46,9 @@ def cascade(rng, shape, length, terms, rate=RATE):
     born = [np.repeat(grid, counts) + STEP * rng.random(counts.sum())]
     while len(born[-1]) and terms:
         parents = [np.repeat(born[-1], rng.poisson(n, len(born[-1]))) for n, _ in terms]
-        children = np.concatenate([x + rng.exponential(tau, len(x)) for x, (_, tau) in zip(parents, terms, strict=True)])
+        children = np.concatenate(
+            [x + rng.exponential(tau, len(x)) for x, (_, tau) in zip(parents, terms, strict=True)]
+        )
         born.append(children[children < length])
     return np.sort(np.concatenate(born))
 
@@ -124,7 +126,10 @@ MARKETS = {
     "drifting day": Market(DAY, times_of(u_shape, drift(0.4, 900)), [(0.4, 1.0)], 0.2),
     "news day": Market(DAY, times_of(u_shape, news(4, 8, 120)), [(0.4, 1.0)], 0.2),
     "sharp day": Market(
-        DAY, lambda t, rng: 0.7 + 2 * np.exp(-t / 1000) + 1.5 * np.exp((t - DAY) / 900), [(0.3, 0.2), (0.35, 200.0)], 0.5
+        DAY,
+        lambda t, rng: 0.7 + 2 * np.exp(-t / 1000) + 1.5 * np.exp((t - DAY) / 900),
+        [(0.3, 0.2), (0.35, 200.0)],
+        0.5,
     ),
     "stray trade, 5 min": Market(HOUR, flat, STEADY, 0.25, stray(300)),
     "stray trade, 10 min": Market(HOUR, flat, STEADY, 0.25, stray(600)),

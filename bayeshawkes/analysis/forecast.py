@@ -41,17 +41,18 @@ class Forecaster:
                 f"That is about {self.rate * horizon * paths:.1e} events: shorten the horizon, or ask for fewer paths."
             )
         self.most = int(min(max(EXPLOSIVE * self.rate * horizon, LEAST_LIMIT), MOST_SIMULATED / 20))
-        if events is not None:
-            if (
-                events.start != result.events.start
-                or events.origin != result.events.origin
-                or events.end < result.events.end
-            ):
-                raise ValueError(
-                    "events must start with those that were fitted, on the same time axis, and go on from them."
-                )
-            self.process = result.resolved.bind(events)
-            self.draws = self.process.continued(result.process, self.draws)
+        fitted = result.events
+        if events is not None and (
+            events.start != fitted.start or events.origin != fitted.origin or events.end < fitted.end
+        ):
+            raise ValueError(
+                "events must start with those that were fitted, on the same time axis, and go on from them."
+            )
+        if events is not None or self.process.latent:
+            events = fitted if events is None else events
+            model, draws = result.process.ahead(self.draws, events.end + horizon)
+            self.process = model.bind(events)
+            self.draws = self.process.continued(result.process, draws)
 
     def futures(self, origins: Floats, lags: Floats, most: int | None = None) -> Iterator[tuple[int, Future]]:
         """`paths` futures for each origin, each with that origin's number."""

@@ -77,13 +77,13 @@ def chosen_models(
     pool_by: str | None = None,
 ) -> dict[str, "Model"]:
     """The models that the options ask for, on records of `span` seconds, given the command's defaults."""
-    from ..processes.baselines import baseline_for_span
+    from ..processes.baselines import SpanBaseline
     from ..processes.names import models_named
 
     if args.knots:
         baseline = bh.PiecewiseLinearBaseline(hours=args.knots)
     elif args.spacing is not None:
-        baseline = baseline_for_span(span, args.spacing)
+        baseline = SpanBaseline(args.spacing).for_span(span)
     elif args.baseline is not None:
         named = {"auto": None, "constant": bh.ConstantBaseline(), "paper": bh.PiecewiseLinearBaseline.paper()}
         baseline = named[args.baseline]

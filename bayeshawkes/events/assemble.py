@@ -151,6 +151,7 @@ def assemble(
         sides=trades.sides,
         sizes=trades.sizes,
         types=trades.types,
+        fills=trades.fills,
         type_names=type_names,
         resolution=resolution,
         origin=calendar.timestamp(origin) if calendar.dated else None,

@@ -27,6 +27,7 @@ class Trades:
     sides: NDArray[np.int8] | None = None
     sizes: Floats | None = None
     types: NDArray[np.int16] | None = None
+    fills: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -37,12 +38,13 @@ class Trades:
             None if self.sides is None else self.sides[rows],
             None if self.sizes is None else self.sizes[rows],
             None if self.types is None else self.types[rows],
+            None if self.fills is None else self.fills[rows],
         )
 
     @property
     def marks(self) -> list[NDArray]:
-        """Those of the sides, sizes and types that are known."""
-        return [values for values in (self.sides, self.sizes, self.types) if values is not None]
+        """Those of the sides, sizes, types and fills that are known."""
+        return [values for values in (self.sides, self.sizes, self.types, self.fills) if values is not None]
 
 
 def pieces(count: int, length: int | None = None) -> Iterator[slice]:
@@ -116,6 +118,7 @@ def merge_fills(trades: Trades) -> Trades:
         None if trades.sides is None else trades.sides[first],
         None if trades.sizes is None else np.add.reduceat(trades.sizes, first),
         None if trades.types is None else trades.types[first],
+        np.diff(first, append=len(trades)).astype(np.int32),
     )
 
 

@@ -34,6 +34,8 @@ class Events:
     sides: NDArray[np.int8] | None
     """+1 for a buy, -1 for a sell, 0 where unknown."""
     sizes: Floats | None
+    fills: NDArray[np.int32] | None
+    """The rows that each event stands for, where any were merged. Saved files do not keep them."""
     types: Codes | None
     """Each event's type, as an index into `type_names`."""
     type_names: tuple[str, ...]
@@ -56,6 +58,7 @@ class Events:
         history: ArrayLike = (),
         sides: ArrayLike | None = None,
         sizes: ArrayLike | None = None,
+        fills: ArrayLike | None = None,
         types: ArrayLike | None = None,
         type_names: Sequence[str] = (),
         history_types: ArrayLike | None = None,
@@ -91,6 +94,7 @@ class Events:
             history=history,
             sides=sides,
             sizes=sizes,
+            fills=None if fills is None else per_event(frozen(fills, np.int32), times, "fills"),
             types=types,
             type_names=tuple(type_names),
             history_types=history_types if len(history) else None,
@@ -248,5 +252,5 @@ class Events:
         return {name: values[rows] for name in _PER_EVENT if (values := getattr(self, name)) is not None}
 
 
-_PER_EVENT = ("times", "sides", "sizes", "types")
+_PER_EVENT = ("times", "sides", "sizes", "fills", "types")
 _ARRAYS = ("times", "segments", "history", "sides", "sizes", "types", "history_types")

@@ -85,7 +85,9 @@ def climb(objective: Objective, start: Floats, slope: float = TOP_SLOPE) -> Opti
     return Optimum(base - lowest, point)
 
 
-def curvature(objective: Objective | Density, point: Floats, step: float, tame: Any = False, whitened: int = 0) -> Floats:
+def curvature(
+    objective: Objective | Density, point: Floats, step: float, tame: Any = False, whitened: int = 0
+) -> Floats:
     """Minus the Hessian, from differences of the gradient. They are one-sided among the `tame` coordinates.
 
     The last `whitened` coordinates, whose own curvature is 1, are integrated out.

@@ -90,7 +90,9 @@ def around_modes(density: Density, modes: list[Optimum], whitened: int = 0) -> M
 def misfit(density: Density, mixture: Mixture, rng: np.random.Generator) -> float:
     """How far the posterior is from the Gaussians: the spread, in nats, of its log-density over theirs."""
     labels = rng.choice(len(mixture), PROBES, p=mixture.weights)
-    points = mixture.place(np.hstack([rng.normal(size=(PROBES, mixture.size)), np.tile(mixture.rest, (PROBES, 1))]), labels)
+    points = mixture.place(
+        np.hstack([rng.normal(size=(PROBES, mixture.size)), np.tile(mixture.rest, (PROBES, 1))]), labels
+    )
     ratios = [density(point)[0] for point in points] - logsumexp(mixture.log_parts(points), axis=1)
     return float(np.std(ratios)) if np.isfinite(ratios).all() else np.inf
 

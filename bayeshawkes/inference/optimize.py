@@ -19,6 +19,7 @@ from ..recursion.likelihood import on_cores
 from .climbing import Objective, Optimum, climb, curvature, scout
 from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
+from .heterogeneity import without_noise
 from .profile import END, Profile
 from .results import Fit, profile_range, rows
 
@@ -98,7 +99,9 @@ def _uncertainty(
     strengths, directions = np.linalg.eigh(information[np.ix_(inside, inside)])
     moves = np.zeros((len(strengths), len(point)))
     moves[:, np.flatnonzero(inside)] = 1e-5 * directions.T
-    noise = np.random.default_rng(0).normal(size=(ERROR_DRAWS * (size < len(point)), len(point))) * (np.arange(len(point)) >= size)
+    noise = np.random.default_rng(0).normal(size=(ERROR_DRAWS * (size < len(point)), len(point))) * (
+        np.arange(len(point)) >= size
+    )
     around = report(point + np.vstack([0 * point, moves, -moves, noise]))
     centre = {name: value[0] for name, value in around.items()}
     shapes = {name: np.shape(value) for name, value in centre.items()}
@@ -133,7 +136,9 @@ def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool
     profile.follow(fit.errors["n"])
     if again and (best := max(profile.points, key=lambda x: x.value)).value > optima[0].value + HIGHER:
         top = climb(objective, best.point)
-        return _profiled(_fit_at(fit.model, process, fit.method, objective, top.point), objective, [top, *optima], False)
+        return _profiled(
+            _fit_at(fit.model, process, fit.method, objective, top.point), objective, [top, *optima], False
+        )
     lower, upper = profile_range(table := profile.table(), table["n"], 0.9)
     return replace(fit, profile=table, errors=fit.errors | {"n": float(upper - lower) / (2 * END)})
 
@@ -146,7 +151,7 @@ def maximum(model: Model, process: Process, search: Search, flat: bool = False) 
         best, *others = search.optima(process, density)
         top = climb(objective, best.point)
         fit = _fit_at(model, process, "flat map" if flat else "mle", objective, top.point)
-        return _profiled(fit, objective, [top, *others])
+        return without_noise(_profiled(fit, objective, [top, *others]))
 
 
 @one_thread()

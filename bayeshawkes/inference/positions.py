@@ -42,10 +42,10 @@ def _tick_numbers(events: Events) -> Floats:
     return np.floor(events.times / events.resolution)
 
 
-def _tick_edges(events: Events) -> Floats:
+def _tick_edges(events: Events, segments: Floats) -> Floats:
     """Each event's tick, within its segment, as (start, end)."""
     number = _tick_numbers(events)
-    segments = events.segments[np.searchsorted(events.segments[:, 1], events.times)]
+    segments = segments[np.searchsorted(segments[:, 1], events.times)]
     edges = np.clip((number[:, None] + [0, 1]) * events.resolution, segments[:, :1], segments[:, 1:])
     # Just inside, so that no event lands on an edge that belongs to a neighbour.
     return edges + np.diff(edges) * [1e-6, -1e-6]
@@ -82,12 +82,12 @@ class _Chain:
         self.point, self.rng, self.times, self.pieces = start, rng, process.times.copy(), process.pieces
         self.density = posterior_density(process, sum(sizes), times=self.times)
         self.inputs = tuple(np.split(self.density.extras, np.cumsum(sizes)[:-1]))
-        self.ticks = np.concatenate([np.zeros((history, 2)), _tick_edges(process.events)])
+        self.ticks = np.concatenate([np.zeros((history, 2)), _tick_edges(process.events, process.segments)])
         self.rows = np.append(np.full(history, -1), np.searchsorted(process.pieces[:, END], process.events.times))
         self.most_rounds = max(1, WORK_PER_CALL // (len(self.times) * (sizes[1] + 4)))
         law = process.kernel.power_law
         self.cut, self.step = law.M + 1 if law and law.cutoff else 0, 0.5
-        self.set_metric(curvature(self.density, start, 1e-4))
+        self.set_metric(curvature(self.density, start, 1e-4, whitened=process.coordinates.whitened))
 
     def set_metric(self, precision: Floats) -> None:
         strengths, directions = np.linalg.eigh(precision)
@@ -105,8 +105,8 @@ class _Chain:
 
     def tune(self, chain: Floats) -> None:
         """The gradient's second moment is the mean curvature given the positions."""
-        size = len(self.point)
-        gradients, memory = chain[:, size : 2 * size], 4.0 * size + 50
+        size, dense = len(self.point), len(self.precision)
+        gradients, memory = chain[:, size : size + dense], 4.0 * dense + 50
         self.set_metric((gradients.T @ gradients + memory * self.precision) / (len(chain) + memory))
         self.step = min(self.step * np.exp(1.5 * (chain[:, -2].mean() - TARGET_ACCEPT)), 1.0)
 

@@ -45,7 +45,10 @@ class Profile:
 
     def _n(self, values: Values, draws: tuple[int, ...] = ()) -> Floats:
         """`n` does not depend on the baseline, so that of the maximum stands in."""
-        given = {name: values[name] if name in WEIGHTS else np.broadcast_to(x, draws + x.shape) for name, x in self._laid.items()}
+        given = {
+            name: values[name] if name in WEIGHTS else np.broadcast_to(x, draws + x.shape)
+            for name, x in self._laid.items()
+        }
         return np.asarray(self._process.report(given)["n"])
 
     def _point(self, optimum: Optimum) -> Point:
@@ -53,7 +56,9 @@ class Profile:
 
     def _floored(self, values: Values) -> Values:
         """A weight of zero has no slope in its root."""
-        return values | {name: np.maximum(values[name], LEAST_WEIGHT / values[name].size) for name in WEIGHTS if name in values}
+        return values | {
+            name: np.maximum(values[name], LEAST_WEIGHT / values[name].size) for name in WEIGHTS if name in values
+        }
 
     def _slopes(self, values: Values) -> Values:
         """`n` is the sum of the weights times these: exactly, or with types, near these values."""
@@ -73,7 +78,9 @@ class Profile:
         space = self._space.summing(self._weights, n)
         if not space.chart[2] > 0:  # The fixed weights alone are more.
             return None
-        found = scout(Objective(self._density, space), [space.locate(start)], len(self._process.events), 0.0, (SLOPE, SLOPE))
+        found = scout(
+            Objective(self._density, space), [space.locate(start)], len(self._process.events), 0.0, (SLOPE, SLOPE)
+        )
         return self._point(Optimum(found[0].value, self._space.locate(space.values(found[0].point)))) if found else None
 
     def _follow(self, way: int, step: float) -> None:
@@ -110,7 +117,9 @@ class Profile:
         values = self._space.values(self.top.point)
         fast = without_slow_terms(self._process, values)
         if fast is not None and (n := float(self._n(fast))) < self.top.n - step / 2:
-            point = self._fitted(max(n, LEAST_N), fast | {"mu": fast["mu"] * max(1 - n, 0.03) / max(1 - self.top.n, 0.03)})
+            point = self._fitted(
+                max(n, LEAST_N), fast | {"mu": fast["mu"] * max(1 - n, 0.03) / max(1 - self.top.n, 0.03)}
+            )
             if point and self._deviation(point := point._replace(refund=REFUND)) < END:
                 self.points.append(point)
                 step = min(step, 0.03)

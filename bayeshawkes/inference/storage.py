@@ -21,7 +21,7 @@ from ..versions import versions
 from .convergence import Convergence
 from .results import Fit, Posterior
 
-FORMAT = 2
+FORMAT = 3
 ENGINE: Final = "h5netcdf"
 OURS, SPREAD = "bayeshawkes", "spread"
 
@@ -69,7 +69,7 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
         "params": fit.params,
         "errors": fit.errors,
         "fit": {"covariance": fit.covariance.values},
-    }
+    } | ({} if fit.profile is None else {"profile": fit.profile})
     tree = xr.DataTree.from_dict(groups | {f"/{OURS}/{name}": _arrays(part) for name, part in parts.items()})
     text = json.dumps(about, default=lambda number: number.item())
     tree[OURS].attrs = {"format": FORMAT, "about": text, "checksum": _checksum(tree, text)}
@@ -106,7 +106,16 @@ def load(path: str | os.PathLike) -> Fit | Posterior:
 def load_with_versions(path: str | os.PathLike) -> tuple[Fit | Posterior, dict[str, str]]:
     tree = _read(Path(path).expanduser())
     about = json.loads(tree[OURS].attrs["about"])
+    if tree[OURS].attrs["format"] < 3:
+        _name_baseline(about["model"], about["resolved"])
     return _result(tree, about), about["versions"]
+
+
+def _name_baseline(model: dict[str, Any], resolved: Mapping[str, Any]) -> None:
+    """In formats 1 and 2, a model without a baseline took one by the span. One rate still means a constant one."""
+    model, resolved = model.get("model", model), resolved.get("model", resolved)
+    if model["baseline"] is None and resolved["baseline"]["kind"] != "ConstantBaseline":
+        model["baseline"] = {"kind": "SpanBaseline"}
 
 
 def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Posterior:
@@ -119,7 +128,8 @@ def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Posterior:
     )
     covariance = pd.DataFrame(ours["fit/covariance"].values, names, names)
     params, errors = _params(ours["params"]), _params(ours["errors"])
-    fit = Fit(model, process, about["fit"]["method"], params, errors, covariance, about["fit"]["loglik"])
+    profile = _params(ours["profile"]) if "profile" in ours.children else None
+    fit = Fit(model, process, about["fit"]["method"], params, errors, covariance, about["fit"]["loglik"], profile)
     if "posterior" not in about:
         return fit
 

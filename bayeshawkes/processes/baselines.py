@@ -218,7 +218,9 @@ class DailyBaseline:
             # Each interval costs time on each day, so a few events a day get only a few knots.
             per_day = round(len(events) * DAY / (events.end - events.start))
             most = min(len(events) // EVENTS_PER_VALUE, max(6, per_day))
-            hours = (_spread_knots(traded_hours(events, sessions_of(events)) * HOUR, self.spacing, most) / HOUR).tolist()
+            hours = (
+                _spread_knots(traded_hours(events, sessions_of(events)) * HOUR, self.spacing, most) / HOUR
+            ).tolist()
             used = DailyBaseline(hours, days_per_level=ONE_LEVEL).layout(events)
             hours = np.array(hours)[exposures(used.pieces, used.knots) > 0].tolist()
         days_per_level = self.days_per_level

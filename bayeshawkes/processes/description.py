@@ -69,7 +69,10 @@ class Described:
         return np.size(value) == 1
 
     def for_params(self, params: Mapping[str, Any]) -> Self:
-        return self if self.baseline else replace(self, baseline=self.chosen_baseline(params))  # type: ignore[type-var]
+        return self if self.baseline else self.with_baseline(self.chosen_baseline(params))
+
+    def with_baseline(self, baseline: Baseline) -> Self:
+        return replace(self, baseline=baseline)  # type: ignore[type-var]
 
     def _resolved(self, events: Events) -> dict[str, Any]:
         baseline = self.chosen_baseline().resolve(events)

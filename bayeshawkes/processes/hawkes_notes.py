@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..events.cleaning import spell_seconds
 from .parameters import Params
 from .scales import CLOCK_TICKS
 
@@ -16,7 +17,11 @@ UNRESOLVED = 1.25
 
 def caveats(process: "HawkesProcess") -> list[str]:
     caveats = []
-    if process.scales.longest < process.scales.window:
+    if process.latent:
+        caveats.append(
+            f"Timescales end at {spell_seconds(float(f'{process.scales.longest:.3g}'))}: anything slower counts as baseline."
+        )
+    elif process.scales.longest < process.scales.window:
         caveats.append(
             f"This baseline ends timescales at {process.scales.longest:.0f} s and takes the credit for part of any "
             f"excitation slower than about {process.scales.longest / 10:.0f} s; try wider knots to see how n moves."

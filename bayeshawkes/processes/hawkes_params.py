@@ -5,10 +5,10 @@ place, so that each weight is free of the others.
 """
 
 from collections.abc import Mapping
-from itertools import permutations
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Floats
 from .baselines import Layout, node_rates
@@ -65,13 +65,11 @@ def check_fixed(kernel: Kernel, fixed: Mapping[str, Any]) -> dict[str, Any]:
 def _agrees(name: str, value: Floats, held: Any) -> bool:
     """Terms may come in any order, as they are reported by timescale. Knots and levels keep their places."""
     held = np.array(held, dtype=float)
-    if name in ("branching", "tau"):
-        orders = np.array(list(permutations(value)))
-    elif value.size == 1 or held.size in (1, value.size):
-        orders = np.atleast_2d(value)
-    else:
-        return False
-    return bool((np.isclose(orders, held, atol=0 if name.startswith("tau") else 1e-8) | np.isnan(held)).all(1).any())
+    if name not in ("branching", "tau"):
+        fits = value.size == 1 or held.size in (1, value.size)
+        return fits and bool(np.all(np.isclose(value, held, atol=0 if name == "tau0" else 1e-8) | np.isnan(held)))
+    differs = ~(np.isclose(value[:, None], held, atol=0 if name == "tau" else 1e-8) | np.isnan(held))
+    return not differs[linear_sum_assignment(differs)].any()
 
 
 def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params: Mapping[str, Any]) -> Values:

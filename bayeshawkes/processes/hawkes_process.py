@@ -61,9 +61,14 @@ class HawkesProcess(Fitting):
             self.data |= {"types": np.empty(0), "rows": np.column_stack([0 * self.jumps.rows, self.jumps.rows])}
         self.latent: HawkesLatent | None = None
         if isinstance(model.baseline, LearnedBaseline):
-            self.latent = HawkesLatent(model.baseline, events, stop, bool(model.types), self._mean_terms)
+            self.latent = HawkesLatent(model.baseline, events, stop, bool(model.types), self.mean_terms)
             self.data["longest"] = np.asarray(self.scales.longest)
-        parts = self.kernel.exponentials > 0, self.kernel.power_law is not None, self.layout.levels > 1, bool(self.latent)
+        parts = (
+            self.kernel.exponentials > 0,
+            self.kernel.power_law is not None,
+            self.layout.levels > 1,
+            bool(self.latent),
+        )
         self.structure = f"{type(self).__name__} {parts}"
         self.ahead: dict[Any, Any] = {}
 
@@ -124,7 +129,15 @@ class HawkesProcess(Fitting):
         return HawkesPriors(*self._prior_arguments(self.own_space))
 
     def _prior_arguments(self, space: Space) -> tuple:
-        return self.kernel, space, self.scales, self.model.priors, self.model.fixed.get("n"), self.jumps, bool(self.latent)
+        return (
+            self.kernel,
+            space,
+            self.scales,
+            self.model.priors,
+            self.model.fixed.get("n"),
+            self.jumps,
+            bool(self.latent),
+        )
 
     def starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
         return list(map(self.started, self._starts(lambda process: list(map(process.laid, optima(process))))))  # type: ignore[attr-defined]
@@ -148,7 +161,7 @@ class HawkesProcess(Fitting):
     def _inputs(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any, Any]:
         return recursion_inputs(self.kernel, values, data, xp)
 
-    def _mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+    def mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
         """(branching, tau) of all that an average event excites, on the last axis."""
         return self.kernel.terms(values, data, xp)
 

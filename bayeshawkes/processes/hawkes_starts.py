@@ -4,12 +4,13 @@ Random starts mostly climb to the same few optima, and miss narrow ones. Here a 
 at a time: the likelihood's derivative in the weight of a new term says at which timescales one would help.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import permutations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Floats
 from ..recursion import threads
@@ -30,7 +31,7 @@ CLEAR_GAIN, TERM_SHARE, POWER_SHARE = 50.0, 0.25, 0.75
 MOST_WEIGHT, MOST_GAPS = 0.3, 100_000
 # A weight that starts at exactly zero has no slope in its square root.
 LEAST_START = 1e-3
-SLOW_START = 0.15
+SLOW_START, MOST_PERMUTED = 0.15, 5
 EMPTY = np.empty(0)
 
 
@@ -182,9 +183,18 @@ def best_order(process: "HawkesProcess", values: Values) -> Values:
     """These values, with their terms in the order that best suits those that the user fixed."""
     if not {"tau", "branching"} & set(process.model.fixed):
         return values
-    orders = map(list, permutations(range(process.kernel.exponentials)))
+    count = process.kernel.exponentials
+    orders: Iterable[list[int]] = map(list, permutations(range(count)))
+    if count > MOST_PERMUTED:
+        held = (np.array(process.model.fixed.get(x, [None] * count), float)[:, None] for x in ("branching", "tau"))
+        distances = np.nan_to_num(
+            [np.abs(next(held) - values["branching"]), np.abs(np.log(next(held) / values["tau"]))]
+        )
+        orders = [linear_sum_assignment(distances.sum(0))[1].tolist()]
     shuffled = (values | {name: values[name][order] for name in ("branching", "tau")} for order in orders)
-    return max(shuffled, key=lambda trial: process.loglik(process.space.values(process.space.locate(process.started(trial)))))
+    return max(
+        shuffled, key=lambda trial: process.loglik(process.space.values(process.space.locate(process.started(trial))))
+    )
 
 
 def find_starts(process: "HawkesProcess", optima: Callable[[Process], list[Values]]) -> list[Values]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Floats
 
-MOST_EXPONENTIALS = 5
+MOST_EXPONENTIALS = 10
 MOST_POWER_TERMS = 200
 TAPER = 3.0
 
@@ -78,7 +78,7 @@ def _check_count(name: str, count: int, most: int) -> None:
 
 @dataclass(frozen=True)
 class ExponentialSum(Kernel):
-    """A sum of 1 to 5 exponentials, each with its own `branching` and `tau` (seconds)."""
+    """A sum of 1 to 10 exponentials, each with its own `branching` and `tau` (seconds)."""
 
     exponentials: int
     power_law = None
@@ -133,5 +133,5 @@ def kernel_named(name: str) -> Kernel:
     if match := re.fullmatch(r"(pl|hbb)(x*)(\d+)(?:m(\d+(?:\.\d+)?))?", name.lower()):
         return combine(PowerLaw(int(match[3]), float(match[4] or 2), match[1] == "hbb"), len(match[2]))
     raise ValueError(
-        f"Unknown kernel {name!r}: use exp1 to exp5, pl15, pl30, hbb15, hbb30 or plx15, or in a command, driven."
+        f"Unknown kernel {name!r}: use exp1 to exp10, pl15, pl30, hbb15, hbb30 or plx15, or in a command, driven."
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..display import card
 from ..events import Events
-from .baselines import ConstantBaseline, DailyBaseline, SpanBaseline, StepBaseline
+from .baselines import Baseline, ConstantBaseline, DailyBaseline, SpanBaseline, StepBaseline
 from .days import DAY, HOUR, clock_times, open_seconds, traded_hours, turn_of_day
 from .description import checked_events
 from .hawkes import Hawkes
@@ -112,6 +112,12 @@ class Pooled:
 
     def for_params(self, params: Mapping[str, Any]) -> "Pooled":
         return replace(self, model=self.model.for_params(params))
+
+    def chosen_baseline(self) -> Baseline:
+        return self.model.chosen_baseline()
+
+    def with_baseline(self, baseline: Baseline) -> "Pooled":
+        return replace(self, model=self.model.with_baseline(baseline))
 
     def bind(self, events: Events) -> "PooledProcess":
         from .pooled_process import PooledProcess

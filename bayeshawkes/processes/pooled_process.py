@@ -63,7 +63,7 @@ class PooledProcess(HawkesProcess):
         pieces[rows[:-1], OPENS] = 1
         self.rows = rows.clip(max=len(self.pieces))
         self.data |= {"pieces": pieces_until(pieces, stop), "spans": self._spans(self.times).astype(float)}
-        self.data |= {"window_shares": self.sizes / max(len(events), 1)} if self.latent else {}
+        self.data |= {"window_shares": self.sizes / max(len(events), 1)}
 
     def _spans(self, times: Floats) -> Any:
         """For each window that has begun: its events from the start of its history, and its rows of pieces."""
@@ -90,7 +90,7 @@ class PooledProcess(HawkesProcess):
             for values in optima(self.one)
         ]
 
-    def _mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+    def mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
         branching, tau = self.kernel.terms(values, data, xp)
         return joined(branching * data["window_shares"][:, None], xp), joined(tau, xp)
 
@@ -105,7 +105,9 @@ class PooledProcess(HawkesProcess):
 
         from ..ops.marked import WindowsLoglik
 
-        return WindowsLoglik()(data["times"], data["pieces"], data["spans"], *self._inputs(self.laid(values, data, pt), data, pt))[0]
+        return WindowsLoglik()(
+            data["times"], data["pieces"], data["spans"], *self._inputs(self.laid(values, data, pt), data, pt)
+        )[0]
 
     def _kernel_params(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         params = public_params(self.kernel, 2, {**values, "mu": None}, xp)

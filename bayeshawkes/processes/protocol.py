@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..events import Events
+from .baselines import Baseline
 from .coordinates import Coordinates
 from .learned.latent import Latent
 from .outcomes import Future, Path, Trace
@@ -28,6 +29,11 @@ class Model(Protocol):
 
     def for_params(self, params: Mapping[str, Any]) -> "Model":
         """This model, with whatever the shape of these parameters settles."""
+
+    def chosen_baseline(self) -> Baseline:
+        """The one that was given, or else the default."""
+
+    def with_baseline(self, baseline: Baseline) -> "Model": ...
 
     def describe(self) -> dict[str, Any]:
         """Plain data, from which `catalogue.model_from` makes the same model."""
@@ -113,6 +119,9 @@ class Process(Protocol):
         A path lasts until the last of the increasing `lags`, with the market open, past the events' end if need
         be. It has one event more than `most` if there are too many.
         """
+
+    def ahead(self, draws: Params, until: float) -> tuple[Model, Params]:
+        """The model and these draws, with a learned baseline carried on up to this time."""
 
     def continued(self, fitted: Any, draws: Params) -> Params:
         """The draws of a process `fitted` to the first of these events, for all of them. The last level lasts."""

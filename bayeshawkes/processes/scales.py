@@ -76,4 +76,6 @@ def measure_scales(events: Events, layout: Layout) -> Scales:
     if layout.longest:
         slow = LEARNED_SLOW * longest
     rate = max(len(events), 1) / events.duration
-    return Scales(rate, shortest, min(fast, max(slow / 100, shortest)), slow, longest, window, tuple(_steps(events, layout)))
+    return Scales(
+        rate, shortest, min(fast, max(slow / 100, shortest)), slow, longest, window, tuple(_steps(events, layout))
+    )

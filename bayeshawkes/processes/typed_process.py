@@ -62,8 +62,8 @@ class TypedProcess(HawkesProcess):
             "rows": np.column_stack([source, self.jumps.rows[term]]).astype(float),
             "weight_places": np.minimum(pair * terms + term, pairs * terms).ravel().astype(float),
             "timescale_places": timescale.astype(float),
+            "source_shares": self.counts[self.source] / max(len(events), 1),
         }
-        self.data |= {"source_shares": self.counts[self.source] / max(len(events), 1)} if self.latent else {}
         self.structure += f" {self.shared}"
 
     @cached_property
@@ -128,7 +128,7 @@ class TypedProcess(HawkesProcess):
             tau[..., next(places)],
         )
 
-    def _mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
+    def mean_terms(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[Any, Any]:
         branching, tau = pair_terms(self.kernel, values, data, self.shared, xp)
         branching = branching * data["source_shares"][:, None]
         return (branching.sum(-2) if self.shared else joined(branching, xp)), joined(tau, xp)

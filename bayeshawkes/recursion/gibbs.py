@@ -14,6 +14,13 @@ MOST_STEPS = 32
 
 
 @jit
+def _kick(root: Floats, dense: int, gradient: Floats, step: float, momentum: Floats) -> None:
+    add_transposed(root, gradient[:dense], step, momentum)
+    for i in range(dense, len(momentum)):
+        momentum[i] += step * gradient[i]
+
+
+@jit
 def alternate(
     rng: np.random.Generator,
     function: int,
@@ -31,10 +38,12 @@ def alternate(
 ) -> Floats:
     """`count` rounds of one sweep of `times` and one Hamiltonian trajectory, with the flat metric `root`.
 
+    That may cover only the first coordinates; for the others it is the identity.
+
     The graph must read `times`, and write (rates, branching, tau) to `inputs`. Each row of the result holds
     the point, the gradient there, the acceptance probability, and whether the trajectory diverged.
     """
-    size = len(start)
+    size, dense = len(start), int(np.sqrt(len(root)))
     chain, point, output = np.empty((count, 2 * size + 2)), start.copy(), np.empty(size + 1)
     call_graph(function, table, point, output)
     rates, branching, tau = inputs[0].copy(), inputs[1].copy(), inputs[2].copy()
@@ -48,10 +57,12 @@ def alternate(
         stride = step * (0.6 + 0.8 * rng.random())
         # A third of a period overshoots the conditional mean, which speeds the walk that positions hold back.
         for _ in range(min(int(2.1 / step + rng.random()) + (step > 2.1), MOST_STEPS)):
-            add_transposed(root, output[1:], stride / 2, momentum)
-            add_product(root, stride * momentum, trial)
+            _kick(root, dense, output[1:], stride / 2, momentum)
+            add_product(root, stride * momentum[:dense], trial)
+            for i in range(dense, size):
+                trial[i] += stride * momentum[i]
             call_graph(function, table, trial, output)
-            add_transposed(root, output[1:], stride / 2, momentum)
+            _kick(root, dense, output[1:], stride / 2, momentum)
         gain += output[0]
         for i in range(size):
             gain -= momentum[i] ** 2 / 2

@@ -32,7 +32,9 @@ class DrivenLatent(Latent):
         walk, segments = self.pilot.walk, self.events.segments
         features = [x.logs(walk.knots) for x in self.baseline.features or () if x.kind != "halt"]
         count = min(len(segments), MOST_DAYS) * (len(segments) > 1)
-        days = np.searchsorted(segments[1:, 0], walk.knots, "right") * count // len(segments) == np.arange(count)[:, None]
+        days = (
+            np.searchsorted(segments[1:, 0], walk.knots, "right") * count // len(segments) == np.arange(count)[:, None]
+        )
         functions = np.vstack([walk.basis, *features, days])
         kinds = np.repeat(np.eye(3), [len(walk.basis), len(features), count], axis=1)
         counts = self.pilot.fit.rates * walk.seconds
@@ -59,7 +61,9 @@ class DrivenLatent(Latent):
         reversion = diffusion / (2 * HIDDEN_VARIANCE)
         spectrum = diffusion / (data["factor_frequencies"] ** 2 + reversion * (reversion + 2 / data["factor_session"]))
         information = data["informed"] / (1 / data["factor_events"] + spectrum / data["factor_seconds"])
-        sizes = values["shape_size"][..., None] * kinds[0] + FREEDOM * kinds[1] + values["level_step"][..., None] * kinds[2]
+        sizes = (
+            values["shape_size"][..., None] * kinds[0] + FREEDOM * kinds[1] + values["level_step"][..., None] * kinds[2]
+        )
         shrinkage = 1 / (1 + sizes**2 * information)
         standard = sizes * information * shrinkage * data["factor_rough"] + xp.sqrt(shrinkage) * z
         factor = xp.exp((sizes * standard) @ data["factor_functions"] + data["factor_offset"])

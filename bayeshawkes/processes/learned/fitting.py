@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from ..coordinates import Coordinates
-from ..parameters import Space, Values
+from ..parameters import Params, Space, Values
+from .ahead import extended
 from .latent import INNOVATIONS, Latent, LatentPriors
 
 
 class Fitting:
     """The base of a process. `own_space` and `own_priors` are without a learned baseline's parameters."""
 
+    model: Any
     data: Values
     latent: Latent | None
 
@@ -52,6 +54,14 @@ class Fitting:
     def started(self, values: Values) -> Values:
         """Values that `space` can locate, from any of this process's."""
         return self.latent.started(values) if self.latent else values
+
+    def ahead(self, draws: Params, until: float) -> tuple[Any, Params]:
+        """The model and these draws, for forecasts up to this time."""
+        if self.latent is None:
+            return self.model, draws
+        name = "mu" if "mu" in draws else "factor"
+        baseline, rates = extended(self.latent.baseline, self.latent.events, draws[name], until)
+        return self.model.with_baseline(baseline), draws | {name: rates}
 
     def baseline_sizes(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return self.latent.reported(values) if self.latent else {}

@@ -118,7 +118,7 @@ class HawkesLatent(Latent):
         moved = ((data["pilot_slopes"] - weights @ data["pilot_cross"]) / level)[..., None, :]
         if self._typed:
             common = data["walk_common"]
-            sizes = [x[..., :1] * common + x[..., 1:] * (1 - common) for x in sizes]
+            sizes = [x[..., 0][..., None] * common + x[..., 1][..., None] * (1 - common) for x in sizes]
             root, moved = root * xp.sqrt(data["walk_shares"]), moved * common[:, None]
         else:
             sizes = [x[..., None] for x in sizes]
@@ -144,4 +144,6 @@ class HawkesLatent(Latent):
 
     def ends(self, values: Values) -> tuple[Values, Values]:
         """These values with no drift to speak of; and with a strong one."""
-        return values | {"drift": 0 * values["drift"]}, values | {"drift": 2 * np.abs(values["drift"]) + 4 * self.units["drift"]}
+        return values | {"drift": 0 * values["drift"]}, values | {
+            "drift": 2 * np.abs(values["drift"]) + 4 * self.units["drift"]
+        }

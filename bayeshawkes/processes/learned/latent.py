@@ -25,7 +25,7 @@ from .walk import SIZES
 INNOVATIONS = "innovations"
 # A size is `unit * softplus(STEEPNESS * a)**2` for a standard normal `a`: half of its prior is too small to see, and the
 # tail reaches a hundred units. The drift's unit is over the cap on timescales, so that it scales with the record.
-UNITS, STEEPNESS = {"drift": 0.08, "shape_size": 0.3, "level_step": 0.2}, 2.0
+UNITS, STEEPNESS = {"drift": 0.12, "shape_size": 0.5, "level_step": 0.3}, 1.3
 MOST_UNITS = 1000.0
 MEANINGS = {
     "drift": "SD of the log-baseline's change in an hour",
@@ -99,12 +99,14 @@ class LatentPriors(Coordinates):
         self._inner, self._latent, self._data, self._lay = inner, latent, data, lay
         sizes = [Block(f"{name}_standard", name, STANDARD, latent.size_shape) for name in latent.names]
         self.blocks = [*inner.blocks, *sizes, Block(INNOVATIONS, INNOVATIONS, STANDARD, latent.shape)]
-        self.constants = inner.constants | {f"{x}_unit": np.asarray(latent.units[x]) for x in latent.names} | {"steepness": np.asarray(STEEPNESS)}
+        self.constants = inner.constants | {f"{x}_unit": np.asarray(latent.units[x]) for x in latent.names}
         self.variant, self.whitened = inner.variant, prod(latent.shape) * latent.whitened
 
     def _own(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         softplus = (lambda y: np.logaddexp(0, y)) if xp is np else xp.softplus
-        sizes = {x: data[f"{x}_unit"] * softplus(data["steepness"] * variables[f"{x}_standard"]) ** 2 for x in self._latent.names}
+        sizes = {
+            x: data[f"{x}_unit"] * softplus(STEEPNESS * variables[f"{x}_standard"]) ** 2 for x in self._latent.names
+        }
         return sizes | {INNOVATIONS: variables[INNOVATIONS]}
 
     def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
@@ -120,7 +122,10 @@ class LatentPriors(Coordinates):
     def correction(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pytensor.tensor as pt
 
-        density, inner = self._lay(self.natural(variables, data, pt), data, pt)[1], self._inner.correction(variables, data)
+        density, inner = (
+            self._lay(self.natural(variables, data, pt), data, pt)[1],
+            self._inner.correction(variables, data),
+        )
         return density if inner is None else density + inner
 
     def draw(self, rng: np.random.Generator, count: int) -> Values:
@@ -133,10 +138,14 @@ class LatentPriors(Coordinates):
         """Without the innovations: power-scaling is for the priors at the top of a hierarchy."""
         inner = self._inner.log_prior(points[..., : sum(map(prod, self._inner.shapes.values()))])
         variables, draws = self._constrain(points), points.shape[:-1]
-        return inner | {x: -(variables[f"{x}_standard"].reshape(*draws, -1) ** 2).sum(-1) / 2 for x in self._latent.used}
+        return inner | {
+            x: -(variables[f"{x}_standard"].reshape(*draws, -1) ** 2).sum(-1) / 2 for x in self._latent.used
+        }
 
     def table(self) -> dict[str, str]:
         table, units = self._inner.table(), self._latent.units
         sizes = {x: f"{units[x]:.2g} softplus({STEEPNESS:g} a)^2, for a standard normal a" for x in self._latent.used}
         learned = "a smooth shape, sharp features" + " and a random walk" * ("drift" in sizes) + " in its log"
-        return table | sizes | ({"mu": f"{table['mu']}; about that, {learned}"} if "mu" in table else {"factor": learned})
+        return (
+            table | sizes | ({"mu": f"{table['mu']}; about that, {learned}"} if "mu" in table else {"factor": learned})
+        )

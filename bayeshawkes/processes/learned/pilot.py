@@ -89,7 +89,11 @@ class Pilot:
             self.weights, self.sizes = np.zeros(len(terms.tau)), np.array([drift, FIRST_SIZE, FIRST_SIZE])
         else:
             self.logs = np.interp(walk.knots, earlier.walk.knots, earlier.logs)
-            self.weights, self.sizes, expected = earlier.weights, earlier.sizes, earlier.fit.rates @ earlier.walk.seconds
+            self.weights, self.sizes, expected = (
+                earlier.weights,
+                earlier.sizes,
+                earlier.fit.rates @ earlier.walk.seconds,
+            )
         self.logs += np.log(expected / (np.exp(self.logs + walk.offset) @ walk.seconds))
         for _ in range(2 if earlier is None else 0):
             fit = self._expand()
@@ -107,7 +111,9 @@ class Pilot:
     def _proposal(self, fit: Expansion, sizes: Floats, excited: bool = True) -> tuple[float, Floats, Floats]:
         """At these sizes: the marginal likelihood up to a constant, the best log-baseline, and the weights' change."""
         information, scores = fit.information, np.vstack([fit.score, fit.cross[: None if excited else 0]])
-        x, density = information.solve(scores, np.tile(self.walk.steps(sizes), (len(scores), 1)), sizes[[1] * len(scores)])
+        x, density = information.solve(
+            scores, np.tile(self.walk.steps(sizes), (len(scores), 1)), sizes[[1] * len(scores)]
+        )
         marginal = density[0] + (fit.score - information.times(x[0]) / 2) @ x[0]
         if not excited:
             return marginal, x[0], np.zeros(len(self.weights))
@@ -146,7 +152,12 @@ class Pilots:
     """Slow excitation and drift can each be a maximum of their own, so there is a pilot for each."""
 
     def __init__(
-        self, events: Events, knots: Floats, features: Sequence[Feature], longest: float, earlier: "Pilots | None" = None
+        self,
+        events: Events,
+        knots: Floats,
+        features: Sequence[Feature],
+        longest: float,
+        earlier: "Pilots | None" = None,
     ) -> None:
         stretches = open_stretches(events, features)
         walk = Walk(events, knots, features, stretches, Shape.of(events).basis(knots))

@@ -87,7 +87,9 @@ def _peaks(gains: Floats, count: int, stride: int, clock: Floats) -> Iterator[Ru
 def _surprises(pilot: Pilot) -> Iterator[Run]:
     """Runs with more events than the pilot expects, or with fewer."""
     for count, stride, expected in _lengths(clock := _clock(pilot), 1):
-        yield from _peaks(_surprise(count, expected) * ((expected > count) | (count >= LEAST_RUN)), count, stride, clock)
+        yield from _peaks(
+            _surprise(count, expected) * ((expected > count) | (count >= LEAST_RUN)), count, stride, clock
+        )
 
 
 def _jumps(pilot: Pilot) -> Iterator[Run]:
@@ -96,12 +98,16 @@ def _jumps(pilot: Pilot) -> Iterator[Run]:
     The pilot's baseline has seen both sides of a step, and has smoothed it out of the residuals.
     """
     walk, times = pilot.walk, pilot.walk.events.times
-    areas = np.cumsum(np.diff(walk.pieces[:, [START, END]])[:, 0] * edge_rates(walk.pieces, np.exp(walk.offset)).mean(1))
+    areas = np.cumsum(
+        np.diff(walk.pieces[:, [START, END]])[:, 0] * edge_rates(walk.pieces, np.exp(walk.offset)).mean(1)
+    )
     clock = np.interp(times, walk.pieces[:, [START, END]].ravel(), np.append(0, areas.repeat(2)[:-1]))
     clock = np.concatenate([[0], clock, areas[-1:]]) / areas[-1] * len(times) + 1e-9 * np.arange(len(times) + 2)
     walked = np.interp(times, walk.knots, np.append(0, np.cumsum(walk.steps(pilot.sizes))))
     dispersion, walked = 1 / max(1 - pilot.weights.sum(), 0.05) ** 2, np.pad(walked, 1, "edge")
-    for (count, stride, lengths), (*_, drifts) in zip(_lengths(clock, LEAST_RUN), _lengths(walked, LEAST_RUN), strict=True):
+    for (count, stride, lengths), (*_, drifts) in zip(
+        _lengths(clock, LEAST_RUN), _lengths(walked, LEAST_RUN), strict=True
+    ):
         apart = count // stride
         variances = 2 * dispersion / count + (drifts[apart:] + drifts[:-apart]) / 3
         gains = np.log(lengths[apart:] / lengths[:-apart]) ** 2 / (2 * variances)

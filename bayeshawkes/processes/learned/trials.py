@@ -169,7 +169,9 @@ class Trials:
 
     def _rate(self, *spans: tuple[float, float]) -> float:
         """Over these spans together; NaN where they have no open time."""
-        count, seconds = (np.diff(x).sum() for x in (np.searchsorted(self.events.times, spans), open_seconds(self.events, spans)))
+        count, seconds = (
+            np.diff(x).sum() for x in (np.searchsorted(self.events.times, spans), open_seconds(self.events, spans))
+        )
         return (count + 0.5) / seconds if seconds > 0 else np.nan
 
     def _guesses(self, first: int, last: int) -> Iterator[tuple[str, float, float, float]]:
@@ -200,7 +202,9 @@ class Trials:
                 if kind in ("burst", "ramp"):
                     slower = replace(trial.feature, duration=np.sqrt(duration * self.longest))
                     trial = max(trial, self.tried(slower, others), key=lambda trial: trial.gain)
-                found.append(self._improved(self._stretched(trial, others, 2.5), others) if trial.gain > HOPELESS else trial)
+                found.append(
+                    self._improved(self._stretched(trial, others, 2.5), others) if trial.gain > HOPELESS else trial
+                )
         return [trial for trial in found if not self._slight(trial.feature)]
 
     def _slight(self, feature: Feature) -> bool:

@@ -135,7 +135,9 @@ class Walk:
     def information(self, totals: Floats) -> "Information":
         """From each knot's information about its log-rate."""
         densities = totals / np.maximum(self.seconds, 1e-300)
-        return Information(totals, np.minimum(self._after * densities[:-1], self._before * densities[1:]) / 3, self.basis)
+        return Information(
+            totals, np.minimum(self._after * densities[:-1], self._before * densities[1:]) / 3, self.basis
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,36 @@
+"""The same record under the other treatment of equal stamps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .clock import Trades, in_order, merge_fills, separated, spread
+from .events import Events
+
+
+def with_other_ties(events: Events) -> Events | None:
+    """With merged fills as events of their own, or else with equal stamps merged. None where that changes nothing."""
+    if not events.resolution:
+        return None
+    marks = (None if x is None else x.copy() for x in (events.sides, events.sizes, events.types))
+    trades = Trades(np.floor(events.times / events.resolution).astype(np.int64), *marks)
+    if events.fills is None:
+        trades = merge_fills(in_order(trades))
+    else:
+        trades = replace(trades, sizes=None if trades.sizes is None else trades.sizes / events.fills)
+        trades = trades[np.repeat(np.arange(len(trades)), events.fills)]
+    if len(trades) == len(events):
+        return None
+    first, seed = int(trades.stamps[0]), events.cleaning.seed if events.cleaning else 0
+    times = (separated(spread(trades, first, 10**9, seed)) + first) * events.resolution
+    # A window's edge may cut a tick.
+    segments = events.segments[
+        np.searchsorted(events.segments[:, 1], trades.stamps * events.resolution, "right").clip(
+            max=len(events.segments) - 1
+        )
+    ]
+    kept = (times >= segments[:, 0]) & (times <= segments[:, 1]) & (np.diff(times, prepend=-np.inf) > 0)
+    trades = trades[kept]
+    return events._replace(
+        times=times[kept], sides=trades.sides, sizes=trades.sizes, types=trades.types, fills=trades.fills
+    )
