@@ -5,6 +5,7 @@ from .analysis.activity.model_spectrum import driven_spectrum as driven_spectrum
 from .analysis.activity.result import Activity as Activity
 from .analysis.activity.result import activity as activity
 from .analysis.activity.result import activity_table as activity_table
+from .analysis.answer import Answer as Answer
 from .analysis.attribution import attribution as attribution
 from .analysis.backtest import backtest as backtest
 from .analysis.comparison import compare as compare
@@ -44,8 +45,6 @@ from .inference.positions import sample_positions as sample_positions
 from .inference.results import Fit as Fit
 from .inference.results import Posterior as Posterior
 from .inference.sampling import sample as sample
-from .inference.storage import load as load
-from .inference.storage import save as save
 from .ops.driven import driven_loglik as driven_loglik
 from .ops.public import hawkes_loglik as hawkes_loglik
 from .processes.baselines import ConstantBaseline as ConstantBaseline
@@ -98,3 +97,7 @@ from .report.plots.variation import plot_seasonal as plot_seasonal
 from .studies.results import Study as Study
 from .studies.results import load_study as load_study
 from .studies.run import study as study
+from .workflow.analyze import analyze as analyze
+from .workflow.result import Analysis as Analysis
+from .workflow.saving import load as load
+from .workflow.saving import save as save

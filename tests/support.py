@@ -8,11 +8,13 @@ import pandas as pd
 import bayeshawkes as bh
 
 PAPER = {"mu": 0.05, "branching": [0.37, 0.42], "tau": [0.15, 21.0]}
-EXP2 = bh.Hawkes(bh.ExponentialSum(2))
+BY_SPAN = bh.SpanBaseline()
+"""Most tests are of the kernels. Those of the default baseline ask for it."""
+EXP2 = bh.Hawkes(bh.ExponentialSum(2), bh.ConstantBaseline())
 KERNELS = ["exp1", "exp2", "exp3", "exp4", "exp5", "pl15", "pl30", "hbb15", "hbb30", "plx15"]
 
 
-def hawkes(name, baseline=None, **options):
+def hawkes(name, baseline=BY_SPAN, **options):
     return bh.Hawkes(bh.kernel_named(name), baseline, **options)
 
 
@@ -95,7 +97,7 @@ REFERENCES = ["amzn-hour", "xrp-4h", "ibm13-hour", "xrp-day", "mtgox", "ibm99-da
 
 
 SIDES = {"mu": [0.03, 0.02], "branching": [[[0.3, 0.25], [0.04, 0.15]], [[0.02, 0.1], [0.35, 0.3]]], "tau": [0.15, 21]}
-BY_SIDE = bh.Hawkes(bh.ExponentialSum(2), types=("buy", "sell"))
+BY_SIDE = bh.Hawkes(bh.ExponentialSum(2), bh.ConstantBaseline(), types=("buy", "sell"))
 
 
 def interruptible():

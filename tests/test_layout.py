@@ -4,7 +4,7 @@ from pathlib import Path
 import bayeshawkes
 
 PACKAGE = Path(bayeshawkes.__file__).parent
-LAYERS = ["events", "recursion", "ops", "processes", "inference", "analysis", "studies", "report", "cli"]
+LAYERS = ["events", "recursion", "ops", "processes", "inference", "analysis", "studies", "report", "workflow", "cli"]
 
 
 def rank(parts):

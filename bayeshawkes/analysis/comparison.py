@@ -58,6 +58,9 @@ def _score_columns(scores: Mapping[str, "ELPDData"], kind: str) -> pd.DataFrame:
 def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False) -> pd.DataFrame:
     """AIC for every result and LOO for the posteriors, best first: by LOO if all have it, else by AIC.
 
+    Where a baseline is `learned`, AIC ranks them all. It has that baseline integrated out, whereas LOO predicts each
+    event from a baseline that has seen the later ones, and so favours drift over excitation.
+
     `d_aic` and `d_loo` say how far each is behind the best, and `dse_loo` is the standard error of that.
     `w_aic` is the Akaike weight and `w_loo` the stacking weight. `high_k` counts events whose LOO term is
     unreliable. `lfo` adds leave-future-out scores, which refits each model several times.
@@ -80,6 +83,8 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
     )
     table["d_aic"] = table["aic"] - table["aic"].min()
     table["w_aic"] = (odds := np.exp(-table["d_aic"] / 2)) / odds.sum()
+    if any(learned := [bool(getattr(result.process, "latent", None)) for result in results.values()]):
+        table["learned"] = learned
     posteriors = {name: result.spread or result for name, result in results.items() if not isinstance(result, Fit)}
     if not posteriors:
         return table.sort_values("aic", kind="stable")
@@ -94,14 +99,17 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
         table = table.join(_score_columns(scores, "lfo"))
         converged = {name: converged[name] and not score.warning for name, score in scores.items()}
     table["converged"] = pd.Series(converged, dtype="boolean")
-    return table.sort_values("d_loo" if len(posteriors) == len(results) else "aic", kind="stable")
+    return table.sort_values(
+        "d_loo" if len(posteriors) == len(results) and ranked(table)[1] == "LOO" else "aic", kind="stable"
+    )
 
 
 def ranked(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """A comparison in the order to report it, and the criterion by which its first model leads.
 
-    Posteriors are ranked by LOO. A point estimate among them leads only if it has the best AIC of all.
+    Posteriors are ranked by LOO, unless a baseline is learned. A point estimate among them leads only if it has the best AIC of all.
     """
-    if "d_loo" not in table or np.isnan(table.loc[table["aic"].fillna(np.inf).idxmin(), "d_loo"]):
+    learned = "learned" in table and table["aic"].notna().all()
+    if learned or "d_loo" not in table or np.isnan(table.loc[table["aic"].fillna(np.inf).idxmin(), "d_loo"]):
         return table.sort_values("aic", kind="stable"), "AIC"
     return table.sort_values(["d_loo", "aic"], kind="stable"), "LOO"

@@ -1,11 +1,14 @@
 """What a result says, in sentences, whatever its model."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from ..inference.results import Fit, Posterior
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.pooled_process import PooledProcess
 from ..processes.typed_process import TypedProcess
+from .answer import Answer
 from .criticality import criticality, with_interval
 from .excitation import excitation
 from .residuals import LEVEL, TESTS
@@ -28,8 +31,7 @@ def _extras(result: Fit | Posterior, process: HawkesProcess, summary: pd.DataFra
     if isinstance(process, TypedProcess):
         sentences += excitation(result).sentences
     if isinstance(process, PooledProcess):
-        noise = "" if isinstance(result, Posterior) else ", which includes the noise of their separate fits"
-        sentences.append(f"Between the windows, n has a standard deviation of {_spelled(summary, 'n_spread')}{noise}.")
+        sentences.append(f"Between the windows, n has a standard deviation of {_spelled(summary, 'n_spread')}.")
     if process.jumps.marks:
         sentences.append(f"A trade excites as its size to the power {_spelled(summary, 'size_exponent')}.")
     if process.jumps.seasonal:
@@ -41,16 +43,26 @@ def _extras(result: Fit | Posterior, process: HawkesProcess, summary: pd.DataFra
     return sentences
 
 
+def answer_sentences(found: Answer, results: Mapping[str, Fit | Posterior]) -> list[str]:
+    """The answer, and what else a reader must know of the fits behind it."""
+    best = results[found.model[0]]
+    warnings = [f"{name}: {text}" for name in found.model for text in getattr(results[name], "warnings", ())]
+    rival = min(results, key=lambda name: results[name].aic)
+    driven = f"{rival} fits better than these, with a hidden rate that drifts in place of excitation."
+    rivals = [driven] * (not isinstance(results[rival].process, HawkesProcess))
+    return [*found.sentences, *rivals, *best.process.caveats, *best.feature_sentences, *warnings]
+
+
 def findings(result: Fit | Posterior) -> list[str]:
     """How much is self-excited, on which timescales, what any extras found, and what the model cannot see."""
     process = result.process
     if not isinstance(process, HawkesProcess):
-        drift = "This model has no self-excitation: it explains the clustering by a hidden rate that drifts."
+        drift = "This model explains the clustering by a hidden rate that drifts, in place of excitation."
         return [*(result.warnings if isinstance(result, Posterior) else ()), drift, *process.caveats]
     summary = result.summary()
     if isinstance(result, Fit):
         core = [f"The branching ratio n is {_spelled(summary, 'n')}."]
-        if summary["note"].str.startswith("near its upper bound").any():
+        if result.profile is None and summary["note"].str.startswith("near its upper bound").any():
             core.append("A timescale is near its upper bound, where a term mimics the baseline, so n may be too high.")
     else:
         core = [

@@ -50,7 +50,7 @@ class Forecaster:
             )
         if events is not None or self.process.latent:
             events = fitted if events is None else events
-            model, draws = result.process.ahead(self.draws, events.end + horizon)
+            model, draws = result.process.carried_on(self.draws, events.end + horizon)
             self.process = model.bind(events)
             self.draws = self.process.continued(result.process, draws)
 

@@ -1,7 +1,6 @@
 """The command-line options that say which models to fit, and how hard to sample them."""
 
 import argparse
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import bayeshawkes as bh
@@ -10,7 +9,6 @@ from .reading import seed
 
 if TYPE_CHECKING:
     from ..processes.baselines import Baseline
-    from ..processes.protocol import Model
 
 NOT_CONVERGED = 3
 
@@ -23,19 +21,20 @@ def _fixed(text: str) -> tuple[str, list[float | None]]:
         raise argparse.ArgumentTypeError(f"{text!r} is not like epsilon=0 or tau=0.15,free") from None
 
 
-def add_model_options(parser: argparse.ArgumentParser, kernels: str, baseline: str) -> None:
-    """`kernels` and `baseline` describe the command's defaults."""
+def add_model_options(parser: argparse.ArgumentParser, kernels: str) -> None:
+    """`kernels` describes the command's default."""
     from ..inference.convergence import Budget
 
     group = parser.add_argument_group("models")
     add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
-    names = "exp1 to exp5, pl15, pl30, hbb15, hbb30, plx15 or driven"
+    names = "exp1 to exp10, pl15, pl30, hbb15, hbb30, plx15 or driven"
     extras = "with any of +marks, +seasonal, +pooled and +constant, or with --by, +pairs and +nocross"
     add("--kernel", action="append", help=f"{names}, {extras}; repeat for several (default: {kernels})")
     choose(
         "--baseline",
-        choices=("auto", "constant", "paper"),
-        help=f"auto is constant up to two hours and piecewise linear beyond; paper has its knots (default: {baseline})",
+        choices=("learned", "constant", "paper", "span", "auto"),
+        help="learned from the events (default, also called auto); paper is Lallouache and Challet's; "
+        "span is constant up to two hours and has knots every half hour beyond",
     )
     choose("--knots", type=float, nargs="+", metavar="HOUR", help="knots at these hours of the local day")
     choose("--spacing", type=float, metavar="SECONDS", help="knots this far apart")
@@ -69,22 +68,11 @@ def has_types(args: argparse.Namespace) -> bool:
     return getattr(args, "read_by", None) is not None
 
 
-def chosen_models(
-    args: argparse.Namespace,
-    span: float,
-    kernels: Sequence[str],
-    baseline: "Baseline | None" = None,
-    pool_by: str | None = None,
-) -> dict[str, "Model"]:
-    """The models that the options ask for, on records of `span` seconds, given the command's defaults."""
-    from ..processes.baselines import SpanBaseline
-    from ..processes.names import models_named
-
+def chosen_baseline(args: argparse.Namespace, span: float) -> "Baseline | None":
+    """The one that the options ask for on records of `span` seconds; None for the default."""
     if args.knots:
-        baseline = bh.PiecewiseLinearBaseline(hours=args.knots)
-    elif args.spacing is not None:
-        baseline = SpanBaseline(args.spacing).for_span(span)
-    elif args.baseline is not None:
-        named = {"auto": None, "constant": bh.ConstantBaseline(), "paper": bh.PiecewiseLinearBaseline.paper()}
-        baseline = named[args.baseline]
-    return models_named(args.kernel or kernels, baseline, dict(args.fix), has_types(args), pool_by or args.pool_by)
+        return bh.PiecewiseLinearBaseline(hours=args.knots)
+    if args.spacing is not None:
+        return bh.SpanBaseline(args.spacing).for_span(span)
+    named = {"constant": bh.ConstantBaseline, "paper": bh.PiecewiseLinearBaseline.paper, "span": bh.SpanBaseline}
+    return named[args.baseline]() if args.baseline in named else None

@@ -34,7 +34,7 @@ def _object(text: str) -> dict[str, Any]:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--kernel", help="exp1 to exp5, pl15, driven, exp2+marks, ... (default: as many as --tau, or exp2)")
+    add("--kernel", help="exp1 to exp10, pl15, driven, exp2+marks, ... (default: as many as --tau, or exp2)")
     add("--types", nargs="+", metavar="NAME", help="of the events; --params then gives mu by type, and the matrices")
     add("--pool-by", default="day", metavar="WINDOW", help="the windows of +pooled: day (default), or a length")
     add("--fit", metavar="FILE", help="in place of all those, a saved fit: simulate it over its own hours")

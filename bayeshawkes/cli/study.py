@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bayeshawkes as bh
 
-from .models import NOT_CONVERGED, add_model_options, chosen_models
+from .models import NOT_CONVERGED, add_model_options, chosen_baseline, has_types
 from .output import emit, remark, warnings_as_remarks
 from .reading import add_instrument_option, add_type_option, read_each
 
@@ -23,17 +23,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", type=int, metavar="N", help="local processes (default: one per core)")
     where("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
-    add_model_options(parser, "the paper's for the window's length", "the paper's for the window's length")
+    add_model_options(parser, "the paper's for the window's length")
 
 
 def study(args: argparse.Namespace) -> int:
+    from ..processes.names import models_named
     from ..report.export import export_tables
     from ..studies.plan import paper_design
     from ..studies.tables import as_text
     from ..studies.windows import Windows
 
     length = Windows.named(args.window, args.step, args.min_events).length
-    models = chosen_models(args, length, *paper_design(length))
+    kernels, paper = paper_design(length)
+    baseline = paper if args.baseline == "paper" else chosen_baseline(args, length)
+    models = models_named(args.kernel or kernels, baseline, dict(args.fix), has_types(args), args.pool_by)
     shared = ("out", "step", "min_events", "method", "positions", "draws", "chains", "retries", "lags", "seed")
     options = {name: getattr(args, name) for name in (*shared, "workers", "scheduler")}
     records = read_each(args)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from ..arrays import Floats, FrozenDict, frozen
 from ..display import card
 from ..events import Events
+from ..processes.learned.wording import in_words
 from ..processes.outcomes import Trace
 from ..processes.parameters import Params
 from ..processes.protocol import Model, Process
@@ -134,9 +135,25 @@ class Result:
         return self.process.space.count
 
     @property
+    def features(self) -> pd.DataFrame:
+        """A learned baseline's sharp features, as `Feature` describes them: `kind`, `time`, `duration` and `size`.
+
+        Where the events have a date, there is also a `timestamp`.
+        """
+        latent = getattr(self.process, "latent", None)
+        found = map(asdict, latent.baseline.features if latent else ())
+        table = pd.DataFrame(list(found), columns=["kind", "time", "duration", "size"])
+        return table if self.events.origin is None else table.assign(timestamp=table["time"].map(self.events.timestamp))
+
+    @property
     def converged(self) -> bool:
         """False for a posterior whose chains failed their checks."""
         return True
+
+    @property
+    def feature_sentences(self) -> list[str]:
+        latent = getattr(self.process, "latent", None)
+        return [in_words(latent.baseline.features, self.events)] if latent and latent.baseline.features else []
 
     def flagged(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table made from this result, with a column that says so if it did not converge."""
@@ -156,12 +173,12 @@ class Result:
 
     def __repr__(self) -> str:
         heading, table = self._shown()
-        return "\n".join([*heading, brief(table)])
+        return "\n".join([*heading, brief(table), *self.feature_sentences])
 
     def _repr_html_(self) -> str:
         heading, table = self._shown()
         table, lines = _shortened(table)
-        return card(heading[0], *heading[1:], table, *lines)
+        return card(heading[0], *heading[1:], table, *lines, *self.feature_sentences)
 
     def _noted(self, table: pd.DataFrame, fixed: Floats) -> pd.DataFrame:
         named = rows(self.draws(), draw_axes=1)
@@ -217,7 +234,7 @@ class Fit(Result):
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         return [
             f"{self.resolved}: {self.method.upper()} on {len(self.events):,} events",
-            f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, {self.n_parameters} free parameters; 90% intervals",
+            f"{'marginal ' * bool(self.process.latent)}log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, {self.n_parameters} free parameters; 90% intervals",
         ], self.summary()
 
 

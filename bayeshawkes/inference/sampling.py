@@ -14,7 +14,7 @@ from .mixture import around_modes, improve, misfit
 from .nuts import Run, run_nuts
 from .optimize import Search, bind, maximum, one_thread, posterior_modes
 from .positions import check_positions, needs_positions, sample_positions
-from .results import Posterior
+from .results import Fit, Posterior
 
 type Progress = Callable[[float], None]
 
@@ -60,14 +60,11 @@ def converge(
     return run, convergence
 
 
-def posterior(
-    model: Model, process: Process, search: Search, budget: Budget, seed: int, progress: Progress | None = None
-) -> Posterior:
-    if not process.space.count:
+def posterior(mle: Fit, search: Search, budget: Budget, seed: int, progress: Progress | None = None) -> Posterior:
+    if not (process := mle.process).space.count:
         raise ValueError("Every parameter is fixed, so there is nothing to sample.")
-    mle = maximum(model, process, search)
     run, convergence = converge(process, search, budget, np.random.default_rng(seed), progress)
-    return Posterior(model, process, build_idata(process, run), mle, convergence, seed)
+    return Posterior(mle.model, process, build_idata(process, run), mle, convergence, seed)
 
 
 @one_thread()
@@ -96,7 +93,8 @@ def sample(
     if positions:
         check_positions(process)
     seed = int(seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**63))
-    post = posterior(model, process, Search(cores), budget, seed, progress)
+    search = Search(cores)
+    post = posterior(maximum(model, process, search), search, budget, seed, progress)
     if log_likelihood:
         post = replace(post, idata=with_log_likelihood(post))
     if needs_positions(post) if positions is None else positions:

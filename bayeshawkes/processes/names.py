@@ -12,6 +12,8 @@ from .pooled import Pooled
 from .protocol import Model
 
 DRIVEN = "driven"
+KERNELS, POOLED = ("exp1", "exp2", "exp3", "pl15"), ("exp2", "exp2+pooled")
+"""The usual kernels of one record, and of several instruments."""
 EXTRAS: dict[str, dict[str, Any]] = {
     "marks": {"marks": True},
     "seasonal": {"seasonal": True},
@@ -27,7 +29,7 @@ def models_named(
     baseline: Baseline | None,
     fixed: Mapping[str, Any] | None = None,
     types: bool = False,
-    pool_by: str = "day",
+    pool_by: str | float = "day",
 ) -> dict[str, Model]:
     """Models by name: a kernel, then any of the `EXTRAS` after a plus. `fixed` goes to those that have it."""
     models: dict[str, Any] = {}

@@ -120,7 +120,7 @@ class Process(Protocol):
         be. It has one event more than `most` if there are too many.
         """
 
-    def ahead(self, draws: Params, until: float) -> tuple[Model, Params]:
+    def carried_on(self, draws: Params, until: float) -> tuple[Model, Params]:
         """The model and these draws, with a learned baseline carried on up to this time."""
 
     def continued(self, fitted: Any, draws: Params) -> Params:

@@ -26,7 +26,6 @@ from .parameters import Params, Space, Values
 from .protocol import Process
 from .typed_priors import BASELINE, SHAPES, WEIGHTS, TypedPriors, pair_terms
 
-
 WALKS = ("common", "between types")
 
 

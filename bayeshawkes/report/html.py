@@ -21,13 +21,16 @@ from .pages.activity import activity_page
 from .pages.extras import backtest_section, forecast_section
 from .pages.fits import fits_page
 from .pages.study import study_page
-from .sources import load_saved
+from .sources import load_saved, saved_alternatives
+from .text import Analysed
 
-type Source = Fit | Posterior | Activity | Mapping[str, Fit | Posterior] | Mapping[str, Activity] | Study
+type Source = Analysed | Fit | Posterior | Activity | Mapping[str, Fit | Posterior] | Mapping[str, Activity] | Study
 type Extra = Forecast | Backtest | Events | Mapping[str, Events]
 
 
-def _page(source: Any, comparison: pd.DataFrame | None, lags: int, records: Mapping[str, Events]) -> Page:
+def _page(
+    source: Any, comparison: pd.DataFrame | None, lags: int, records: Mapping[str, Events], others: pd.DataFrame | None
+) -> Page:
     if isinstance(source, Study):
         return study_page(source, records)
     if isinstance(source, Fit | Posterior | Activity):
@@ -36,9 +39,9 @@ def _page(source: Any, comparison: pd.DataFrame | None, lags: int, records: Mapp
     if named and all(isinstance(result, Activity) for result in named.values()):
         return activity_page(named, records)
     if named and all(isinstance(result, Fit | Posterior) for result in named.values()):
-        return fits_page(named, comparison, lags, records)
+        return fits_page(named, comparison, lags, records, others)
     raise TypeError(
-        "write_report takes a fit, a posterior or an activity, a dict of fits and posteriors or of activities, "
+        "write_report takes an analysis, a fit, a posterior or an activity, a dict of fits and posteriors or of activities, "
         f"a study, or the path of saved results; not this {type(source).__name__}."
     )
 
@@ -70,26 +73,32 @@ def write_report(
     """Write a page that opens with the answer in plain words, and then gives the figures and tables behind it.
 
     Args:
-        source: A fit or a posterior, or a dict of them by name; a study; an activity, or a dict of them; or the
+        source: An analysis; a fit or a posterior, or a dict of them by name; a study; an activity, or a dict of them; or the
             path of a saved fit, of a folder of saved fits, or of a study.
         path: The HTML file. An earlier one is replaced only by a whole one.
         title: The page's heading. Say here if the data is simulated.
         command: What made the results, for the reader to run again.
-        lags: Of the Ljung-Box test on fits. A study keeps its own.
+        lags: Of the Ljung-Box test on fits. An analysis and a study keep their own.
         comparison: The fits' `compare` table, if it is at hand, so that LOO is not run again.
         extras: Forecasts and backtests to show. Also the events, or a dict of them by name, for the account of their
             cleaning: an activity and a study do not keep theirs.
     """
     with replacing(path) as draft:
-        loaded, saved_with = load_saved(source) if isinstance(source, str | os.PathLike) else (source, None)
+        loaded: Any = source
+        saved_with = others = None
+        if isinstance(source, str | os.PathLike):
+            loaded, saved_with = load_saved(source)
+            others = saved_alternatives(source, list(loaded)) if isinstance(loaded, dict) else None
+        elif isinstance(source, Analysed):
+            loaded, comparison, lags, others = source.results, source.comparison, source.lags, source.alternatives
         further, records = _sorted_extras(extras)
-        page = _page(loaded, comparison, lags, records)
+        page = _page(loaded, comparison, lags, records, others)
         loader = PackageLoader(__package__)
         jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
         text = jinja.get_template("report.html").render(
             page=page,
             title=title or page.title,
-            sections=[page.sections[0], *further, *page.sections[1:]],
+            sections=[*page.sections[: page.leading], *further, *page.sections[page.leading :]],
             command=command,
             versions=saved_with or page.versions or versions(),
         )

@@ -67,6 +67,8 @@ class Page:
     """The seeds and settings that reproduce the results."""
     versions: dict[str, str] | None = None
     """Of the libraries that made the results, where those were recorded."""
+    leading: int = 1
+    """So many sections come before any forecasts."""
 
 
 def picture(title: str, caption: str, plot: Callable[..., object], source: object, **options: Any) -> Picture | None:

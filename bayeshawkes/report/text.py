@@ -1,20 +1,47 @@
 """Fits, tests and comparisons as plain text and as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
+from ..analysis.answer import Answer
 from ..analysis.comparison import ranked
 from ..analysis.criticality import criticality
 from ..analysis.excitation import labelled, type_tests
-from ..analysis.findings import failed_tests, findings
+from ..analysis.findings import answer_sentences, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
 from ..inference.results import Fit, Posterior
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.pooled_process import PooledProcess
 from ..processes.typed_process import TypedProcess
+
+ALTERNATIVES = "n under other choices, by maximum likelihood, with 90% intervals"
+
+
+@runtime_checkable
+class Analysed(Protocol):
+    """What `analyze` returns."""
+
+    @property
+    def results(self) -> Mapping[str, Fit | Posterior]: ...
+
+    @property
+    def comparison(self) -> pd.DataFrame: ...
+
+    @property
+    def alternatives(self) -> pd.DataFrame | None: ...
+
+    @property
+    def answer(self) -> Answer | None: ...
+
+    @property
+    def tests(self) -> Mapping[str, pd.DataFrame]: ...
+
+    @property
+    def lags(self) -> int: ...
 
 
 def _by_first_level(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -24,6 +51,8 @@ def _by_first_level(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict[str, Any]:
     process = result.process
     data = {"model": str(result.resolved), "params": result.params, "summary": result.summary(), "tests": tests}
+    if process.latent:
+        data["features"] = result.features.to_dict("records")
     if isinstance(process, TypedProcess):
         data |= {
             "excitation": labelled(process, result.params["excitation"]),
@@ -44,6 +73,31 @@ def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict
         "convergence": asdict(result.convergence),
         "positions_sampled": result.spread is not None,
     }
+
+
+def analysis_data(analysis: Analysed) -> dict[str, Any]:
+    scores = analysis.comparison.to_dict("index")
+    models = {
+        name: result_data(x, analysis.tests[name], analysis.lags) | scores[name] for name, x in analysis.results.items()
+    }
+    found = analysis.answer and vars(analysis.answer)
+    return {
+        "best": analysis.comparison.index[0],
+        "answer": found,
+        "alternatives": analysis.alternatives,
+        "models": models,
+    }
+
+
+def answer_text(found: Answer | None, results: Mapping[str, Fit | Posterior], others: pd.DataFrame | None) -> list[str]:
+    """Paragraphs: the answer with its split by lag, and the table of `alternatives`."""
+    lines = [] if found is None else [*answer_sentences(found, results), found.table.rename_axis(None).to_string()]
+    table = (
+        []
+        if others is None
+        else [ALTERNATIVES, others.rename_axis(None).to_string(float_format="{:.2f}".format, na_rep="")]
+    )
+    return ["\n".join(part) for part in (lines, table) if part]
 
 
 def _test_lines(tests: pd.DataFrame, lags: int) -> list[str]:
@@ -72,6 +126,8 @@ def verdict(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> 
     name, lines = table.index[0], []
     if len(table) > 1:
         lines.append(f"{name} is best by {criterion}.")
+        if "learned" in table and "d_loo" in table and criterion == "AIC":
+            lines[-1] += " LOO does not decide, since a learned baseline has seen each event's future."
         if criterion == "LOO" and (close := list(table.index[1:][(table["d_loo"] <= 2 * table["dse_loo"]).iloc[1:]])):
             lines[-1] += f" Within two standard errors of it: {', '.join(close)}."
     outcome = f"fails these tests: {', '.join(failed)}" if (failed := failed_tests(tests)) else "passes all three tests"
@@ -87,6 +143,19 @@ def verdict(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> 
 def comparison_text(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> str:
     """The comparison, and what its best model says."""
     weights = dict.fromkeys(("w_aic", "w_loo"), "{:.2f}".format)
-    shown = table.rename_axis(None).to_string(float_format="{:.1f}".format, formatters=weights, na_rep="")
+    shown = (
+        table.drop(columns="learned", errors="ignore")
+        .rename_axis(None)
+        .to_string(float_format="{:.1f}".format, formatters=weights, na_rep="")
+    )
     heading = "Comparison, best first (d: behind the best; w: Akaike and stacking weights)"
-    return "\n".join([heading, shown.replace("<NA>", "    "), "", *verdict(table, best, tests), *findings(best)])
+    return "\n".join(
+        [
+            heading,
+            shown.replace("<NA>", "    "),
+            "",
+            *verdict(table, best, tests),
+            f"By {ranked(table)[0].index[0]} alone:",
+            *(f"  {line}" for line in findings(best)),
+        ]
+    )

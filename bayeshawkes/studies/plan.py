@@ -16,6 +16,8 @@ from ..processes.names import models_named
 from ..processes.protocol import Model
 from .windows import Windows
 
+# A window is a stub if its open time is under this share of a typical one's. The half hour after a 09:30 open is not.
+STUB_SHARE = 0.4
 METHODS = ("mle", "nuts", "both")
 POWER_LAWS = ("hbb15", "pl15", "hbb30", "pl30", "plx15")
 HOURLY = ("exp1", "exp2", "exp3", *POWER_LAWS)
@@ -23,15 +25,15 @@ DAILY = ("exp1", "exp2", "exp3", "exp4", *POWER_LAWS, "hbb15+constant", "pl15+co
 TWO_DAY = ("exp2", "exp3", "exp4", *POWER_LAWS)
 
 
-def paper_design(length: float) -> tuple[tuple[str, ...], Baseline | None]:
+def paper_design(length: float) -> tuple[tuple[str, ...], Baseline]:
     """The kernels and the baseline of the paper's study whose windows are nearest to this many seconds."""
     if length < DAY:
-        return HOURLY, ConstantBaseline() if length <= CONSTANT_UP_TO else None
+        return HOURLY, ConstantBaseline() if length <= CONSTANT_UP_TO else PiecewiseLinearBaseline.paper()
     return DAILY if length <= DAILY_FROM else TWO_DAY, PiecewiseLinearBaseline.paper()
 
 
 def choose_models(
-    kernels: str | Iterable[str] | Mapping[str, Model] | None, baseline: Baseline | None, length: float
+    kernels: str | Iterable[str] | Mapping[str, Model] | None, baseline: Baseline | str | None, length: float
 ) -> Mapping[str, Model]:
     if isinstance(kernels, Mapping):
         if baseline is not None:
@@ -41,8 +43,10 @@ def choose_models(
         if len({bool(getattr(model, "types", False)) for model in kernels.values()}) > 1:
             raise ValueError("A model with types also scores each event's type, so all must have types, or none.")
         return kernels
-    names, usual = paper_design(length)
-    return models_named(names if kernels is None else kernels, baseline or usual)
+    names, paper = paper_design(length)
+    if isinstance(baseline, str) and baseline != "paper":
+        raise ValueError(f"baseline must be a baseline such as ConstantBaseline(), or 'paper', not {baseline!r}.")
+    return models_named(names if kernels is None else kernels, paper if isinstance(baseline, str) else baseline)
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Plan:
     positions: bool
     lags: int
     seed: int
+    stub_share: float = STUB_SHARE
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..analysis.criticality import with_interval
 from ..display import card
 from ..events.cleaning import plural, spell_seconds
 from ..processes.baselines import PAPER_HOURS
@@ -58,16 +59,18 @@ class Study:
     def failures(self) -> pd.DataFrame:
         return self.fits.loc[self.fits["error"].notna(), ["instrument", "window_start", "kernel", "error"]]
 
-    def _chosen(self, kernel: str | None, instrument: str | None) -> np.ndarray:
-        chosen = np.ones(len(self.fits), bool)
+    def _chosen(self, kernel: str | None, instrument: str | None, stubs: bool = False) -> np.ndarray:
+        chosen = stubs | ~tables.stubs(self.fits).to_numpy()
         for column, value, known in (("kernel", kernel, self.kernels), ("instrument", instrument, self.instruments)):
             if value is not None and value not in known:
                 raise ValueError(f"The study has no {column} {value!r}: it has {', '.join(known[:20])}.")
             chosen &= value is None or (self.fits[column] == value).to_numpy()
         return chosen
 
-    def _rows(self, kernel: str | None, instrument: str | None, estimate: str | None) -> pd.DataFrame:
-        method, chosen = self.about["settings"]["method"], self._chosen(kernel, instrument)
+    def _rows(
+        self, kernel: str | None, instrument: str | None, estimate: str | None, stubs: bool = False
+    ) -> pd.DataFrame:
+        method, chosen = self.about["settings"]["method"], self._chosen(kernel, instrument, stubs)
         estimate = estimate or ("posterior" if method == "nuts" else "mle")
         if estimate not in (("mle",) if method == "mle" else ("mle", "posterior")):
             raise ValueError(f"estimate must be 'mle', or 'posterior' after sampling, not {estimate!r}.")
@@ -81,9 +84,13 @@ class Study:
 
     @cached_property
     def best(self) -> str:
-        """The kernel with the highest mean weight: by LOO where the study sampled, else by AIC."""
-        table = self.table()
-        return str(table["w_loo" if "w_loo" in table else "w"].fillna(0).idxmax())
+        """The kernel with the highest mean `weight`."""
+        return str(self.table()[self.weight].fillna(0).idxmax())
+
+    @property
+    def weight(self) -> str:
+        """The column that ranks the kernels: by LOO where the study sampled, unless a baseline is learned; else by AIC."""
+        return "w_loo" if "w_loo" in self.table() and "knot_seconds" not in self.fits else "w"
 
     def table(self, *, instrument: str | None = None, estimate: str | None = None) -> pd.DataFrame:
         """The comparison of kernels, as in the paper's Tables 1, 2 and 4."""
@@ -108,11 +115,16 @@ class Study:
         """Means over the days, with their standard errors, by the local hour at which a window starts."""
         return tables.profile(self._rows(kernel or self.best, instrument, estimate))
 
+    def variation(self, *, instrument: str | None = None, estimate: str | None = None) -> pd.DataFrame:
+        """By kernel: the mean `n`, and `between_sd`, how much it varies beyond the fits' noise, with a 90% interval."""
+        rows = self._rows(None, instrument, estimate)
+        return tables.variation(rows) if "n_se" in rows else pd.DataFrame()
+
     def series(
         self, kernel: str | None = None, *, instrument: str | None = None, estimate: str | None = None
     ) -> pd.DataFrame:
-        """One kernel's estimates and p-values, window by window."""
-        return tables.series(self._rows(kernel or self.best, instrument, estimate))
+        """One kernel's estimates and p-values, window by window, stubs included."""
+        return tables.series(self._rows(kernel or self.best, instrument, estimate, stubs=True))
 
     def knots(self, kernel: str | None = None, *, instrument: str | None = None) -> pd.DataFrame:
         """The fitted baseline at each knot of each window."""
@@ -148,6 +160,8 @@ class Study:
             types = {name: about["types"] for name, about in self.about["instruments"].items()}
             found["excitation"] = tables.excitation_table(self._rows(None, None, None), types)
         found |= {"series": self.series(), "qq": self.qq()}
+        if len(variation := self.variation()):
+            found["variation"] = variation
         if len(knots := self.knots()):
             found["knots"] = tables.knot_table(knots)
         return found | ({"failures": self.failures.set_index("kernel")} if len(self.failures) else {})
@@ -163,6 +177,10 @@ class Study:
         ]
         if skipped:
             lines.append(f"Skipped {plural(skipped, 'more window')} with under {settings['min_events']} events.")
+        if count := int(tables.stubs(self.fits).sum()) // len(self.kernels):
+            lines.append(
+                f"The means leave out {plural(count, 'stub')}, with under {settings['stub_share']:.0%} of the usual open time."
+            )
         return lines
 
     @property
@@ -184,7 +202,7 @@ class Study:
         """Which kernel won, if any window has a fit of them all."""
         if not (table := self.table())["compared"].max():
             return None
-        best, (rule, tail) = table.loc[self.best], ("LOO", "_loo") if "w_loo" in table else ("AIC", "")
+        best, (rule, tail) = table.loc[self.best], ("LOO", "_loo") if self.weight == "w_loo" else ("AIC", "")
         return (
             f"{self.best} is best by {rule}, with a mean weight of {best['w' + tail]:.2f}. It wins "
             f"{plural(int(best['N_max' + tail]), 'window')}, and its pass rate on all three tests "
@@ -192,14 +210,26 @@ class Study:
         )
 
     @property
+    def varies(self) -> str | None:
+        """How `n` varies between the windows, by the best kernel that has one."""
+        if (table := self.variation()).empty or (table := table.dropna()).empty:
+            return None
+        row = table.loc[name := self.table().loc[table.index, self.weight].fillna(0).idxmax()]
+        spread = with_interval(*row[["between_sd_lower", "between_sd", "between_sd_upper"]])
+        return (
+            f"By {name}, the mean n is {row['n']:.2f}, with a standard error of {row['n_se']:.2g}. Beyond the noise of "
+            f"the fits, its standard deviation between windows is {spread}."
+        )
+
+    @property
     def sentences(self) -> list[str]:
         """What was fitted, what was left out, and which kernel won."""
-        lines = [*self._scope(), *self.warnings, *filter(None, [self.verdict])]
+        lines = [*self._scope(), *self.warnings, *filter(None, [self.verdict, self.varies])]
         baselines = [model.get("baseline") or {} for model in self.about["settings"]["models"].values()]
         if any(baseline.get("hours") == list(PAPER_HOURS) for baseline in baselines):
             lines.append(
                 "The paper's knots are hours apart, so any faster change of the rate reads as slow excitation and "
-                "raises n. Compare with --baseline auto."
+                "raises n. Compare with the default baseline."
             )
         return lines
 

@@ -13,11 +13,12 @@ import numpy as np
 from ..events import Events
 from ..inference.convergence import Budget
 from ..processes.baselines import Baseline
+from ..processes.catalogue import model_from
 from ..processes.lengths import Length
 from ..processes.protocol import Model
 from ..progress import progress_bar
 from .executors import Opener, Pool, choose_pool, run_jobs
-from .folder import JOURNAL, TABLE, Journal, claim, open_journal
+from .folder import JOURNAL, TABLE, Journal, as_begun, claim, open_journal
 from .plan import Plan, choose_models
 from .results import Study
 from .windows import Windows
@@ -62,7 +63,7 @@ def study(
     step: Length | None = None,
     min_events: int = 200,
     kernels: str | Iterable[str] | Mapping[str, Model] | None = None,
-    baseline: Baseline | None = None,
+    baseline: Baseline | str | None = None,
     method: str = "mle",
     positions: bool = False,
     draws: int = Budget.draws,
@@ -85,7 +86,7 @@ def study(
         step: From one window's start to the next, for rolling windows.
         min_events: Windows with fewer are skipped, and counted.
         kernels: Names such as "exp2", or a dict of models by name. By default, the paper's for this length.
-        baseline: For named kernels. By default, the paper's for this length.
+        baseline: For named kernels. By default it is learned; "paper" is the paper's for this length.
         method: "mle"; or "nuts" or "both", which also sample. Tables show posterior medians for "nuts".
         positions: Also sample each event's place in its tick, where the clock biases a fit.
         draws, chains, retries: As in `sample`.
@@ -102,10 +103,11 @@ def study(
     windows = Windows.named(window, step, min_events)
     chosen = choose_models(kernels, baseline, windows.length)
     models = {name: model.describe() for name, model in chosen.items()}
-    work = Work(records, Plan(windows, models, method, Budget(draws, chains, retries, 1), positions, lags, seed))
+    plan = Plan(windows, models, method, Budget(draws, chains, retries, 1), positions, lags, seed)
+    work = Work(records, plan if out is None else as_begun(plan, Path(out).expanduser()))
     opener = choose_pool(workers, scheduler, executor, work.total)
-    for name, model in chosen.items():
-        work.check(name, model)
+    for name, model in work.plan.models.items():
+        work.check(name, model_from(model))
     scratch = tempfile.TemporaryDirectory(prefix="bayeshawkes-") if out is None else None
     folder = Path(scratch.name if scratch else str(out)).expanduser().absolute()
     begun_with = claim(folder, work.about()).get("versions", {}).get("bayeshawkes", VERSION)

@@ -7,16 +7,30 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ..analysis.residuals import LEVEL
 from ..analysis.sloppiness import group_timescales
 from ..arrays import Floats
+from ..inference.heterogeneity import between_sd
 
 P_VALUES = {"p_ks": "pKS", "p_ed": "pED", "p_lb": "pLB"}
 WINDOW = ["instrument", "window_start"]
 _ROW = ["record", "kernel"]
 SUFFIXES = ("_se", "_lower", "_median", "_upper")
-BOOKKEEPING = ("hour", "duration", "parameters", "loglik", "aic", "elpd_loo", "se_loo", "high_k", "r_hat", "ess_bulk")
+BOOKKEEPING = (
+    "hour",
+    "duration",
+    "parameters",
+    "loglik",
+    "aic",
+    "elpd_loo",
+    "se_loo",
+    "high_k",
+    "r_hat",
+    "ess_bulk",
+    "ess_tail",
+)
 RESIDUAL_EDGES = np.concatenate([np.geomspace(1e-4, 0.1, 16)[:-1], np.arange(1, 50) / 10, 5 * 1.05 ** np.arange(48)])
 """A row counts its residuals below, between and above these, so that those of many windows can be merged."""
 
@@ -28,7 +42,30 @@ def with_estimate(fits: pd.DataFrame, estimate: str) -> pd.DataFrame:
         passed = (fits[list(P_VALUES)] >= LEVEL).all(axis=1).astype(float).where(fits["error"].isna())
         return fits.assign(passed=passed)
     medians = {name.removesuffix("_median"): fits[name] for name in fits if name.endswith("_median")}
+    if "knot_seconds" in fits and "n_upper" in fits:
+        medians["n_se"] = (fits["n_upper"] - fits["n_lower"]) / (2 * ndtri(0.95))
     return fits.assign(**medians, passed=fits.get("passing_draws", np.nan))
+
+
+def stubs(fits: pd.DataFrame) -> pd.Series:
+    """Which rows are of windows with little open time, which stay out of the means."""
+    return fits["stub"].eq(True) if "stub" in fits else pd.Series(False, fits.index)
+
+
+def variation(fits: pd.DataFrame) -> pd.DataFrame:
+    """For each kernel, the mean of n, and its standard deviation between the windows beyond the noise of their fits."""
+    found = {}
+    for kernel, rows in fits.dropna(subset="n").groupby("kernel", sort=False):
+        sd, lower, upper = between_sd(rows["n"].to_numpy(), rows["n_se"].to_numpy(float) ** 2)
+        found[kernel] = {"windows": len(rows), "n": rows["n"].mean(), "n_se": _mean_error(rows), "between_sd": sd}
+        found[kernel] |= {"between_sd_lower": lower, "between_sd_upper": upper}
+    return pd.DataFrame.from_dict(found, orient="index").rename_axis("kernel")
+
+
+def _mean_error(rows: pd.DataFrame) -> float:
+    """Of the mean of n: from the windows' scatter, or from their own errors if that is more."""
+    errors = rows["n_se"][np.isfinite(rows["n_se"])]
+    return float(np.fmax(rows["n"].sem(), np.sqrt((errors**2).mean() / len(rows))))
 
 
 def _estimates(fits: pd.DataFrame) -> list[str]:
@@ -123,6 +160,8 @@ def profile(fits: pd.DataFrame) -> pd.DataFrame:
     names, failed = _estimates(fits), fits["error"].notna().groupby(fits["hour"]).sum()
     groups = fits[fits["error"].isna()].groupby("hour")[names]
     table = pd.concat([groups.mean(), groups.sem().add_suffix("_se")], axis=1)
+    if "knot_seconds" in fits and "n" in names:  # A few days can agree by chance, far within what their fits can tell.
+        table["n_se"] = pd.Series({hour: _mean_error(rows) for hour, rows in fits.dropna(subset="n").groupby("hour")})
     table = table[[name + tail for name in names for tail in ("", "_se")]]
     return pd.concat([groups.size().rename("windows"), failed.rename("failed"), table], axis=1).sort_index()
 
@@ -130,7 +169,7 @@ def profile(fits: pd.DataFrame) -> pd.DataFrame:
 def series(fits: pd.DataFrame) -> pd.DataFrame:
     names = [name + tail for name in _estimates(fits) for tail in ("", "_se", "_lower", "_upper")]
     kept = [name for name in names if name in fits and fits[name].notna().any()]
-    return fits.set_index("window_start")[["instrument", "window_end", *kept, "error"]]
+    return fits.set_index("window_start")[["instrument", "window_end", *kept, *["stub"] * ("stub" in fits), "error"]]
 
 
 def knot_values(fits: pd.DataFrame) -> pd.DataFrame:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ..arrays import Floats
 from ..events import Events
-from ..processes.days import HOUR, wall_seconds
+from ..processes.days import HOUR, open_seconds, wall_seconds
 from ..processes.protocol import Model
 from ..versions import versions
 from .plan import Plan, fingerprint
@@ -23,6 +24,12 @@ class Task(NamedTuple):
     """For each model, the columns that say which fit a row is."""
 
 
+def _typical(events: Events, edges: Floats) -> float:
+    """Half of the windows' open time is in those that have at least this much."""
+    lengths = np.diff(open_seconds(events, edges))[:, 0]
+    return float(np.quantile(lengths, 0.5, weights=lengths, method="inverted_cdf")) if lengths.any() else 0.0
+
+
 class Work:
     def __init__(self, records: Mapping[str, Events], plan: Plan) -> None:
         if any(model.get("types") for model in plan.models.values()):  # So that every window has the same types.
@@ -33,6 +40,7 @@ class Work:
         self.edges, self.skipped = zip(*map(plan.windows.cut, records.values()), strict=True)
         self.firsts = np.cumsum([0, *map(len, self.edges)])
         self.total = int(self.firsts[-1])
+        self.typical = {name: _typical(x, edges) for (name, x), edges in zip(records.items(), self.edges, strict=True)}
         if not self.total:
             few = f"none of the {sum(self.skipped):,} has {plan.windows.min_events} events (min_events, --min-events)"
             days = "no Tuesday or Wednesday has events on both that day and the next"
@@ -83,5 +91,6 @@ class Work:
         hour = round(float(wall_seconds(events, np.array([start]), 0.0)[0]), 3) / HOUR % 24
         window = {"instrument": name, "window_start": edges[0], "window_end": edges[1], "hour": round(hour, 9)}
         size = {"events": len(events), "duration": events.duration}
+        size |= {"stub": events.duration < self.plan.stub_share * self.typical[name]}
         labels = [window | {"kernel": kernel} | size for kernel in self.plan.models]
         return Task(number, Job(self.plan, name, start, events.to_plain()), labels)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
@@ -16,7 +16,7 @@ from ..analysis.sloppiness import effective_timescales
 from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import Search, bind, maximum, one_thread
-from ..inference.results import LONG, Fit, Posterior, Result, interval, rows
+from ..inference.results import LONG, Fit, Posterior, Result, interval, profile_range, rows
 from ..processes.catalogue import model_from
 from ..processes.days import HOUR, wall_seconds
 from ..processes.hawkes_process import HawkesProcess
@@ -65,6 +65,8 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
     row: Row = {"parameters": fit.n_parameters, "loglik": fit.loglik, "aic": fit.aic}
     row |= {name: value[0].item() for name, value in _quantities(fit, fit.draws()).items()}
     row |= {f"{name}_se": float(error) for name, error in rows(fit.errors).items() if name in row}
+    if fit.profile is not None:
+        row["n_lower"], row["n_upper"] = map(float, profile_range(fit.profile, fit.profile["n"], 0.9))
     residuals = next(fit.traces()).residuals
     series, process = {"": residuals}, fit.process
     if isinstance(process, TypedProcess):
@@ -77,7 +79,13 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
         tests = run_tests(each, np.arange(FIRST_LAG, FIRST_LAG + lags))
         row |= {f"p_{name}{suffix}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
     row["residual_counts"] = residual_counts(residuals)
-    if (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:
+    if process.latent:
+        baseline = process.latent.baseline
+        row |= {
+            "knot_seconds": list(baseline.knots or ()),
+            "features": json.dumps(list(map(asdict, baseline.features or ()))),
+        }
+    elif (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:
         wall = wall_seconds(fit.events, np.array(knots), 0.0) / HOUR
         row["knot_hours"] = (wall - wall[0] // 24 * 24).round(6).tolist()
     return row | {"params": _as_json(fit.params)}
@@ -97,6 +105,7 @@ def _posterior_columns(post: Posterior, lags: int) -> Row:
         "converged": post.converged and (post.spread or post).converged,
         "r_hat": max(post.convergence.r_hat.values(), default=np.nan),
         "ess_bulk": min(post.convergence.ess.values(), default=np.nan),
+        "ess_tail": min(post.convergence.ess_tail.values(), default=np.nan),
         "posterior_params": _as_json(post.params),
         "positions_sampled": post.spread is not None,
     }
@@ -104,14 +113,14 @@ def _posterior_columns(post: Posterior, lags: int) -> Row:
 
 def _row(job: Job, name: str, description: Mapping[str, Any], events: Events, search: Search) -> Row:
     plan, model = job.plan, model_from(description)
-    process = bind(model, events)
+    mle = maximum(model, bind(model, events), search)
     if plan.method == "mle":
-        return _fit_columns(maximum(model, process, search), plan.lags)
+        return _fit_columns(mle, plan.lags)
     from ..inference.positions import needs_positions, sample_positions
     from ..inference.sampling import posterior
 
     seed = int(sha256(repr((int(plan.seed), job.instrument, job.start, name)).encode()).hexdigest()[:15], 16)
-    post = posterior(model, process, search, plan.budget, seed)
+    post = posterior(mle, search, plan.budget, seed)
     if plan.positions and needs_positions(post):
         post = sample_positions(post, draws=plan.budget.draws, retries=plan.budget.retries, cores=1)
     return _fit_columns(post.mle, plan.lags) | _posterior_columns(post, plan.lags)

@@ -55,7 +55,7 @@ class Fitting:
         """Values that `space` can locate, from any of this process's."""
         return self.latent.started(values) if self.latent else values
 
-    def ahead(self, draws: Params, until: float) -> tuple[Any, Params]:
+    def carried_on(self, draws: Params, until: float) -> tuple[Any, Params]:
         """The model and these draws, for forecasts up to this time."""
         if self.latent is None:
             return self.model, draws

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...analysis.answer import Answer, answer
 from ...analysis.comparison import ranked
-from ...analysis.findings import failed_tests, findings
+from ...analysis.findings import answer_sentences, failed_tests, findings
 from ...analysis.needs import hawkes_process_of
 from ...analysis.sloppiness import group_timescales, sloppiness
 from ...events.cleaning import plural
@@ -65,7 +66,7 @@ def in_words(model: Any) -> str:
     if isinstance(model, Pooled):
         return f"{in_words(model.model)}, window by window"
     if not isinstance(model, Hawkes):
-        return "a hidden rate that drifts, with no self-excitation"
+        return "a hidden rate that drifts, in place of excitation"
     kernel, extras = (
         model.kernel,
         {"event types": model.types, "trade sizes": model.marks, "time of day": model.seasonal},
@@ -87,10 +88,10 @@ def _findings(result: Fit | Posterior) -> list[str]:
     return [sentence for sentence in findings(result) if sentence not in getattr(result, "warnings", ())]
 
 
-def _triggered(result: Fit | Posterior, summary: pd.DataFrame) -> tuple[float, float, float]:
+def _triggered(result: Fit | Posterior, found: Answer) -> tuple[float, float, float]:
     """The share of the events that are triggered, with its interval. Without types that is `n`."""
     if not isinstance(process := result.process, TypedProcess):
-        return bounds(summary, "n")
+        return found.n, found.lower, found.upper
     lower, median, upper = interval(
         result.draws()["excitation"].sum(-1) @ process.counts / len(result.events), PROB
     ).values()
@@ -98,11 +99,10 @@ def _triggered(result: Fit | Posterior, summary: pd.DataFrame) -> tuple[float, f
 
 
 def _share(results: Results) -> list[str]:
-    best, hawkes = next(iter(results)), self_exciting(results)
-    if not hawkes:
-        return ["None, by assumption.", *_findings(results[best])]
-    name, result = next(iter(hawkes.items()))
-    value, lower, upper = _triggered(result, summary := result.summary())
+    if (found := answer(results)) is None:
+        return ["None, by assumption.", *_findings(next(iter(results.values())))]
+    summary = (result := results[found.model[0]]).summary()
+    value, lower, upper = _triggered(result, found)
     share, low, high = (f"{x:.{int(upper - lower < 0.02 and upper > lower)}%}" for x in (value, lower, upper))
     lead = f"About {share} of the events are triggered by earlier events"
     if value >= 1:
@@ -111,16 +111,15 @@ def _share(results: Results) -> list[str]:
         lead += f" (90% interval {low} to {high})" if upper < 1 else f" (90% interval from {low} to all of them)"
     extrapolated = bounds(summary, "n")[0] - (within := bounds(summary, "n_window")[0])
     doubt = " That is doubtful: it counts excitation too slow for this record to show." * bool(extrapolated > DOUBTFUL)
-    lines = [f"{lead}, according to {name}.{doubt}"]
-    if name != best:
-        lines[0] = f"Perhaps none: the best model, {best}, explains the clustering by a hidden rate that drifts."
-        lines.append(f"{lead}, according to {name}, the best of the self-exciting models.{doubt}")
+    names = found.model[:1] if isinstance(result.process, TypedProcess) else found.model
+    lines = [f"{lead}, according to {', '.join(names)}.{doubt}", *answer_sentences(found, results)]
     meaning = "One event triggers n more on average."
     if isinstance(result.process, TypedProcess):
         meaning = "With types, n is not that share: it is the ratio of each generation of events to the one before."
     lines.append(f"{meaning} At n = 1 or above, a burst need never die out.")
     elsewhere = sloppiness(result).sentences if isinstance(result, Posterior) and has_sloppiness(result) else ()
-    lines += [sentence for sentence in _findings(result) if sentence not in elsewhere]
+    own = [x for x in _findings(result) if x not in (*elsewhere, *lines) and not x.startswith("The branching ratio n")]
+    lines += [f"By {found.model[0]} alone: {' '.join(own)}"] * bool(own)
     if isinstance(result, Fit) and extrapolated > 0.01:
         lines.append(f"Only {within:.2f} of n acts within the window; the rest is extrapolated.")
     return lines
@@ -223,7 +222,7 @@ def _tested(lines: list[str], tests: pd.DataFrame) -> list[str]:
 def _converged(results: Results) -> list[str]:
     sampled = {name: result for name, result in results.items() if isinstance(result, Posterior)}
     if not sampled:
-        return ["Nothing was sampled.", "These are point estimates, with intervals from the likelihood's curvature."]
+        return ["Nothing was sampled.", "These are point estimates, with intervals from the likelihood."]
     if failed := unconverged(results):
         return ["No.", *failed, "Do not rely on those models' numbers; sample again with more draws."]
     name, first = next(iter(sampled.items()))

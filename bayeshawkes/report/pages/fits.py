@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from ...analysis.answer import FIRM_WIDTH, answer
 from ...analysis.comparison import compare, ranked
 from ...analysis.excitation import type_tests
 from ...analysis.findings import failed_tests
@@ -25,7 +26,7 @@ from ..plots.kernels import plot_branching, plot_kernel, plot_sloppiness, plot_t
 from ..plots.matrix import plot_excitation
 from ..plots.residuals import plot_autocorrelation, plot_pvalues, plot_qq
 from ..plots.variation import plot_pooled, plot_seasonal
-from ..rounding import rounded, significant, with_error
+from ..rounding import duration, rounded, significant, with_error
 from .answers import Results, answers, has_sloppiness, in_words, self_exciting, unconverged
 from .extras import cleaning_section
 
@@ -39,6 +40,9 @@ MEANINGS = {
     "epsilon": "exponent, less 1",
     "excitation": "events triggered",
     "level": "a day's factor",
+    "drift": "baseline's drift",
+    "shape_size": "baseline's shape",
+    "level_step": "baseline's step",
     "factor": "time-of-day factor",
     "season": "hourly factor",
     "size_exponent": "power of a trade's size",
@@ -88,8 +92,35 @@ def _comparison(scores: pd.DataFrame) -> Section:
         cells["stacking weight"], cells["unreliable terms"] = formatted(scores["w_loo"], ".2f"), scores["high_k"]
         cells["converged"] = scores["converged"].astype(object).map({True: "yes", False: "NO"})
         caption += " LOO leaves out one event's term at a time, while that event stays in later events' history."
+        caption += " It favours a learned baseline, which has seen those events, so AIC ranks." * ("learned" in scores)
     drawn = picture("Distance from the best model", "Zero is the best by each score.", plot_comparison, scores)
     return Section("Comparison of the models", pictures=[drawn], tables=[table("Scores", caption, cells)])
+
+
+def _answer_tables(results: Results, others: pd.DataFrame | None) -> Iterator[Table]:
+    if (found := answer(results)) is None:
+        return
+    caption = f"With 90% intervals. A part is firm if its interval is at most {FIRM_WIDTH:g} wide."
+    yield table("The branching ratio by lag", caption, found.table, ["firm"])
+    if others is not None:
+        cells = others.assign(**{name: formatted(others[name], ".2f") for name in ("n", "lower", "upper")})
+        yield table("Under other choices", "By maximum likelihood, with 90% intervals.", cells, ["kernel"])
+    if len(features := results[found.model[0]].features):
+        times = (
+            features.pop("timestamp").map("{:%Y-%m-%d %H:%M:%S}".format)
+            if "timestamp" in features
+            else formatted(features["time"], ",.0f") + " s"
+        )
+        cells = pd.DataFrame(
+            {"kind": features["kind"], "duration": features["duration"].map(lambda x: duration(x) if x else "")}
+        )
+        cells["factor"] = features["size"].map(significant, digits=2)
+        yield table(
+            "Sharp features of the baseline",
+            "They do not count as excitation.",
+            cells.set_axis(times.rename("time")),
+            ["kind"],
+        )
 
 
 def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
@@ -126,7 +157,7 @@ def _model_pictures(results: Results) -> Iterator[Picture | None]:
     yield picture(f"A close-up: {name}", "The rate that the model expects, given the past.", plot_intensity, best)
     for name, result in results.items():
         if isinstance(result.process, DrivenProcess):
-            caption = "The drifting rate that would explain the events with no self-excitation."
+            caption = "The drifting rate that would explain the events in place of excitation."
             yield picture(f"The hidden rate: {name}", caption, plot_hidden_rate, result)
 
 
@@ -186,8 +217,14 @@ def _subject(events: Events) -> str:
     return f"{plural(len(events), 'event')} in {spell_seconds(events.duration)} of open time{start}."
 
 
-def fits_page(results: Results, comparison: pd.DataFrame | None, lags: int, records: Mapping[str, Events]) -> Page:
-    """`records` stand in for the results' own events in the account of the cleaning."""
+def fits_page(
+    results: Results,
+    comparison: pd.DataFrame | None,
+    lags: int,
+    records: Mapping[str, Events],
+    others: pd.DataFrame | None,
+) -> Page:
+    """`records` stand in for the results' own events in the account of the cleaning. `others` are `alternatives`."""
     if comparison is None:
         # One model needs no LOO to come first.
         comparison = compare({k: getattr(x, "mle", x) for k, x in results.items()} if len(results) == 1 else results)
@@ -198,6 +235,7 @@ def fits_page(results: Results, comparison: pd.DataFrame | None, lags: int, reco
     first, events = scores.index[0], results[scores.index[0]].events
     tests = {name: residual_tests(x, lags=lags, draws=affordable(events, DRAWS)) for name, x in results.items()}
     sections = [
+        Section("The answer", tables=list(_answer_tables(results, others))),
         Section("What the models see", pictures=list(_model_pictures(results))),
         *([_comparison(scores)] if len(results) > 1 else []),
         _tests(results, tests, lags),
@@ -212,4 +250,4 @@ def fits_page(results: Results, comparison: pd.DataFrame | None, lags: int, reco
         facts["Seed of the cleaning"] = str(events.cleaning.seed)
     found = answers(results, scores, tests[first])
     glossary = {name: in_words(result.model) for name, result in results.items()}
-    return Page("Self-excitation", _subject(events), found, sections, unconverged(results), glossary, facts)
+    return Page("Self-excitation", _subject(events), found, sections, unconverged(results), glossary, facts, leading=2)

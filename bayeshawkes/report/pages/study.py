@@ -9,6 +9,7 @@ from ...events import Events
 from ...events.cleaning import plural
 from ...processes.catalogue import model_from
 from ...studies.results import Study
+from ...studies.tables import stubs
 from ..page import Page, Picture, Section, Table, formatted, picture, table
 from ..plots.comparison import plot_comparison
 from ..plots.residuals import plot_pvalues, plot_qq
@@ -27,7 +28,7 @@ def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
     if "n" not in kernels or kernels["n"].isna().all():
         return ["None, by assumption: no self-exciting model has a fit."]
     name = kernels.dropna(subset="n")[weight].fillna(0).idxmax()
-    n = study.series(name)["n"].dropna()
+    n = (series := study.series(name)).loc[~stubs(series).to_numpy(), "n"].dropna()
     many = len(n) >= MANY_WINDOWS
     spread = n.quantile([0.5, 0.05, 0.95] if many else [0.5, 0, 1])
     lead = f"{n.median():.0%} of the events are triggered by earlier events"
@@ -39,12 +40,13 @@ def _share(study: Study, kernels: pd.DataFrame, weight: str) -> list[str]:
         lines += [
             f"One event triggers n more on average. The median n is {median}, and {'nine in ten' if many else 'all'} "
             f"of the windows lie between {low} and {high}, which includes the noise of each fit.",
-            f"The mean n is {with_error(n.mean(), n.sem())}, if the windows are independent.",
+            study.varies or f"The mean n is {with_error(n.mean(), n.sem())}, if the windows are independent.",
             f"At n = 1 or above, a burst need never die out: {(n >= 1).sum() or 'none'} of the {len(n):,} windows.",
         ]
-    lines.append("Any change of the rate within a window that the baseline cannot follow also counts as triggered.")
+    if "knot_seconds" not in study.fits:
+        lines.append("Any change of the rate within a window that the baseline cannot follow also counts as triggered.")
     if name != study.best:
-        lines.insert(0, f"Perhaps none: the best model, {study.best}, has no self-excitation.")
+        lines.append(f"{study.best} fits better, with a hidden rate that drifts in place of excitation.")
     return lines
 
 
@@ -68,7 +70,7 @@ def _answers(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, list
     kernels = tables["kernels"]
     if (verdict := study.verdict) is None:
         return {QUESTIONS[2]: ["None: no window has a fit of every kernel."]}
-    weight, passed = "w_loo" if "w_loo" in kernels else "w", kernels.loc[study.best, "passed"]
+    weight, passed = study.weight, kernels.loc[study.best, "passed"]
     winner, others = [verdict], kernels[weight].drop(study.best).dropna()
     if len(others):
         winner.append(f"Next is {others.idxmax()}, with {others.max():.2f}; in each window the weights add up to 1.")
@@ -151,7 +153,7 @@ def _priors(study: Study) -> Section:
 def study_page(study: Study, records: Mapping[str, Events]) -> Page:
     """`records`, if any, add figures to the study's own account of the cleaning."""
     tables, alerts, settings = study.tables(), study.warnings, study.about["settings"]
-    subject = " ".join(line for line in study.sentences if line not in (*alerts, study.verdict))
+    subject = " ".join(line for line in study.sentences if line not in (*alerts, study.verdict, study.varies))
 
     def per_quantity(plot: Callable, caption: str) -> list:
         return [

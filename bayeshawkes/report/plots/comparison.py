@@ -17,7 +17,7 @@ def _weights(study: Study, ax: Axes | None, instrument: str | None) -> Axes:
     if not table["compared"].max():
         raise NothingToPlot("No window has a fit of every kernel.")
     rules = {name: rule for name, rule in {"w_loo": "by LOO", "w": "by AIC"}.items() if name in table}
-    table, height = table.sort_values(next(iter(rules)), ascending=False), 0.8 / len(rules)
+    table, height = table.sort_values(study.weight, ascending=False), 0.8 / len(rules)
     ax = axes(ax, "mean weight over the windows (higher is better)")
     for number, (name, rule) in enumerate(rules.items()):
         places = np.arange(len(table)) + (number + 0.5) * height - 0.4

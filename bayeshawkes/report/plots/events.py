@@ -26,10 +26,11 @@ from .canvas import (
     expect,
     finish,
     line_style,
+    point_style,
     time_axis,
 )
 
-POINTS, BINS, DRAWS = 400, 150, 60
+POINTS, BINS, DRAWS, HEADROOM = 400, 150, 60, 1.5
 SHOWN_EVENTS, MOST_MARKED = 120, 2000
 
 
@@ -72,7 +73,10 @@ def _observed_rate(ax: Axes, events: Events) -> None:
 
 
 def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
-    """The observed rate over the whole record, and the baseline: the part of it that no event triggered."""
+    """The observed rate over the whole record, and the baseline: the part of it that no event triggered.
+
+    Marks along the top show a learned baseline's sharp features.
+    """
     process = hawkes_process_of(result, "plot_baseline")
     rates, pieces = process.inputs(process.own(result.draws(200)))[0], process.layout.pieces
     ends = edge_rates(pieces, rates.reshape(len(rates), process.targets, -1).sum(1))
@@ -85,7 +89,19 @@ def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     lower, median, upper = curves
     places = time_axis(ax, result.events, np.insert(times, breaks, times[breaks]))
     band(ax, places, lower, median, upper, f"baseline: {estimate_label(result)}")
-    ax.set_ylim(bottom=0)
+    # A sharp feature may be hundreds of times as high as all else.
+    ax.set_ylim(0, min(ax.get_ylim()[1], HEADROOM * np.nanmax(ax.lines[0].get_ydata())))
+    for number, (kind, found) in enumerate(result.features.groupby("kind"), start=1):
+        places, heights = time_axis(ax, result.events, found["time"].to_numpy()), np.full(len(found), 0.97)
+        ax.plot(
+            places,
+            heights,
+            ls="",
+            label=kind,
+            transform=ax.get_xaxis_transform(),
+            clip_on=False,
+            **point_style(number, 5),
+        )
     return finish(ax, result)
 
 

@@ -82,10 +82,10 @@ def plot_profile(
     return finish(ax)
 
 
-def _intervals(table: pd.DataFrame, name: str, sampled: bool) -> Any:
-    """The posterior's 90% intervals, or the normal ones of the estimates; for a timescale, normal in its log."""
+def _intervals(table: pd.DataFrame, name: str, stored: bool) -> Any:
+    """The `stored` 90% intervals, of a posterior or a profile; or else the normal ones of the estimates; for a timescale, normal in its log."""
     value = table[name]
-    if sampled and f"{name}_lower" in table:
+    if stored and f"{name}_lower" in table:
         return whiskers(table[f"{name}_lower"], value, table[f"{name}_upper"])
     if f"{name}_se" not in table:
         return None
@@ -108,7 +108,7 @@ def plot_series(
     """
     expect(study, Study, "plot_series", "a study")
     table = study.series(kernel, instrument=instrument)
-    columns, sampled = _columns(table, quantity), study.about["settings"]["method"] == "nuts"
+    columns, stored = _columns(table, quantity), study.about["settings"]["method"] != "both"
     curves = [(name, name, table) for name in columns]
     if 1 < table["instrument"].nunique() <= len(COLOURS) and (quantity == "n" or len(columns) == 1):
         curves = [(str(label), columns[0], own) for label, own in table.groupby("instrument", sort=False)]
@@ -120,7 +120,7 @@ def plot_series(
     # The points set the scale, which one flat fit's interval would otherwise take over.
     low, high = ax.get_ylim()
     for line, (_, name, own) in zip(ax.lines[-len(curves) :], curves, strict=True) if few else ():
-        if (reach := _intervals(own, name, sampled)) is not None:
+        if (reach := _intervals(own, name, stored)) is not None:
             ax.errorbar(line.get_xdata(), own[name], reach, fmt="none", color=line.get_color(), lw=0.8, alpha=0.7)
     high = high if quantity.startswith("tau") else min(ax.get_ylim()[1], 1.6 * high)
     linear = (-0.02, 1.02) if quantity.startswith("p_") else (min(table[columns].min(axis=None), 0), 1.05 * high)
@@ -134,7 +134,7 @@ def plot_knots(
     """Tukey's box plot of the fitted baseline at each knot, over the windows."""
     expect(study, Study, "plot_knots", "a study")
     if (knots := study.knots(kernel, instrument=instrument)).empty:
-        raise NothingToPlot("This kernel's baseline is constant, so it has no knots.")
+        raise NothingToPlot("This kernel's baseline has no knots that the windows share.")
     names, ax = knot_table(knots).index, axes(ax, "knot (hours from the window's first midnight)", quantity_label("mu"))
     values = list(map(knots.groupby("knot")["mu"].get_group, names))
     ax.boxplot(values, medianprops={"color": BLUE, "linewidth": 2}, flierprops={"markersize": 3}, manage_ticks=False)

@@ -1,0 +1,43 @@
+"""How the branching ratio moves under the other choices that one could defend."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from ..events import Events
+from ..events.ties import with_other_ties
+from ..inference.optimize import Search, bind, maximum
+from ..inference.results import Fit, Posterior
+from ..processes.baselines import ConstantBaseline, PiecewiseLinearBaseline
+from ..processes.hawkes import Hawkes
+from ..processes.kernels import PowerLaw
+from ..processes.pooled import Pooled
+from ..processes.protocol import Model
+from .answer import close_kernels
+
+
+def _choices(model: Model, events: Events) -> Iterator[tuple[str, Model, Events]]:
+    yield "as fitted", model, events
+    yield "constant baseline", model.with_baseline(ConstantBaseline()), events
+    yield "the paper's knots", model.with_baseline(PiecewiseLinearBaseline.paper()), events
+    if other := with_other_ties(events):
+        yield "equal stamps " + ("merged" if len(other) < len(events) else "kept apart"), model, other
+    hawkes = model.model if isinstance(model, Pooled) else model
+    if isinstance(hawkes, Hawkes) and not hawkes.kernel.power_law:
+        law = replace(hawkes, kernel=PowerLaw(), fixed={}, priors={})
+        yield "a power law", replace(model, model=law) if isinstance(model, Pooled) else law, events
+
+
+def alternatives(results: Mapping[str, Fit | Posterior], search: Search) -> pd.DataFrame | None:
+    """Maximum-likelihood fits of the best Hawkes model, each with one choice changed; `search` is that of the results."""
+    if not (close := close_kernels(results)):
+        return None
+    best, table = next(iter(close.values())), {}
+    for label, model, events in _choices(best.model, best.events):
+        known = [getattr(x, "mle", x) for x in results.values() if x.model == model and events is best.events]
+        own = search if events is best.events else Search(search.cores)
+        fit = known[0] if known else maximum(model, bind(model, events), own)
+        row = fit.summary().loc["n"]
+        table[label] = {"kernel": model.name, "n": row["estimate"], "lower": row["lower"], "upper": row["upper"]}
+    return pd.DataFrame.from_dict(table, orient="index").rename_axis("choice")

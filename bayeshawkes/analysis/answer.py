@@ -1,0 +1,148 @@
+"""The one branching ratio to quote, over all the kernels that fit about equally well, and its split by lag."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from ..arrays import Floats
+from ..display import card
+from ..events.cleaning import spell_seconds
+from ..inference.results import Fit, Posterior, interval, profile_range, rows
+from ..processes.hawkes_process import HawkesProcess
+from ..processes.parameters import Params, join, split
+from ..processes.scales import CLOCK_TICKS
+from .criticality import with_interval
+
+# A kernel counts if its AIC is within this of the best. One with a spare term is at most 4 behind, so it always does.
+CLOSE_AIC = 6.0
+# A part is firm if its interval is at most this wide. Up to `NEGLIGIBLE`, a branching ratio is as good as none.
+FIRM_WIDTH, NEGLIGIBLE = 0.1, 0.05
+LAGS = ("clock", "under 1 s", "under 1 min", "slower")
+PROB = 0.9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer:
+    """The branching ratio `n`, with its 90% interval. `model` names the kernels behind it, best first."""
+
+    n: float
+    lower: float
+    upper: float
+    by_lag: pd.DataFrame
+    """The part of `n` that acts `from` one lag `to` the next, in seconds, with its interval, and whether it is `firm`."""
+    model: tuple[str, ...]
+
+    @property
+    def sentences(self) -> list[str]:
+        lines = [
+            f"The branching ratio n is {with_interval(self.lower, self.n, self.upper)}, by {', '.join(self.model)}."
+        ]
+        if self.upper < NEGLIGIBLE:
+            return [*lines, "There is no self-excitation to speak of."]
+        if self.lower < NEGLIGIBLE / 2:
+            lines.append("That may be none at all.")
+        parts = self.by_lag[self.by_lag["to"] > self.by_lag["from"]]
+        if (clock := self.by_lag.loc["clock"])["n"] >= 0.005:
+            lines.append(
+                f"Of it, {clock['n']:.2f} acts within {spell_seconds(clock['to'])}, where the treatment of the stamps "
+                "shapes the fit."
+            )
+        if parts["firm"].all():
+            return [*lines, "Its part at each lag is firm."]
+        firm, loose = parts[parts["firm"] & (parts["n"] >= 0.005)], parts[~parts["firm"]]
+        lines += [f"Firm: {_listed(firm)}."] * (len(firm) > 0)
+        why = " Slow excitation is hard to tell from a drift of the baseline." * (loose["to"].max() > 1)
+        return [*lines, f"Not firm: {_listed(loose)}.{why}"]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`by_lag` as it is shown."""
+        parts = self.by_lag[self.by_lag["to"] > self.by_lag["from"]]
+        cells = (
+            parts[["n", "lower", "upper"]]
+            .map("{:.2f}".format)
+            .assign(firm=parts["firm"].map({True: "yes", False: "no"}))
+        )
+        return cells.set_axis(pd.Index([_lags(*x) for x in parts[["from", "to"]].to_numpy()], name="lag"))
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.sentences, self.table.rename_axis(None).to_string()])
+
+    def _repr_html_(self) -> str:
+        heading, *rest = self.sentences
+        return card(heading, *rest, self.table)
+
+
+def _lags(first: float, last: float) -> str:
+    if last == np.inf:
+        return f"over {spell_seconds(first)}"
+    return f"{spell_seconds(first)} to {spell_seconds(last)}" if first else f"under {spell_seconds(last)}"
+
+
+def _listed(parts: pd.DataFrame) -> str:
+    return "; ".join(
+        f"{x['lower']:.2f} to {x['upper']:.2f} at lags {'of ' * (0 < x['from'] < x['to'] < np.inf)}{_lags(x['from'], x['to'])}"
+        for _, x in parts.iterrows()
+    )
+
+
+def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:
+    """`n`, and then its part between each two edges; (draws, 1 + parts). With types, by an average event's kernel."""
+    branching, tau = process.mean_terms(process.own({"mu": np.ones((len(draws["n"]), 1))} | draws), process.data, np)
+    masses = -np.diff((branching[..., None] * np.exp(-edges / tau[..., None])).sum(-2)).round(15)
+    shares = np.maximum(masses, 0) / np.maximum(masses.sum(-1, keepdims=True), 1e-300)
+    return np.asarray(draws["n"])[:, None] * np.column_stack([np.ones(len(shares)), shares])
+
+
+def _estimate(result: Fit | Posterior, edges: Floats) -> Floats:
+    """(lower, middle, upper) of each of the `_parts`."""
+    process = result.process
+    assert isinstance(process, HawkesProcess)
+    lower, middle, upper = interval(_parts(process, result.draws(), edges), PROB).values()
+    middle[1:] *= middle[0] / max(middle[1:].sum(), 1e-300)
+    if isinstance(result, Fit):
+        # Each part moves with n along its profile, and also by the errors of the kernel's other parameters.
+        reach = 1.645 * _errors(result, process, edges)
+        lower, upper = np.maximum(middle - reach, 0), middle + reach
+        if result.profile is not None:
+            least, most = profile_range(result.profile, _parts(process, result.profile, edges), PROB)
+            lower, upper = np.minimum(lower, least), np.maximum(upper, most)
+        lower[0], upper[0] = result.summary(PROB).loc["n", ["lower", "upper"]].fillna(middle[0])
+    return np.array([np.minimum(lower, middle), middle, np.clip(upper, middle, upper[0])])
+
+
+def _errors(fit: Fit, process: HawkesProcess, edges: Floats) -> Floats:
+    """The standard errors of the `_parts`, by the delta method."""
+    shapes = {name: np.shape(x) for name, x in fit.params.items() if name not in ("mu", "level")}
+    point = join(fit.params, shapes)
+    steps = 1e-6 * (np.abs(point) + 1e-6 * (point == 0))
+    around = _parts(process, split(point + np.eye(len(point) + 1, len(point)) * steps, shapes), edges)
+    slopes, names = (around[:-1] - around[-1]) / steps[:, None], list(rows({x: fit.params[x] for x in shapes}))
+    return np.sqrt(np.maximum(np.einsum("ip,ij,jp->p", slopes, fit.covariance.loc[names, names], slopes), 0))
+
+
+def close_kernels(results: Mapping[str, Fit | Posterior]) -> dict[str, Fit | Posterior]:
+    """The Hawkes models that fit about as well as the best of them, best first."""
+    hawkes = sorted((x for x in results.items() if isinstance(x[1].process, HawkesProcess)), key=lambda x: x[1].aic)
+    return {name: result for name, result in hawkes if result.aic <= hawkes[0][1].aic + CLOSE_AIC}
+
+
+def answer(results: Mapping[str, Fit | Posterior]) -> Answer | None:
+    """The mean of the close kernels' estimates by Akaike weight, and the interval that covers all of theirs.
+
+    Kernels that fit equally well can differ by far more than their own errors, and the data does not choose among them.
+    There is no answer without a Hawkes model.
+    """
+    if not (close := close_kernels(results)):
+        return None
+    reach = CLOCK_TICKS * next(iter(close.values())).events.resolution
+    edges = np.array([0, reach, max(reach, 1), max(reach, 60), np.inf])
+    estimates = np.array([_estimate(result, edges) for result in close.values()])
+    middle = softmax([-result.aic / 2 for result in close.values()]) @ estimates[:, 1]
+    lower, upper = estimates[:, 0].min(0), estimates[:, 2].max(0)
+    columns = {"from": edges[:-1], "to": edges[1:], "n": middle[1:], "lower": lower[1:], "upper": upper[1:]}
+    by_lag = pd.DataFrame(columns | {"firm": (upper - lower)[1:] <= FIRM_WIDTH}, pd.Index(LAGS, name="lag"))
+    return Answer(float(middle[0]), float(lower[0]), float(upper[0]), by_lag, tuple(close))

@@ -1,0 +1,1 @@
+"""The whole job as one call: fit, test, compare and answer."""
