@@ -30,7 +30,7 @@ def _choices(model: Model, events: Events) -> Iterator[tuple[str, Model, Events]
 
 
 def alternatives(results: Mapping[str, Fit | Posterior], search: Search) -> pd.DataFrame | None:
-    """Maximum-likelihood fits of the best Hawkes model, each with one choice changed; `search` is that of the results."""
+    """Maximum-likelihood fits of the best Hawkes model, each with one choice changed. `search` is the results'."""
     if not (close := close_kernels(results)):
         return None
     best, table = next(iter(close.values())), {}

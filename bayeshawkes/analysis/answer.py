@@ -32,7 +32,7 @@ class Answer:
     lower: float
     upper: float
     by_lag: pd.DataFrame
-    """The part of `n` that acts `from` one lag `to` the next, in seconds, with its interval, and whether it is `firm`."""
+    """The part of `n` that acts `from` one lag `to` the next, in seconds; its interval; and whether it is `firm`."""
     model: tuple[str, ...]
 
     @property
@@ -53,8 +53,8 @@ class Answer:
         if parts["firm"].all():
             return [*lines, "Its part at each lag is firm."]
         firm, loose = parts[parts["firm"] & (parts["n"] >= 0.005)], parts[~parts["firm"]]
-        lines += [f"Firm: {_listed(firm)}."] * (len(firm) > 0)
-        why = " Slow excitation is hard to tell from a drift of the baseline." * (loose["to"].max() > 1)
+        lines += [f"Firm, by lag: {_listed(firm)}."] * (len(firm) > 0)
+        why = " Slow excitation is hard to tell from a drift of the baseline." * bool(loose["to"].max() > 1)
         return [*lines, f"Not firm: {_listed(loose)}.{why}"]
 
     @property
@@ -83,10 +83,7 @@ def _lags(first: float, last: float) -> str:
 
 
 def _listed(parts: pd.DataFrame) -> str:
-    return "; ".join(
-        f"{x['lower']:.2f} to {x['upper']:.2f} at lags {'of ' * (0 < x['from'] < x['to'] < np.inf)}{_lags(x['from'], x['to'])}"
-        for _, x in parts.iterrows()
-    )
+    return "; ".join(f"{_lags(x['from'], x['to'])}, {x['lower']:.2f} to {x['upper']:.2f}" for _, x in parts.iterrows())
 
 
 def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:

@@ -107,7 +107,8 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
 def ranked(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """A comparison in the order to report it, and the criterion by which its first model leads.
 
-    Posteriors are ranked by LOO, unless a baseline is learned. A point estimate among them leads only if it has the best AIC of all.
+    Posteriors are ranked by LOO, unless a baseline is learned. A point estimate among them leads only if it has the
+    best AIC of all.
     """
     learned = "learned" in table and table["aic"].notna().all()
     if learned or "d_loo" not in table or np.isnan(table.loc[table["aic"].fillna(np.inf).idxmin(), "d_loo"]):

@@ -74,5 +74,5 @@ def chosen_baseline(args: argparse.Namespace, span: float) -> "Baseline | None":
         return bh.PiecewiseLinearBaseline(hours=args.knots)
     if args.spacing is not None:
         return bh.SpanBaseline(args.spacing).for_span(span)
-    named = {"constant": bh.ConstantBaseline, "paper": bh.PiecewiseLinearBaseline.paper, "span": bh.SpanBaseline}
-    return named[args.baseline]() if args.baseline in named else None
+    named: dict[str, Baseline] = {"constant": bh.ConstantBaseline(), "span": bh.SpanBaseline()}
+    return (named | {"paper": bh.PiecewiseLinearBaseline.paper()}).get(args.baseline)

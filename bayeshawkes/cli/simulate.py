@@ -120,7 +120,9 @@ def simulate(args: argparse.Namespace) -> int:
     elif args.duration is not None or _given(args):
         raise ValueError("A saved --fit brings its own hours and parameters, so give no --duration or parameter.")
     else:
-        result = bh.load(args.fit)
+        from ..inference.storage import load
+
+        result = load(args.fit)
         model, params = result.resolved, result.params
         events = bh.simulate(model, params, like=result.events, seed=args.seed)
     about = {"kernel": model.name, "params": params, "duration": events.duration, "events": len(events)}

@@ -1,10 +1,11 @@
 """The same record under the other treatment of equal stamps."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from .clock import Trades, in_order, merge_fills, separated, spread
+from .clock import SECOND, Trades, in_order, merge_fills, separated, spread
 from .events import Events
 
 
@@ -12,7 +13,7 @@ def with_other_ties(events: Events) -> Events | None:
     """With merged fills as events of their own, or else with equal stamps merged. None where that changes nothing."""
     if not events.resolution:
         return None
-    marks = (None if x is None else x.copy() for x in (events.sides, events.sizes, events.types))
+    marks: Any = (None if x is None else x.copy() for x in (events.sides, events.sizes, events.types))
     trades = Trades(np.floor(events.times / events.resolution).astype(np.int64), *marks)
     if events.fills is None:
         trades = merge_fills(in_order(trades))
@@ -22,7 +23,7 @@ def with_other_ties(events: Events) -> Events | None:
     if len(trades) == len(events):
         return None
     first, seed = int(trades.stamps[0]), events.cleaning.seed if events.cleaning else 0
-    times = (separated(spread(trades, first, 10**9, seed)) + first) * events.resolution
+    times = (separated(spread(trades, first, 1, seed) * SECOND) + first) * events.resolution
     # A window's edge may cut a tick.
     segments = events.segments[
         np.searchsorted(events.segments[:, 1], trades.stamps * events.resolution, "right").clip(

@@ -30,7 +30,7 @@ def between_sd(estimates: Floats, variances: Floats) -> tuple[float, float, floa
 
 
 def without_noise(fit: Fit) -> Fit:
-    """A pooled fit, whose windows are fitted apart, with `n_spread` less their noise. Any other fit is left as it is."""
+    """A pooled fit, whose windows are fitted apart, with `n_spread` less their noise. Others stay as they are."""
     if "window_n" not in fit.params:
         return fit
     estimates = fit.params["window_n"]

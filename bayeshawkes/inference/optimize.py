@@ -128,7 +128,7 @@ def _fit_at(model: Model, process: Process, method: str, objective: Objective, p
 
 
 def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool = True) -> Fit:
-    """With the profile of `n`, if the baseline is learned and `n` is free. Its error is then that of the 90% interval."""
+    """With the profile of `n`, if that is free beside a learned baseline. Its error is then its interval's."""
     process = fit.process
     if not (isinstance(process, HawkesProcess) and process.latent and process.has_free_n):
         return fit

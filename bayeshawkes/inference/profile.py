@@ -22,8 +22,8 @@ from ..processes.typed_priors import WEIGHTS
 from .climbing import Objective, Optimum, scout
 from .graphs import Density
 
-END, NEAR_END = float(ndtri(0.95)), 0.12
-MOST_STEPS, SLOPE, REFUND = 8, 0.03, 2.0
+END, NEAR_END = float(ndtri(0.95)), 0.2
+MOST_STEPS, SLOPE, REFUND = 8, 0.06, 2.0
 LEAST_N, MOST_N, LEAST_WEIGHT = 1e-4, 10.0, 1e-3
 
 

@@ -234,7 +234,8 @@ class Fit(Result):
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         return [
             f"{self.resolved}: {self.method.upper()} on {len(self.events):,} events",
-            f"{'marginal ' * bool(self.process.latent)}log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, {self.n_parameters} free parameters; 90% intervals",
+            f"{'marginal ' * bool(self.process.latent)}log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, "
+            f"{self.n_parameters} free parameters; 90% intervals",
         ], self.summary()
 
 

@@ -21,7 +21,7 @@ type Progress = Callable[[float], None]
 # Each run's (multiple of the draws, tuning steps, target acceptance, greatest tree depth). The first suits the
 # posterior: three long steps cross a small Gaussian one, and one far from Gaussian needs short steps.
 GAUSSIAN_RUN, PLAIN_RUN, SLOPPY_RUN = (1, 150, 0.7, 2), (1, 150, 0.8, 10), (1, 200, 0.93, 10)
-LEARNED_RUN = (1, 200, 0.85, 10)
+LEARNED_RUN = (1, 200, 0.92, 10)
 GAUSSIAN_MISFIT, PLAIN_MISFIT, SMALL = 0.5, 0.75, 8
 RETRIES = ((1, 300, 0.95, 10), (2, 400, 0.98, 10), (4, 500, 0.99, 10), (8, 600, 0.995, 10))
 

@@ -97,7 +97,7 @@ class Described:
 
     def _described(self) -> dict[str, Any]:
         return {
-            "baseline": self.baseline and {"kind": type(self.baseline).__name__, **asdict(self.baseline)},
+            "baseline": self.baseline and {"kind": type(self.baseline).__name__, **asdict(self.baseline)},  # type: ignore[call-overload]
             "priors": {name: {"family": prior.family, **dict(prior.items)} for name, prior in self.priors.items()},
             "fixed": dict(self.fixed),
             "scales": self.scales and asdict(self.scales),

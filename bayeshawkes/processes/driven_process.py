@@ -1,7 +1,7 @@
 """A driven model with its events: the `Process` that fits and tests work on."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,7 +71,7 @@ class DrivenProcess(Fitting):
         return DrivenProcess(self.model, self.events, time)
 
     @cached_property
-    def data(self) -> Values:
+    def data(self) -> Values:  # type: ignore[override]
         steps = self.steps
         data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm))} | self.constants
         data["nodes"] = narrow_nodes(steps.gaps, self.gap, COARSE_STEP)
@@ -138,7 +138,7 @@ class DrivenProcess(Fitting):
     def to_pymc(self) -> "pm.Model":
         import pytensor.tensor as pt
 
-        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, lambda *given: self._public(*given, pt))
+        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, partial(self._public, xp=pt))
 
     def _public(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
         return public_params(self.laid(values, data, xp), self.constants) | self.baseline_sizes(values)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -197,7 +197,7 @@ class HawkesProcess(Fitting):
     def to_pymc(self) -> "pm.Model":
         import pytensor.tensor as pt
 
-        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, lambda *given: self._whole(*given, pt))
+        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, partial(self._whole, xp=pt))
 
     def _whole(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
         return self._public(self.laid(values, data, xp), xp) | self.baseline_sizes(values)

@@ -137,7 +137,7 @@ def _slow(process: "HawkesProcess", values: Values) -> list[Values]:
 
 
 def ridge_start(process: "HawkesProcess", values: Values, change: float) -> Values:
-    """These values where slow excitation has taken so much of n from the drift; or, if that is negative, given it up."""
+    """These values where slow excitation has taken so much of n from the drift; or, if negative, given it up."""
     assert process.latent is not None
     start = process.latent.ends(process.started(values))[change < 0]
     if "branching" not in start:

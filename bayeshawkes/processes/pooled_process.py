@@ -48,7 +48,7 @@ class PooledProcess(HawkesProcess):
         super().__init__(model.model, events, stop)
         self.one = HawkesProcess(model.model, events, stop)
         """The process with one kernel for all the windows."""
-        self.model, self.plain, self.edges = model, False, np.array(model.by)  # type: ignore[assignment]
+        self.model, self.plain, self.edges = model, False, np.array(model.by)
         self.count, pieces = len(self.edges) + 1, split_pieces(self.layout.pieces, self.edges)
         rows = np.searchsorted(pieces[:, START], [-np.inf, *self.edges, np.inf])
         if np.any(np.diff(rows) == 0):

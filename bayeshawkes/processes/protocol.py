@@ -46,8 +46,10 @@ class Process(Protocol):
     """A model with its events."""
 
     events: Events
-    latent: Latent | None
-    """What a learned baseline adds to a fit."""
+
+    @property
+    def latent(self) -> Latent | None:
+        """What a learned baseline adds to a fit."""
 
     @property
     def model(self) -> Model:

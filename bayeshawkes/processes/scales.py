@@ -12,7 +12,7 @@ from .baselines import Layout
 TICK_FRACTION = 0.1
 CLOCK_TICKS = 5
 # Under a learned baseline, slow excitation needs as fair a prior as its rival, the drift: up to this share of the cap.
-LEARNED_SLOW = 1.0
+LEARNED_SLOW = 0.7
 
 
 @dataclass(frozen=True)

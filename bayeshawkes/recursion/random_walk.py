@@ -6,8 +6,8 @@ coefficients are standard normal, and the level is free. Take a Gaussian stand-i
 block elimination in time linear in the knots. So the true posterior of `z` is close to a standard normal whatever
 the variances are, and the joint density's maximum over `z` is Laplace's approximation of the marginal likelihood.
 
-`table` holds the row sums of `H`, its off-diagonal, the basis, and the basis times `H`; `gram` is `basis @ H @ basis.T`.
-Each `score` sums to zero. The result has a mean of zero, weighted by the row sums, so the level is the caller's.
+`table` holds the row sums of `H`, its off-diagonal, the basis, and the basis times `H`; `gram` is the basis's
+information. Each `score` sums to zero. The result has a mean of zero, weighted by the row sums.
 """
 
 import numpy as np
@@ -156,7 +156,7 @@ def transform(
 def _through_coefficients(
     z: Floats, size: float, small: Floats, by_shape: Floats, weight: float, by_z: Floats, back: Floats
 ) -> float:
-    """From the derivatives in `size * coefficients`, those in `z`, in `size`, and in `back`: the information, the score."""
+    """From the derivatives in `size * coefficients`: those in `z`, `size` and, into `back`, information and score."""
     count = small.shape[1]
     information, inverse, work = small[MATRICES : MATRICES + count], small[MATRICES + count :], np.zeros((3, count))
     by_size, by_whitened, by_score, row = dot(small[COEFFICIENTS], by_shape, count), work[0], work[1], work[2]

@@ -41,8 +41,8 @@ def _page(
     if named and all(isinstance(result, Fit | Posterior) for result in named.values()):
         return fits_page(named, comparison, lags, records, others)
     raise TypeError(
-        "write_report takes an analysis, a fit, a posterior or an activity, a dict of fits and posteriors or of activities, "
-        f"a study, or the path of saved results; not this {type(source).__name__}."
+        "write_report takes a fit, a posterior or an activity, a dict of fits and posteriors or of activities, "
+        f"an analysis, a study, or the path of saved results; not this {type(source).__name__}."
     )
 
 
@@ -73,8 +73,8 @@ def write_report(
     """Write a page that opens with the answer in plain words, and then gives the figures and tables behind it.
 
     Args:
-        source: An analysis; a fit or a posterior, or a dict of them by name; a study; an activity, or a dict of them; or the
-            path of a saved fit, of a folder of saved fits, or of a study.
+        source: An analysis; a fit or a posterior, or a dict of them by name; a study; an activity, or a dict of
+            them; or the path of a saved fit, of a folder of saved fits, or of a study.
         path: The HTML file. An earlier one is replaced only by a whole one.
         title: The page's heading. Say here if the data is simulated.
         command: What made the results, for the reader to run again.

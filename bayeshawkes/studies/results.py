@@ -89,7 +89,7 @@ class Study:
 
     @property
     def weight(self) -> str:
-        """The column that ranks the kernels: by LOO where the study sampled, unless a baseline is learned; else by AIC."""
+        """The column that ranks the kernels: LOO's where the study sampled, unless a baseline is learned."""
         return "w_loo" if "w_loo" in self.table() and "knot_seconds" not in self.fits else "w"
 
     def table(self, *, instrument: str | None = None, estimate: str | None = None) -> pd.DataFrame:
@@ -179,7 +179,8 @@ class Study:
             lines.append(f"Skipped {plural(skipped, 'more window')} with under {settings['min_events']} events.")
         if count := int(tables.stubs(self.fits).sum()) // len(self.kernels):
             lines.append(
-                f"The means leave out {plural(count, 'stub')}, with under {settings['stub_share']:.0%} of the usual open time."
+                f"The means leave out {plural(count, 'stub')}, with under {settings['stub_share']:.0%} "
+                "of the usual open time."
             )
         return lines
 

@@ -35,7 +35,7 @@ type Kernels = str | Iterable[str] | Mapping[str, Model] | None
 
 def _on_one_baseline(models: Mapping[str, Model], events: Events) -> dict[str, Model]:
     """Pooling turns a constant baseline into steps. The other models get those too, or rates would pick the winner."""
-    pooled = next((model for model in models.values() if isinstance(model, Pooled)), None)
+    pooled: Any = next((model for model in models.values() if isinstance(model, Pooled)), None)
     if pooled is None or not isinstance(steps := pooled.resolve(events).model.baseline, StepBaseline):
         return dict(models)
     kept = {name for name, model in models.items() if isinstance(model, Pooled) or name.endswith("+constant")}

@@ -32,4 +32,4 @@ def extended(baseline: LearnedBaseline, events: Events, rates: Floats, until: fl
         basis, fitted = shape.basis(whole), np.log(np.maximum(rates, 1e-300)) - logs[: len(knots)]
         logs = logs + _coefficients(basis[:, : len(knots)], fitted, knots, events) @ basis
     ahead = rates[..., -1:] * np.exp(logs[..., len(knots) :] - logs[..., len(knots) - 1, None])
-    return replace(baseline, knots=whole), np.concatenate([rates, ahead], -1)
+    return replace(baseline, knots=whole.tolist()), np.concatenate([rates, ahead], -1)

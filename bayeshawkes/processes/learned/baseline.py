@@ -13,7 +13,7 @@ from ...recursion.pieces import checked_knots, cut_pieces
 from ..baselines import Layout
 from .features import Feature, open_stretches
 from .pilot import Pilot, Pilots
-from .search import find_features
+from .search import FeatureSearch
 from .walk import place_knots, with_features
 
 # Timescales end at this share of the open time, and of the longest segment. A slower term costs the likelihood next to
@@ -58,9 +58,9 @@ class LearnedBaseline:
             longest = self.longest or min(OF_RECORD * events.duration, OF_SEGMENT * np.diff(events.segments).max())
             base, features, pilot = place_knots(events), self.features, None
             if features is None and len(events) > 1:
-                features, pilot = find_features(proxy(events), base, longest)
+                features, pilot = FeatureSearch(proxy(events), base, longest).run()
             knots = with_features(base, features or (), open_stretches(events, features or ()))
-            known[self] = replace(self, features=features or (), longest=float(longest), knots=knots)
+            known[self] = replace(self, features=features or (), longest=float(longest), knots=knots.tolist())
             known |= {known[self]: pilot} if pilot else {}
         return known[self]
 

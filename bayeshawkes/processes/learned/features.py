@@ -12,8 +12,8 @@ PARAMETERS = {"burst": 3, "ramp": 3, "step": 2, "plateau": 3, "auction": 3, "hal
 """Each kind, and how many of time, duration and size were searched for it. AIC counts them."""
 LAGS = np.array([0.2, 0.45, 0.8, 1.25, 1.9, 2.8, 4.2, 6.5])
 """Where a decay has knots, in units of its duration."""
-# A fit may change each step of a feature's log by about this share, up to `MOST_FREEDOM`. Across a halt, that is how far
-# the level may move.
+# A fit may change each step of a feature's log by about this share, up to `MOST_FREEDOM`. Across a halt, that is how
+# far the level may move.
 FREEDOM, MOST_FREEDOM = 0.3, 0.5
 
 
@@ -71,7 +71,8 @@ class Feature:
         """What it adds to the variance of the log-baseline's step from each knot to the next."""
         if self.kind == "halt":
             return MOST_FREEDOM**2 * ((knots[:-1] <= self.time) & (knots[1:] >= self.end))
-        return np.minimum(FREEDOM * np.abs(np.diff(self.logs(knots))), MOST_FREEDOM) ** 2
+        steps: Floats = np.abs(np.diff(self.logs(knots)))
+        return (FREEDOM * steps).clip(max=MOST_FREEDOM) ** 2
 
 
 def open_stretches(events: Events, features: Iterable[Feature]) -> Floats:

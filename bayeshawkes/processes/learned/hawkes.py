@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import helmert
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats
 from ...events import Events
 from ...recursion import random_walk
 from ..parameters import Values
@@ -25,7 +25,9 @@ BATCH = 100_000
 def _transform(z: Floats, score: Floats, steps: Floats, size: Floats, *table: Floats) -> tuple[Floats, Floats]:
     """`random_walk.transform` with any leading axes."""
     leading, count = z.shape[:-1], max(BATCH // z.shape[-1], 1)
-    rows = [np.broadcast_to(x, (*leading, x.shape[-1])).reshape(-1, x.shape[-1]) for x in (z, score, steps)]
+    rows: list[Floats] = [
+        np.broadcast_to(x, (*leading, x.shape[-1])).reshape(-1, x.shape[-1]) for x in (z, score, steps)
+    ]
     rows.append(np.broadcast_to(size, leading).ravel())
     parts = [
         random_walk.transform(*(np.ascontiguousarray(x[first : first + count]) for x in rows), *table)[:2]
@@ -89,7 +91,7 @@ class HawkesLatent(Latent):
         common = (np.arange(len(shares)) == 0) * 1.0
         return data | {"pilot_score": scores, "walk_mixing": mixing, "walk_shares": shares, "walk_common": common}
 
-    def _contrasts(self, types: Ints) -> tuple[Floats, Floats, Floats]:
+    def _contrasts(self, types: np.ndarray) -> tuple[Floats, Floats, Floats]:
         """Each walk's weight in each type; its share of the information; and a rough value of each contrast."""
         count, knots, (lefts, fractions) = self.shape[0], len(self.pilot.logs), self.pilot.places
         places = types.astype(int) * knots + lefts
@@ -110,7 +112,7 @@ class HawkesLatent(Latent):
             transform = RandomWalk()
         mu, sizes = values["mu"], [values[name] for name in self.names]
         level = (mu.sum(-2) if self._typed else mu).sum(-1, keepdims=True) / data["pilot_mean"]
-        # The information grows as the square of the level, until the baseline has taken all the slow excitation's place.
+        # The information grows as the square of the level, until the baseline has replaced all slow excitation.
         share = data["pilot_share"]
         root = level * xp.sqrt(data["informed"]) * ((1 + share**16) / (1 + (share * level) ** 16)) ** (1 / 32)
         branching, tau = self._terms(values, data, xp)

@@ -23,8 +23,8 @@ from .pilot import Pilot
 from .walk import SIZES
 
 INNOVATIONS = "innovations"
-# A size is `unit * softplus(STEEPNESS * a)**2` for a standard normal `a`: half of its prior is too small to see, and the
-# tail reaches a hundred units. The drift's unit is over the cap on timescales, so that it scales with the record.
+# A size is `unit * softplus(STEEPNESS * a)**2` for a standard normal `a`: half of its prior is too small to see, and
+# its tail reaches ten units. The drift's unit is over the cap on timescales, so that it scales with the record.
 UNITS, STEEPNESS = {"drift": 0.12, "shape_size": 0.5, "level_step": 0.3}, 1.3
 MOST_UNITS = 1000.0
 MEANINGS = {
@@ -62,7 +62,7 @@ class Latent:
         raise NotImplementedError
 
     def lay(self, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> tuple[dict[str, Any], Any]:
-        """These values with the baseline's at each knot; and the innovations' log-density over the standard normal's."""
+        """These values with the baseline at each knot; and the innovations' log-density over the normal's."""
         raise NotImplementedError
 
     @cached_property
@@ -74,7 +74,7 @@ class Latent:
         added = []
         for name in self.names:
             most, error = MOST_UNITS * self.units[name], 0.5 * self.units[name] + 0.2 * self._found[name]
-            # The likelihood is even in a size, and has no slope at zero. A bound there would hold a climb that overshot.
+            # The likelihood is even in a size, so it has no slope at zero. A bound there would trap a climb.
             fixed = np.nan if name in self.used else 0.0
             added.append(Parameter(name, self.size_shape, -most, most, "plain", 1 / error, fixed))
         searched = sum(PARAMETERS[feature.kind] for feature in self.baseline.features or ())

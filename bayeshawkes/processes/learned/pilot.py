@@ -21,7 +21,9 @@ from .features import Feature, open_stretches
 from .walk import Information, Shape, Walk
 
 RATIO, MOST_TERMS = 3.5, 12
-MOST_STEPS, TOLERANCE, RESIZING = 15, 0.03, 0.5
+MOST_STEPS, TOLERANCE = 20, 0.03
+# A size is tried this many times as large and as small; and nearer, once those two lose `SHARP` nats together.
+RESIZING, SHARP = 0.5, 4.0
 # The first drift over the slowest timescale, without and with `drifting`.
 FIRST_DRIFTS = 0.02, 0.3
 FIRST_SIZE, LEAST_SIZE, MOST_SIZE = 0.5, 1e-6, 1e6
@@ -80,8 +82,11 @@ class Pilot:
     stand in for a drift.
     """
 
+    fit: Expansion
+
     def __init__(self, walk: Walk, terms: Terms, earlier: "Pilot | None", drifting: bool) -> None:
         self.walk, self.terms, self.places = walk, terms, walk.places(walk.events.times)
+        self._factors = np.full(3, RESIZING)
         self._used = slice(max(np.searchsorted(terms.tau, walk.slow), 1) if drifting else None)
         if earlier is None:
             self.logs, expected = np.zeros(len(walk.knots)), float(max(len(walk.events), 1))
@@ -133,14 +138,18 @@ class Pilot:
         fit, before, closed = self._expand(), self.logs, self.walk.variances[1].any()
         best, resized = self._proposal(fit, self.sizes), False
         for which in range(3 if closed else 2):
-            for factor in (RESIZING, 1 / RESIZING):
+            gains = []
+            for factor in (self._factors[which], 1 / self._factors[which]):
                 sizes = (self.sizes * np.where(np.arange(3) == which, factor, 1)).clip(LEAST_SIZE, MOST_SIZE)
-                if (other := self._proposal(fit, sizes))[0] > best[0] + 0.05:
+                gains.append((other := self._proposal(fit, sizes))[0] - best[0])
+                if gains[-1] > 0.05:
                     best, self.sizes, resized = other, sizes, True
                     break
+            if max(gains) <= 0.05 and sum(gains) < -SHARP:
+                self._factors[which], resized = np.sqrt(self._factors[which]), True
         totals = fit.information.totals
         self.logs, self.weights = moved(before, best[1], totals), self.weights + best[2]
-        return np.inf if resized else np.sqrt((self.logs - before) ** 2 @ totals / totals.sum())
+        return np.inf if resized else float(np.sqrt((self.logs - before) ** 2 @ totals / totals.sum()))
 
     @cached_property
     def residuals(self) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The search for sharp features: scan the pilot's residuals, try each kind of feature there, and keep what gains enough."""
+"""The search for sharp features: scan the pilot's residuals, try each kind there, and keep what gains enough."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -11,14 +11,15 @@ from ...events import Events
 from ...recursion.pieces import END, OPENS, START, edge_rates
 from .features import Feature, open_stretches
 from .pilot import Pilot, Pilots
-from .trials import Trial, Trials
+from .trials import LEAST_RISE, Trial, Trials
 from .walk import count_days, with_features
 
-# In nats: what a run of residuals needs to be looked at, beyond the log of the number of such runs; a feature, to be tried
-# in a new pilot; and, beyond the log of the number of events, among which its time was chosen, to be kept.
-SCAN_GAIN, TRIAL_GAIN, KEPT_GAIN = 2.0, 5.0, 3.0
-# A feature that ends as sharply as it begins has a second time to choose, and needs this much more.
-SECOND_TIME = dict.fromkeys(("plateau", "auction", "halt"), 3.0)
+# In nats: what a run of residuals needs to be looked at, beyond the log of the number of such runs; a feature, to be
+# tried in a new pilot; and, beyond the log of the number of events, among which its time was chosen, to be kept.
+SCAN_GAIN, TRIAL_GAIN, KEPT_GAIN = 2.0, 5.0, 1.0
+# A feature that ends about as sharply as it begins has a second time to choose, and needs this much more. The open and
+# the close have none to choose, and need only what AIC charges.
+SECOND_TIME, EDGE_GAIN = 5.0, 3.0
 ROUNDS, LEAST_RUN, CLEAR_GAIN, MOST_PEAKS = 4, 16, 50.0, 1000
 # Each round tries the best few runs of each day. Beyond the limit on features, those that gain the least are dropped.
 RUNS_PER_DAY, MOST_FEATURES, EVENTS_PER_FEATURE = 8, 300, 50
@@ -67,7 +68,7 @@ def _clock(pilot: Pilot) -> Floats:
     return np.cumsum(np.maximum(gaps, 1e-12))
 
 
-def _surprise(count: Floats | int, expected: Floats) -> Floats:
+def _surprise(count: np.ndarray | int, expected: Floats) -> Floats:
     return count * np.log(count / expected) - count + expected
 
 
@@ -153,52 +154,81 @@ def _best_at(trials: Trials, run: Run, others: Sequence[Feature]) -> Trial | Non
     return max(found, key=lambda trial: trial.merit, default=None)
 
 
-def find_features(events: Events, base: Floats, longest: float) -> tuple[list[Feature], Pilot]:
-    """The features, by time, and the pilot that has them. `base` has the knots without any.
+class FeatureSearch:
+    """`base` has the knots without any feature, and `longest` is the cap on timescales."""
 
-    Slow excitation hides a feature from its trial, so those are made under the pilot that has none.
-    """
+    def __init__(self, events: Events, base: Floats, longest: float) -> None:
+        self.events, self.base, self.longest = events, base, longest
 
-    def fitted(features: Sequence[Feature], earlier: Pilots | None) -> Pilots:
-        knots = with_features(base, features, open_stretches(events, features))
-        return Pilots(events, knots, features, longest, earlier)
+    def _fitted(self, features: Sequence[Feature], earlier: Pilots | None) -> Pilots:
+        knots = with_features(self.base, features, open_stretches(self.events, features))
+        return Pilots(self.events, knots, features, self.longest, earlier)
 
-    def needed(feature: Feature | None = None) -> float:
-        return np.log(len(events) + 1) + KEPT_GAIN + SECOND_TIME.get(feature.kind if feature else "", 0)
+    def _trials(self, pilot: Pilot) -> Trials:
+        return Trials(pilot, self.base, self.longest)
 
-    features, tried, gains = _long_gaps(events), list[Run](), dict[Feature, float]()
-    most = min(MOST_FEATURES, 2 + len(events) // EVENTS_PER_FEATURE)
-    pilots = fitted(features, None)
-    plain = None if features else pilots
-    for _ in range(ROUNDS):
-        trials, count = Trials(pilots.drifting, base, longest), len(features)
-        for run in _runs(pilots, tried, min(int(RUNS_PER_DAY * count_days(events)), most)):
-            if (best := _best_at(trials, run, features)) and best.gain > TRIAL_GAIN:
-                features.append(best.feature)
-            else:
-                tried.append(run)
-        if not features:
-            break
-        pilots = fitted(features, pilots) if len(features) > count else pilots
-        trials, settled, gains = Trials(pilots.best, base, longest), len(features) == count, {}
-        for feature in list(features):
-            features.remove(feature)
-            if (trial := trials.polished(feature, features)).gain > TRIAL_GAIN:
-                features.append(trial.feature)
-                gains[trial.feature] = trial.gain - needed(trial.feature)
-        features = sorted(gains, key=lambda feature: -gains[feature])[:most]
-        if plain and max(gains.values(), default=0) <= 0:
-            return [], plain.best
-        pilots = fitted(features, pilots)
-        if settled:
-            break
-    # A kernel that was fitted with a feature favours it. So the doubtful ones must also beat a pilot without them.
-    kept = [feature for feature in features if gains[feature] > 0]
-    sure = [feature for feature in kept if gains[feature] > CLEAR_GAIN]
-    pilots = pilots if kept == features else fitted(kept, pilots)
-    if kept != sure:
-        without = plain if plain and not sure else fitted(sure, pilots)
-        while kept != sure and pilots.best.marginal - without.best.marginal < sum(map(needed, kept[len(sure) :])):
+    def _needed(self, feature: Feature) -> float:
+        slow = feature.kind in ("burst", "ramp") and feature.duration > self.events.duration / len(self.base) / 4
+        return np.log(len(self.events) + 1) + KEPT_GAIN + SECOND_TIME * (not slow and feature.kind != "step")
+
+    def _candidates(self, features: list[Feature], pilots: Pilots) -> tuple[dict[Feature, float], Pilots]:
+        """These and further features, best first, with what each gains beyond its need; and the pilots with them all.
+
+        Slow excitation hides a feature from its trial, so those are made under the pilot that has none.
+        """
+        tried, margins, first = list[Run](), dict[Feature, float](), None if features else pilots
+        most = min(MOST_FEATURES, 2 + len(self.events) // EVENTS_PER_FEATURE)
+        for _ in range(ROUNDS):
+            trials, count = self._trials(pilots.drifting), len(features)
+            for run in _runs(pilots, tried, min(int(RUNS_PER_DAY * count_days(self.events)), most)):
+                if (best := _best_at(trials, run, features)) and best.gain > TRIAL_GAIN:
+                    features.append(best.feature)
+                else:
+                    tried.append(run)
+            if not features:
+                break
+            if not (settled := len(features) == count):
+                trials = self._trials((pilots := self._fitted(features, pilots)).drifting)
+            margins = {}
+            for feature in list(features):
+                features.remove(feature)
+                if (trial := trials.polished(feature, features)).gain > TRIAL_GAIN:
+                    features.append(trial.feature)
+                    margins[trial.feature] = trial.gain - self._needed(trial.feature)
+            if first and max(margins.values(), default=0) <= 0:
+                return {}, first
+            features = sorted(margins, key=lambda feature: -margins[feature])[:most]
+            pilots = self._fitted(features, pilots)
+            if settled:
+                break
+        return {feature: margins[feature] for feature in features}, pilots
+
+    def _confirmed(self, margins: dict[Feature, float], pilots: Pilots) -> tuple[list[Feature], Pilots]:
+        """A kernel that was fitted with a feature favours it, so the doubtful ones must also beat a pilot without."""
+        kept, sure = ([x for x, margin in margins.items() if margin > least] for least in (0, CLEAR_GAIN))
+        pilots = pilots if len(kept) == len(margins) else self._fitted(kept, pilots)
+        without = pilots if kept == sure else self._fitted(sure, pilots)
+        while kept != sure and pilots.best.marginal - without.best.marginal < sum(map(self._needed, kept[len(sure) :])):
             kept = kept[: (len(kept) + len(sure)) // 2]
-            pilots = without if kept == sure else fitted(kept, pilots)
-    return sorted(kept, key=lambda feature: feature.time), pilots.best
+            pilots = without if kept == sure else self._fitted(kept, pilots)
+        return kept, pilots
+
+    def _with_edges(self, features: list[Feature], pilots: Pilots) -> tuple[list[Feature], Pilots]:
+        """An open and a close may be too slow for a scan to show. Several days have theirs in the shape."""
+        if count_days(self.events) > 1 or not (edges := self._trials(pilots.best).at_edges(features)):
+            return features, pilots
+        sharp = pilots
+        for _ in range(2):
+            trials = self._trials((sharp := self._fitted(features + edges, sharp)).best)
+            edges = [trials.polished(x, [y for y in features + edges if y != x]).feature for x in edges]
+        if not (edges := [x for x in edges if x.size > LEAST_RISE]):
+            return features, pilots
+        sharp = self._fitted(features + edges, sharp)
+        gained = sharp.best.marginal - pilots.best.marginal > EDGE_GAIN * len(edges)
+        return (features + edges, sharp) if gained else (features, pilots)
+
+    def run(self) -> tuple[list[Feature], Pilot]:
+        """The features, by time, and the pilot that has them."""
+        halts = _long_gaps(self.events)
+        features, pilots = self._with_edges(*self._confirmed(*self._candidates(halts, self._fitted(halts, None))))
+        return sorted(features, key=lambda feature: feature.time), pilots.best

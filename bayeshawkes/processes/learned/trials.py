@@ -21,9 +21,13 @@ from .walk import Walk, with_features
 NEARBY_KNOTS, MOST_STEPS, FORGOTTEN = 8, 12, 8.0
 # A jump moves by at most this many events at a time, and to an open or a close that is within the second number.
 MOVED_EVENTS, EDGE_EVENTS = 64, 3
-MOST_SIZE, AUCTION_SIZE, HOPELESS = 1e9, 10.0, -3.0
+MOST_SIZE, AUCTION_SIZE, LEAST_RISE = 1e9, 10.0, 1.5
+# A first guess is tried with a slower decay if it gains the first of these, and is refined if it then gains the second.
+HOPELESS, PROMISING = -3.0, 3.0
 LEAST_EVENTS = 20
 ONE = np.ones(1)
+
+type Guess = tuple[str, float, float, float]
 
 
 class Local(NamedTuple):
@@ -117,14 +121,14 @@ class Trials:
         walk, times = local.walk, self.events.times[local.first : local.first + len(local.excitation)]
         low, high = np.interp([before, after], walk.knots, np.exp(local.logs + walk.offset))
         segments, middle = self.events.segments, int(np.searchsorted(times, time))
-        start, end = segments[min(np.searchsorted(segments[:, 1], time), len(segments) - 1)]
+        start, end = segments[min(int(np.searchsorted(segments[:, 1], time)), len(segments) - 1)]
         near = np.arange(max(middle - MOVED_EVENTS, 0), min(middle + MOVED_EVENTS, len(times)))
         near = near[(times[near] >= max(start, time - reach)) & (times[near] <= min(end, time + reach))]
         if not (start < time < end and len(near)):
             return time
         gains = np.log((low + local.excitation[near]) / (high + local.excitation[near]))
         best = np.argmax(np.cumsum(gains) - gains * (high > low) + (high - low) * (times[near] - time))
-        return self._beside(local.first + near[best], after=high < low)
+        return self._beside(local.first + near[best], after=bool(high < low))
 
     def _refitted(self, trial: Trial) -> Iterator[Feature]:
         """With the size, and then the times, that its own fit suggests."""
@@ -134,8 +138,10 @@ class Trials:
         rises = np.diff(feature.logs(local.walk.knots))
         if rises.any():
             power = 1 + np.clip(np.diff(local.logs) @ rises / (rises @ rises), -0.6, 0.6)
-            yield (feature := replace(feature, size=np.clip(feature.size**power, 1 / MOST_SIZE, MOST_SIZE)))
+            yield (feature := replace(feature, size=float(np.clip(feature.size**power, 1 / MOST_SIZE, MOST_SIZE))))
         reach = feature.duration / 2 or np.inf
+        if feature.kind == "step":  # Right beside a step that is misplaced, the drift has made up for it.
+            knots = feature.time + np.array([-3, 3]) * np.median(np.diff(local.walk.knots))
         time = self._jump(local, feature.time, reach, *(knots[-2:] if feature.kind == "ramp" else knots[:2]))
         if feature.kind not in ("plateau", "auction"):
             yield replace(feature, time=time)
@@ -174,7 +180,7 @@ class Trials:
         )
         return (count + 0.5) / seconds if seconds > 0 else np.nan
 
-    def _guesses(self, first: int, last: int) -> Iterator[tuple[str, float, float, float]]:
+    def _guesses(self, first: int, last: int) -> Iterator[Guess]:
         times, count = self.events.times, last - first
         at = times[np.clip([first - count, first, last, last + count], 0, len(times) - 1)]
         start, end, length = self._beside(first, False), self._beside(last, True), max(at[2] - at[1], 1e-9)
@@ -184,27 +190,36 @@ class Trials:
             start, end = self._beside(first, True), self._beside(last, False)
         yield "step", start, 0.0, inside / self._rate(outside[0])
         yield "step", end, 0.0, self._rate(outside[1]) / inside
-        yield "plateau", start, end - start, size
-        if size > AUCTION_SIZE:
-            yield "auction", start, end - start, size
+        if np.ptp(np.searchsorted(self.events.segments[:, 1], [start, end])) == 0:
+            yield from (
+                (kind, start, end - start, size) for kind in ("plateau", "auction")[: 1 + (size > AUCTION_SIZE)]
+            )
         rise, fall = (start, end) if size >= 1 else (end, start)
-        for kind, time, way in (("burst", rise, decay), ("ramp", fall, -decay)):
-            near, before, later = (sorted(time + way * np.array(x)) for x in ((0, 0.7), (-3, 0), (3, LAGS[-1])))
-            if (size := 1.2 * self._rate(near) / self._rate(before, later)) > 1.2:  # type: ignore[arg-type]
-                yield kind, time, decay, size
+        yield from (self._decay("burst", rise, decay), self._decay("ramp", fall, decay))
+
+    def _decay(self, kind: str, time: float, duration: float) -> Guess:
+        way = duration if kind == "burst" else -duration
+        near, before, later = (sorted(time + way * np.array(x)) for x in ((0, 0.7), (-3, 0), (3, LAGS[-1])))
+        size = 1.2 * self._rate(near) / self._rate(before, later)  # type: ignore[arg-type]
+        return kind, time, duration, size if size > LEAST_RISE else np.nan
+
+    def at_edges(self, others: Sequence[Feature]) -> list[Feature]:
+        """A burst at the open and a ramp to the close, where the rate is high and no feature is there yet."""
+        edges = (("burst", self.events.start), ("ramp", self.events.end))
+        guesses = [self._decay(kind, time, self.longest) for kind, time in edges if all(x.time != time for x in others)]
+        return [Feature(*guess) for guess in guesses if guess[-1] < MOST_SIZE]
 
     def between(self, first: int, last: int, others: Sequence[Feature]) -> list[Trial]:
         """Each kind of feature that could explain a change of pace from one event to another."""
         found = []
         for kind, time, duration, size in self._guesses(first, last):
-            if 1 / MOST_SIZE < size < MOST_SIZE and (duration > 0 or kind == "step"):
-                trial = self.tried(Feature(kind, time, duration, size), others)
-                if kind in ("burst", "ramp"):
-                    slower = replace(trial.feature, duration=np.sqrt(duration * self.longest))
-                    trial = max(trial, self.tried(slower, others), key=lambda trial: trial.gain)
-                found.append(
-                    self._improved(self._stretched(trial, others, 2.5), others) if trial.gain > HOPELESS else trial
-                )
+            usable = 1 / MOST_SIZE < size < MOST_SIZE and (duration > 0 or kind == "step")
+            if usable and not self._slight(feature := Feature(kind, time, duration, size)):
+                trials = [self.tried(feature, others)]
+                if kind in ("burst", "ramp") and trials[0].gain > HOPELESS:
+                    trials.append(self.tried(replace(feature, duration=np.sqrt(duration * self.longest)), others))
+                found.append(max(trials, key=lambda trial: trial.gain))
+        found = [self._improved(self._stretched(x, others, 2.5), others) for x in found if x.gain > PROMISING]
         return [trial for trial in found if not self._slight(trial.feature)]
 
     def _slight(self, feature: Feature) -> bool:

@@ -25,9 +25,9 @@ LEAST_KNOTS, MOST_KNOTS, MOST_SEGMENTS = 6, 3000, 1000
 # A day that has the events for them gets this many knots, for its shape, in records of up to `MOST_DAYS`.
 KNOTS_PER_DAY, MOST_DAYS = 12, 400
 # The shape has this many cosines, or with several days to show it, the second number; if there are two knots for each.
-COSINES, DAILY_COSINES = 6, 12
-# The shape also has exponentials at the open and the close: their time constants in sessions, and their weight.
-EDGES, EDGE_WEIGHT = np.array([1 / 40, 1 / 12]), 0.3
+COSINES, DAILY_COSINES = 10, 12
+# Days also share exponentials at the open and the close: their time constants in sessions, and their weight.
+EDGES, EDGE_WEIGHT = np.array([1 / 40, 1 / 12]), 1.0
 SLOW_SHARE = 0.3
 
 
@@ -95,7 +95,7 @@ class Shape:
             if last - first == 24:
                 orders = orders[: self.count // 2 + 1]
                 return np.vstack([wave(2 * np.pi * orders * place) / orders**2 for wave in (np.cos, np.sin)]) / 2
-        edges = [EDGE_WEIGHT * np.exp(-x / EDGES[:, None]) for x in (place, 1 - place)]
+        edges = [EDGE_WEIGHT * np.exp(-x / EDGES[:, None]) for x in (place, 1 - place) if self.hours]
         return np.vstack([np.sqrt(2) * np.cos(np.pi * orders * place) / orders**2, *edges])
 
 

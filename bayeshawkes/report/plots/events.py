@@ -90,7 +90,7 @@ def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     places = time_axis(ax, result.events, np.insert(times, breaks, times[breaks]))
     band(ax, places, lower, median, upper, f"baseline: {estimate_label(result)}")
     # A sharp feature may be hundreds of times as high as all else.
-    ax.set_ylim(0, min(ax.get_ylim()[1], HEADROOM * np.nanmax(ax.lines[0].get_ydata())))
+    ax.set_ylim(0, min(ax.get_ylim()[1], HEADROOM * np.nanmax(np.asarray(ax.lines[0].get_ydata()))))
     for number, (kind, found) in enumerate(result.features.groupby("kind"), start=1):
         places, heights = time_axis(ax, result.events, found["time"].to_numpy()), np.full(len(found), 0.97)
         ax.plot(

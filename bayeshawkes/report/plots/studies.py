@@ -83,7 +83,7 @@ def plot_profile(
 
 
 def _intervals(table: pd.DataFrame, name: str, stored: bool) -> Any:
-    """The `stored` 90% intervals, of a posterior or a profile; or else the normal ones of the estimates; for a timescale, normal in its log."""
+    """The `stored` 90% intervals, of a posterior or a profile; or else normal ones, in the log for a timescale."""
     value = table[name]
     if stored and f"{name}_lower" in table:
         return whiskers(table[f"{name}_lower"], value, table[f"{name}_upper"])
