@@ -38,7 +38,8 @@ def test_the_compiled_marginal_likelihood_and_its_gradient(model):
     process = model.bind(MARKETS["drifting hour"].by_side(51).window(end=1200))
     fit, density, rng = bh.fit_mle(model, process.events), likelihood_density(process), np.random.default_rng(0)
     values = process.started(process.own(fit.params))
-    values = process.space.values(process.space.locate(values) + 0.3 * rng.normal(size=process.space.size))
+    values |= {name: values[name] + 0.2 for name in ("branching", "tau", "drift") if name in values}
+    values = process.space.values(process.space.locate(values)) | {"innovations": rng.normal(size=process.latent.shape)}
     point = np.concatenate([np.ravel(x) for x in values.values()])
     # The driven model's graph runs on a coarse grid.
     assert density(point)[0] == pytest.approx(process.marginal(values), abs=1 if model.name == "driven" else 1e-7)

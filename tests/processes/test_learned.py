@@ -43,7 +43,8 @@ def test_news_is_found_with_its_time_and_size():
 )
 def test_accidents_are_found(market, kind, duration, size):
     (feature,) = found(MARKETS[market].events(32))
-    assert (feature.kind, feature.duration, feature.size) == pytest.approx((kind, duration, size), rel=0.3)
+    assert feature.kind == kind
+    assert (feature.duration, feature.size) == pytest.approx((duration, size), rel=0.3)
 
 
 @pytest.mark.parametrize("market", ["near critical", "steady hour", "slow day", "drifting hour"])

@@ -23,7 +23,7 @@ def _coefficients(basis: Floats, logs: Floats, knots: Floats, events: Events) ->
 
 def extended(baseline: LearnedBaseline, events: Events, rates: Floats, until: float) -> tuple[LearnedBaseline, Floats]:
     """The baseline that was fitted to `events`, and its `rates` on the last axis, with knots up to `until`."""
-    knots, shape, features = np.array(baseline.knots), Shape.of(events), baseline.features or ()
+    knots, shape = np.array(baseline.knots), Shape.of(events, features := baseline.features or ())
     count = min(int((until - knots[-1]) / SPACING) + 1, MOST_KNOTS) if shape.hours and until > knots[-1] else 0
     later = np.unique(np.concatenate([np.linspace(knots[-1], until, count + 1), *(x.knots for x in features)]))
     whole = np.append(knots, later[later > knots[-1]])

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..driven_params import public_params
 from ..parameters import Values
-from .features import FREEDOM
+from .features import FREEDOM, SIZELESS
 from .latent import INNOVATIONS, Latent
 from .walk import MOST_DAYS
 
@@ -30,7 +30,7 @@ class DrivenLatent(Latent):
     @cached_property
     def data(self) -> Values:
         walk, segments = self.pilot.walk, self.events.segments
-        features = [x.logs(walk.knots) for x in self.baseline.features or () if x.kind != "halt"]
+        features = [x.logs(walk.knots) for x in self.baseline.features or () if x.kind not in SIZELESS]
         count = min(len(segments), MOST_DAYS) * (len(segments) > 1)
         days = (
             np.searchsorted(segments[1:, 0], walk.knots, "right") * count // len(segments) == np.arange(count)[:, None]

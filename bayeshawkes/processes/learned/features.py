@@ -8,8 +8,10 @@ import numpy as np
 from ...arrays import Floats
 from ...events import Events
 
-PARAMETERS = {"burst": 3, "ramp": 3, "step": 2, "plateau": 3, "auction": 3, "halt": 2}
+PARAMETERS = {"burst": 3, "ramp": 3, "step": 2, "plateau": 3, "auction": 3, "halt": 2, "open": 1, "close": 1}
 """Each kind, and how many of time, duration and size were searched for it. AIC counts them."""
+SIZELESS = ("halt", "open", "close")
+"""The kinds that put no factor of their own on the baseline."""
 LAGS = np.array([0.2, 0.45, 0.8, 1.25, 1.9, 2.8, 4.2, 6.5])
 """Where a decay has knots, in units of its duration."""
 # A fit may change each step of a feature's log by about this share, up to `MOST_FREEDOM`. Across a halt, that is how
@@ -23,7 +25,8 @@ class Feature:
 
     A "burst" then decays with the time constant `duration`, and a "ramp" is its mirror image, which ends at `time`.
     A "step" lasts. A "plateau" lasts for `duration`, as does an "auction", which leaves no excitation behind it.
-    In a "halt", whose size is 0, the market is closed for `duration`.
+    In a "halt", whose size is 0, the market is closed for `duration`. An "open" or a "close" lets the shape rise
+    steeply at that end of the record; it was `size` times as high there as `duration` further in.
     """
 
     kind: str
@@ -54,13 +57,15 @@ class Feature:
                 return self.time - np.concatenate([self.duration * LAGS[::-1], [0, -moment]])
             case "step":
                 return np.array([self.time - moment, self.time])
+            case "open" | "close":
+                return np.array([self.time])
             case "halt":
                 return np.array([self.time, self.end])
         return np.array([self.time - moment, self.time, self.end, self.end + moment])
 
     def logs(self, times: Floats) -> Floats:
         """The log of its factor on the baseline."""
-        if self.kind == "halt":
+        if self.kind in SIZELESS:
             return np.zeros(len(times))
         lags = self.time - times if self.kind == "ramp" else times - self.time
         if self.kind in ("burst", "ramp"):

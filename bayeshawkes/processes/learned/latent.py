@@ -25,7 +25,7 @@ from .walk import SIZES
 INNOVATIONS = "innovations"
 # A size is `unit * softplus(STEEPNESS * a)**2` for a standard normal `a`: half of its prior is too small to see, and
 # its tail reaches ten units. The drift's unit is over the cap on timescales, so that it scales with the record.
-UNITS, STEEPNESS = {"drift": 0.12, "shape_size": 0.5, "level_step": 0.3}, 1.3
+UNITS, STEEPNESS = {"drift": 0.1, "shape_size": 0.5, "level_step": 0.3}, 1.3
 MOST_UNITS = 1000.0
 MEANINGS = {
     "drift": "SD of the log-baseline's change in an hour",

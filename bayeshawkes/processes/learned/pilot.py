@@ -169,7 +169,7 @@ class Pilots:
         earlier: "Pilots | None" = None,
     ) -> None:
         stretches = open_stretches(events, features)
-        walk = Walk(events, knots, features, stretches, Shape.of(events).basis(knots))
+        walk = Walk(events, knots, features, stretches, Shape.of(events, features).basis(knots))
         same = earlier is not None and np.array_equal(stretches, earlier.best.terms.stretches)
         terms = earlier.best.terms if earlier and same else Terms(events, stretches, longest)
         self.drifting: Pilot = Pilot(walk, terms, earlier.drifting if earlier else None, drifting=True)

@@ -11,15 +11,16 @@ from ...events import Events
 from ...recursion.pieces import END, OPENS, START, edge_rates
 from .features import Feature, open_stretches
 from .pilot import Pilot, Pilots
-from .trials import LEAST_RISE, Trial, Trials
+from .trials import Trial, Trials
 from .walk import count_days, with_features
 
 # In nats: what a run of residuals needs to be looked at, beyond the log of the number of such runs; a feature, to be
 # tried in a new pilot; and, beyond the log of the number of events, among which its time was chosen, to be kept.
 SCAN_GAIN, TRIAL_GAIN, KEPT_GAIN = 2.0, 5.0, 1.0
-# A feature that ends about as sharply as it begins has a second time to choose, and needs this much more. The open and
-# the close have none to choose, and need only what AIC charges.
-SECOND_TIME, EDGE_GAIN = 5.0, 3.0
+# A feature that ends about as sharply as it begins has a second time to choose, and needs this much more.
+SECOND_TIME = 5.0
+# The open and the close are tried where the baseline is this many times that at a sixth of the record from them.
+EDGE_RISE, EDGE_SHARE, EDGE_GAIN = 1.5, 6, 1.0
 ROUNDS, LEAST_RUN, CLEAR_GAIN, MOST_PEAKS = 4, 16, 50.0, 1000
 # Each round tries the best few runs of each day. Beyond the limit on features, those that gain the least are dropped.
 RUNS_PER_DAY, MOST_FEATURES, EVENTS_PER_FEATURE = 8, 300, 50
@@ -213,19 +214,22 @@ class FeatureSearch:
             pilots = without if kept == sure else self._fitted(kept, pilots)
         return kept, pilots
 
+    def _edges(self, pilot: Pilot) -> list[Feature]:
+        """The open and the close, where this pilot's baseline is high, with the sizes that it gives them."""
+        knots, rates, length = pilot.walk.knots, pilot.fit.rates, (self.events.end - self.events.start) / EDGE_SHARE
+        edges = {"open": (self.events.start, length), "close": (self.events.end, -length)}
+        sizes = {kind: np.divide(*np.interp([time, time + way], knots, rates)) for kind, (time, way) in edges.items()}
+        return [Feature(kind, edges[kind][0], length, size) for kind, size in sizes.items() if size > EDGE_RISE]
+
     def _with_edges(self, features: list[Feature], pilots: Pilots) -> tuple[list[Feature], Pilots]:
-        """An open and a close may be too slow for a scan to show. Several days have theirs in the shape."""
-        if count_days(self.events) > 1 or not (edges := self._trials(pilots.best).at_edges(features)):
+        """An open and a close may be too slow for a scan to show. The shape of several days always has them."""
+        if count_days(self.events) > 1 or not (edges := self._edges(pilots.drifting)):
             return features, pilots
-        sharp = pilots
-        for _ in range(2):
-            trials = self._trials((sharp := self._fitted(features + edges, sharp)).best)
-            edges = [trials.polished(x, [y for y in features + edges if y != x]).feature for x in edges]
-        if not (edges := [x for x in edges if x.size > LEAST_RISE]):
+        sharp = self._fitted(features + edges, pilots)
+        if sharp.best.marginal - pilots.best.marginal < EDGE_GAIN:
             return features, pilots
-        sharp = self._fitted(features + edges, sharp)
-        gained = sharp.best.marginal - pilots.best.marginal > EDGE_GAIN * len(edges)
-        return (features + edges, sharp) if gained else (features, pilots)
+        sized = {edge.kind: edge for edge in edges + self._edges(sharp.best)}
+        return features + [sized[edge.kind] for edge in edges], sharp
 
     def run(self) -> tuple[list[Feature], Pilot]:
         """The features, by time, and the pilot that has them."""

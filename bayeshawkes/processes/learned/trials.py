@@ -18,10 +18,10 @@ from .features import LAGS, PARAMETERS, Feature, open_stretches
 from .pilot import Expansion, Pilot, moved
 from .walk import Walk, with_features
 
-NEARBY_KNOTS, MOST_STEPS, FORGOTTEN = 8, 12, 8.0
+NEARBY_KNOTS, FULL_STEPS, MOST_STEPS, FORGOTTEN = 8, 6, 30, 8.0
 # A jump moves by at most this many events at a time, and to an open or a close that is within the second number.
 MOVED_EVENTS, EDGE_EVENTS = 64, 3
-MOST_SIZE, AUCTION_SIZE, LEAST_RISE = 1e9, 10.0, 1.5
+MOST_SIZE, AUCTION_SIZE, LEAST_RISE = 1e9, 10.0, 1.2
 # A first guess is tried with a slower decay if it gains the first of these, and is refined if it then gains the second.
 HOPELESS, PROMISING = -3.0, 3.0
 LEAST_EVENTS = 20
@@ -85,15 +85,17 @@ class Trials:
         places, steps = walk.places(times[first:last]), walk.steps(pilot.sizes)[None]
         expected = np.interp(knots, pilot.walk.knots, pilot.fit.rates) @ walk.seconds
         logs, heights = np.full(len(knots), np.log(expected / (np.exp(walk.offset) @ walk.seconds))), excitation[None]
-        for _ in range(MOST_STEPS):
+        for step in range(MOST_STEPS):
             fit = Expansion(walk, places, logs, heights, ONE)
             (target,), (density,) = fit.information.solve(fit.score[None], steps, pilot.sizes[1:2])
             move, totals = target - logs, fit.information.totals
             bend = move @ fit.information.times(move)
-            marginal, logs = fit.loglik + fit.slopes @ move - bend / 2 + density - integral, moved(logs, target, totals)
             if bend < 0.5:
                 break
-        self._fits[key] = Local(marginal if bend < 5 else -np.inf, walk, logs, int(first), excitation)
+            # Where a few events have all the baseline, full steps can go to and fro for ever.
+            logs = moved(logs, logs + move * min(1, FULL_STEPS / (step + 1)), totals)
+        marginal = fit.loglik + fit.slopes @ move - bend / 2 + density - integral
+        self._fits[key] = Local(marginal if bend < 5 else np.nan, walk, target, int(first), excitation)
         return self._fits[key]
 
     def tried(self, feature: Feature, others: Sequence[Feature]) -> Trial:
@@ -165,11 +167,11 @@ class Trials:
         return trial
 
     def polished(self, feature: Feature, others: Sequence[Feature]) -> Trial:
-        """A step may also turn out to decay, which a rough drift hid from the first trials."""
+        """A step or a plateau may turn out to decay, which a rough drift hid from the first trials."""
         trials = [self.tried(feature, others)]
-        if feature.kind == "step":
+        if feature.kind == "step" or (feature.kind == "plateau" and feature.size > 1):
             kind, size = ("burst", feature.size) if feature.size > 1 else ("ramp", 1 / feature.size)
-            decaying = self.tried(Feature(kind, feature.time, self.longest / 4, size), others)
+            decaying = self.tried(Feature(kind, feature.time, 2 * feature.duration or self.longest / 4, size), others)
             trials.append(self._stretched(decaying, others, 2.5))
         return self._stretched(self._improved(max(trials, key=lambda trial: trial.merit), others), others, 1.4)
 
@@ -202,12 +204,6 @@ class Trials:
         near, before, later = (sorted(time + way * np.array(x)) for x in ((0, 0.7), (-3, 0), (3, LAGS[-1])))
         size = 1.2 * self._rate(near) / self._rate(before, later)  # type: ignore[arg-type]
         return kind, time, duration, size if size > LEAST_RISE else np.nan
-
-    def at_edges(self, others: Sequence[Feature]) -> list[Feature]:
-        """A burst at the open and a ramp to the close, where the rate is high and no feature is there yet."""
-        edges = (("burst", self.events.start), ("ramp", self.events.end))
-        guesses = [self._decay(kind, time, self.longest) for kind, time in edges if all(x.time != time for x in others)]
-        return [Feature(*guess) for guess in guesses if guess[-1] < MOST_SIZE]
 
     def between(self, first: int, last: int, others: Sequence[Feature]) -> list[Trial]:
         """Each kind of feature that could explain a change of pace from one event to another."""

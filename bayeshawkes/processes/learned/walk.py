@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,9 @@ LEAST_KNOTS, MOST_KNOTS, MOST_SEGMENTS = 6, 3000, 1000
 # A day that has the events for them gets this many knots, for its shape, in records of up to `MOST_DAYS`.
 KNOTS_PER_DAY, MOST_DAYS = 12, 400
 # The shape has this many cosines, or with several days to show it, the second number; if there are two knots for each.
-COSINES, DAILY_COSINES = 10, 12
-# Days also share exponentials at the open and the close: their time constants in sessions, and their weight.
-EDGES, EDGE_WEIGHT = np.array([1 / 40, 1 / 12]), 1.0
+COSINES, DAILY_COSINES = 8, 12
+# Its exponentials at the open and the close: their time constants in sessions, and their weight.
+EDGES, EDGE_WEIGHT = np.array([1 / 40, 1 / 12]), 1.5
 SLOW_SHARE = 0.3
 
 
@@ -75,14 +76,17 @@ class Shape:
     events: Events
     hours: tuple[float, float] | None
     count: int
+    edges: tuple[bool, bool]
+    """Whether it has exponentials at the open, and at the close."""
 
     @classmethod
-    def of(cls, events: Events) -> "Shape":
+    def of(cls, events: Events, features: Sequence[Feature]) -> "Shape":
         knots, hours = _count_knots(len(events), days := count_days(events)), None
         if days > 1 and knots >= 3 * days:
             traded = traded_hours(events, sessions_of(events))
             hours, knots = (traded[0, 0], traded[-1, 1]), knots / days
-        return cls(events, hours, int(min(knots // 2, DAILY_COSINES if hours else COSINES)))
+        kinds, count = {feature.kind for feature in features}, int(min(knots // 2, DAILY_COSINES if hours else COSINES))
+        return cls(events, hours, count, (bool(hours) or "open" in kinds, bool(hours) or "close" in kinds))
 
     def basis(self, times: Floats) -> Floats:
         """(functions, times). Cosine `j` has the height `1 / j**2`, as the integral of a random walk gives it."""
@@ -95,7 +99,7 @@ class Shape:
             if last - first == 24:
                 orders = orders[: self.count // 2 + 1]
                 return np.vstack([wave(2 * np.pi * orders * place) / orders**2 for wave in (np.cos, np.sin)]) / 2
-        edges = [EDGE_WEIGHT * np.exp(-x / EDGES[:, None]) for x in (place, 1 - place) if self.hours]
+        edges = [EDGE_WEIGHT * np.exp(-x / EDGES[:, None]) for x in compress((place, 1 - place), self.edges)]
         return np.vstack([np.sqrt(2) * np.cos(np.pi * orders * place) / orders**2, *edges])
 
 

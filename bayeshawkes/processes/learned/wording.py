@@ -16,7 +16,8 @@ def _one(feature: Feature, events: Events) -> str:
         when = format(events.timestamp(feature.time), "%H:%M:%S" if one_day else "%Y-%m-%d %H:%M:%S")
     size = f" by a factor of {float(f'{feature.size:.2g}'):g}" * bool(feature.size)
     duration = f" over {spell_seconds(float(f'{feature.duration:.3g}'))}" * bool(feature.duration)
-    return f"{'an' if feature.kind == 'auction' else 'a'} {feature.kind} at {when}{size}{duration}"
+    kind = f"steep {feature.kind}" if feature.kind in ("open", "close") else feature.kind
+    return f"{'an' if kind == 'auction' else 'a'} {kind} at {when}{size}{duration}"
 
 
 def in_words(features: Sequence[Feature], events: Events) -> str:
