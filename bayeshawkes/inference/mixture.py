@@ -15,6 +15,9 @@ PROBES = 64
 NEGLIGIBLE = 7.0
 # No prior is much wider than this in its coordinates, so a flatter direction is cut to it.
 WIDEST = 2.0
+# Each chart costs a pass over the events. Beside a learned baseline the trajectories are long anyway, and join modes that
+# are fewer than this many standard deviations apart.
+APART = 6.0
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def around_modes(density: Density, modes: list[Optimum], whitened: int = 0) -> M
         # A mode that is far lower, or that lies in the bulk of a higher one, needs no chart of its own.
         offsets = [mode.point[:size] - mean for mean in means]
         if mode.value < modes[0].value - 30 or any(
-            offset @ np.linalg.solve(covariance, offset) < 1
+            offset @ np.linalg.solve(covariance, offset) < (APART if whitened else 1) ** 2
             for offset, covariance in zip(offsets, covariances, strict=True)
         ):
             continue
@@ -90,9 +93,7 @@ def around_modes(density: Density, modes: list[Optimum], whitened: int = 0) -> M
 def misfit(density: Density, mixture: Mixture, rng: np.random.Generator) -> float:
     """How far the posterior is from the Gaussians: the spread, in nats, of its log-density over theirs."""
     labels = rng.choice(len(mixture), PROBES, p=mixture.weights)
-    points = mixture.place(
-        np.hstack([rng.normal(size=(PROBES, mixture.size)), np.tile(mixture.rest, (PROBES, 1))]), labels
-    )
+    points = mixture.place(rng.normal(size=(PROBES, density.size)), labels)
     ratios = [density(point)[0] for point in points] - logsumexp(mixture.log_parts(points), axis=1)
     return float(np.std(ratios)) if np.isfinite(ratios).all() else np.inf
 

@@ -8,9 +8,9 @@ import numpy as np
 from ..events import Events
 from ..processes.protocol import Model, Process
 from .convergence import Budget, Convergence
-from .graphs import posterior_density
+from .graphs import Density, posterior_density
 from .idata import build_idata, check_run, with_log_likelihood
-from .mixture import around_modes, improve, misfit
+from .mixture import Mixture, around_modes, improve, misfit
 from .nuts import Run, run_nuts
 from .optimize import Search, bind, maximum, one_thread, posterior_modes
 from .positions import check_positions, needs_positions, sample_positions
@@ -21,9 +21,19 @@ type Progress = Callable[[float], None]
 # Each run's (multiple of the draws, tuning steps, target acceptance, greatest tree depth). The first suits the
 # posterior: three long steps cross a small Gaussian one, and one far from Gaussian needs short steps.
 GAUSSIAN_RUN, PLAIN_RUN, SLOPPY_RUN = (1, 150, 0.7, 2), (1, 150, 0.8, 10), (1, 200, 0.93, 10)
-LEARNED_RUN = (1, 200, 0.92, 10)
 GAUSSIAN_MISFIT, PLAIN_MISFIT, SMALL = 0.5, 0.75, 8
 RETRIES = ((1, 300, 0.95, 10), (2, 400, 0.98, 10), (4, 500, 0.99, 10), (8, 600, 0.995, 10))
+# Beside a learned baseline, what is mostly lacking is draws along the ridge. The first retry adds a chart only if R-hat is
+# above `STUCK`.
+LEARNED_RUNS, STUCK = ((1, 200, 0.93, 10), (2, 300, 0.95, 10), *RETRIES[1:]), 1.03
+
+
+def _first_run(density: Density, mixture: Mixture, rng: np.random.Generator) -> tuple[int, int, float, int]:
+    # Each coordinate adds a little to the misfit of even a tame posterior.
+    distance = misfit(density, mixture, rng) / np.sqrt(max(density.size / SMALL, 1))
+    if distance < GAUSSIAN_MISFIT and density.size <= SMALL:
+        return GAUSSIAN_RUN
+    return PLAIN_RUN if distance < PLAIN_MISFIT and len(mixture) == 1 else SLOPPY_RUN
 
 
 def converge(
@@ -35,11 +45,10 @@ def converge(
     """
     density = posterior_density(process)
     mixture = around_modes(density, posterior_modes(process, density, search), process.coordinates.whitened)
-    # Each coordinate adds a little to the misfit of even a tame posterior.
-    distance = misfit(density, mixture, rng) / np.sqrt(max(mixture.size / SMALL, 1))
-    first = PLAIN_RUN if distance < PLAIN_MISFIT and len(mixture) == 1 else SLOPPY_RUN
-    first = LEARNED_RUN if process.latent else first
-    plan = [GAUSSIAN_RUN if distance < GAUSSIAN_MISFIT and density.size <= SMALL else first, *RETRIES[: budget.retries]]
+    if process.coordinates.whitened:
+        plan = list(LEARNED_RUNS[: 1 + budget.retries])
+    else:
+        plan = [_first_run(density, mixture, rng), *RETRIES[: budget.retries]]
     for number, (multiple, tune, target_accept, depth) in enumerate(plan, start=1):
         run = run_nuts(
             density,
@@ -56,7 +65,8 @@ def converge(
         convergence = check_run(process, run, number)
         if convergence.passed or number == len(plan):
             break
-        mixture = improve(mixture, run.points, added=2)
+        stuck = max(convergence.r_hat.values(), default=np.inf) > STUCK
+        mixture = improve(mixture, run.points, added=int(stuck or number > 1) if process.coordinates.whitened else 2)
     return run, convergence
 
 

@@ -1,0 +1,111 @@
+"""The default baseline on markets whose branching ratio is known, and on real hours.
+
+Constants were tuned on seeds below 100. An interval holds the truth if that is within 0.03 of it: where drift and slow
+excitation trade off, the truth lies at the very end of the ridge.
+"""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from markets import DAY, HOUR, MARKETS, cascade, u_shape
+
+import bayeshawkes as bh
+
+SEEDS, SLACK, LEAST_HELD = range(100, 120), 0.03, 14
+# An interval's ends need few draws. `test_the_default_converges` has the whole budget.
+SHORT = {"draws": 250, "chains": 2, "retries": 0, "progress": False}
+BY_SIDE = ["opening hour, by side", "drifting day, by side"]
+METHODS = ["answer", "exp3", "MLE of exp3"]
+
+
+def record(name, seed):
+    market = MARKETS[name.removesuffix(", by side")]
+    return market, market.by_side(seed) if name in BY_SIDE else market.events(seed)
+
+
+@cache
+def measured(name):
+    """For each method, the seeds in which it holds the truth, and its median interval."""
+    found = []
+    for seed in SEEDS:
+        market, events = record(name, seed)
+        analysis = bh.analyze(
+            events, "exp1,exp2,exp3" + ",pl15" * (name not in BY_SIDE), types=name in BY_SIDE, **SHORT
+        )
+        post, answer = analysis.results["exp3"], analysis.answer
+        found.append(
+            [(answer.lower, answer.upper), *(x.summary().loc["n", ["lower", "upper"]] for x in (post, post.mle))]
+        )
+    lower, upper = np.array(found, float).T
+    held = ((lower - SLACK <= market.n) & (market.n <= upper + SLACK)).sum(1)
+    medians = {"lower": np.median(lower, 1), "upper": np.median(upper, 1), "width": np.median(upper - lower, 1)}
+    table = pd.DataFrame({"held": held} | medians, METHODS)
+    cells = [f"{x.held}; {x.lower:.2f}-{x.upper:.2f}; {x.width:.3f}" for x in table.itertuples()]
+    print(f"\n| {name} | {market.n:.2f} | {market.width} | {' | '.join(cells)} |", flush=True)
+    return market, table
+
+
+@pytest.mark.parametrize("name", [*MARKETS, *BY_SIDE])
+@pytest.mark.parametrize("method", METHODS)
+def test_the_interval_holds_the_truth_within_its_width(name, method):
+    market, table = measured(name)
+    assert table.loc[method, "held"] >= LEAST_HELD
+    assert table.loc[method, "width"] <= market.width
+
+
+def test_the_intervals_hold_the_truth_in_85_percent_of_all_runs():
+    assert (sum(measured(name)[1]["held"] for name in MARKETS) >= 0.85 * len(SEEDS) * len(MARKETS)).all()
+
+
+@pytest.mark.parametrize("name", [*MARKETS, *BY_SIDE])
+def test_the_default_converges(name):
+    analysis = bh.analyze(record(name, SEEDS[0])[1], types=name in BY_SIDE, alternatives=False, progress=False)
+    runs = {key: x.convergence.runs for key, x in analysis.results.items() if isinstance(x, bh.Posterior)}
+    print(f"\n{name}: {analysis.answer.sentences[0]} Runs: {runs}", flush=True)
+    assert analysis.converged
+
+
+@pytest.mark.parametrize("family", ["driven", "hawkes"])
+def test_the_true_family_comes_first(family):
+    def events(seed):
+        if family == "hawkes":
+            return bh.Events(
+                cascade(np.random.default_rng(seed), u_shape, DAY, [(0.37, 0.15), (0.42, 21)], 0.2), 0, DAY
+            )
+        model = bh.DrivenPoisson(bh.PiecewiseLinearBaseline(spacing=DAY / 12))
+        params = {"tau0": 5.0, "sigma": 0.03, "gamma": 0.64, "eps": 0.25, "factor": u_shape(np.arange(13.0), None)}
+        return bh.simulate(model, params, DAY, seed=seed)
+
+    winners = [bh.analyze(events(x), method="mle", alternatives=False, progress=False).best for x in SEEDS[:10]]
+    print(f"\n{family}: {winners}")
+    assert sum((name == "driven") == (family == "driven") for name in winners) >= 8
+
+
+@pytest.fixture(scope="module")
+def ibm(shared_data):
+    return bh.read_events(shared_data / "records/ibm-2013-10", tz="America/New_York", hours="09:30-16:00")
+
+
+def test_the_hourly_profile_is_flat_where_n_is(ibm):
+    """Twenty days, whose baseline has the shape of IBM's rate in five-minute bins."""
+    since_open = ibm.times - ibm.segments[np.searchsorted(ibm.segments[:, 1], ibm.times), 0]
+    counts, edges = np.histogram(since_open, 78, (0, DAY))
+    rng, opens = np.random.default_rng(SEEDS[0]), 24 * HOUR * np.arange(20) + 9.5 * HOUR
+
+    def shape(t, rng):
+        return np.interp(t, edges[:-1] + 150, counts / counts.mean())
+
+    times = np.concatenate([x + cascade(rng, shape, DAY, [(0.4, 0.05), (0.32, 3.0)]) for x in opens])
+    events = bh.Events(times, segments=np.column_stack([opens, opens + DAY]), origin=pd.Timestamp("2024-01-01"))
+    study = bh.study(events, progress=False)
+    print(f"\n{study.best}: {study.profile()['n'].round(3).to_dict()} {study.varies}")
+    assert np.ptp(study.profile()["n"]) < 0.05
+    assert study.profile()["n"].mean() == pytest.approx(0.72, abs=0.03)
+
+
+def test_ibms_closing_hour_is_like_the_rest(ibm):
+    study = bh.study(ibm, progress=False)
+    print(f"\n{study.best}: {study.profile()['n'].round(3).to_dict()} {study.varies}")
+    assert study.profile().loc[15, "n"] < 0.82
