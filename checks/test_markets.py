@@ -12,10 +12,11 @@ import pytest
 from markets import DAY, HOUR, MARKETS, cascade, u_shape
 
 import bayeshawkes as bh
+from bayeshawkes.analysis.answer import answer as combined
 
 SEEDS, SLACK, LEAST_HELD = range(100, 120), 0.03, 14
-# An interval's ends need few draws. `test_the_default_converges` has the whole budget.
-SHORT = {"draws": 250, "chains": 2, "retries": 0, "progress": False}
+# A short chain blurs an interval's ends, which does not help it. `test_the_default_converges` has the whole budget.
+SHORT = {"draws": 300, "chains": 1, "retries": 0, "seed": 0}
 BY_SIDE = ["opening hour, by side", "drifting day, by side"]
 METHODS = ["answer", "exp3", "MLE of exp3"]
 
@@ -31,10 +32,10 @@ def measured(name):
     found = []
     for seed in SEEDS:
         market, events = record(name, seed)
-        analysis = bh.analyze(
-            events, "exp1,exp2,exp3" + ",pl15" * (name not in BY_SIDE), types=name in BY_SIDE, **SHORT
-        )
-        post, answer = analysis.results["exp3"], analysis.answer
+        kernels = "exp1,exp2,exp3" + ",pl15" * (name not in BY_SIDE)
+        fits = bh.analyze(events, kernels, types=name in BY_SIDE, method="mle", progress=False)
+        posts = {x: bh.sample(fits.results[x].model, events, **SHORT) for x in {"exp3", *fits.answer.model}}
+        post, answer = posts["exp3"], combined(posts)
         found.append(
             [(answer.lower, answer.upper), *(x.summary().loc["n", ["lower", "upper"]] for x in (post, post.mle))]
         )

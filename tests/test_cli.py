@@ -141,7 +141,7 @@ def test_out_gets_a_report(run, trades, tmp_path, command):
     ("arguments", "cause"),
     [
         (["fit", "missing.csv"], "missing.csv"),
-        (["fit", "{}", "--kernel", "exp9"], "from 1 to 5"),
+        (["fit", "{}", "--kernel", "exp11"], "from 1 to 10"),
         (["fit", "{}", "--fix", "beta=1"], "beta"),
         (["fit", "{}", "--draws", "0"], "draws"),
         (["fit", "{}", "--out", "{}"], "trades.csv: it is a file"),

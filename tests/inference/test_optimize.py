@@ -157,7 +157,7 @@ def test_a_model_keeps_nothing_from_a_fit_and_compiles_once():
     assert bh.fit_mle(model, EVENTS.window(0, 1000)).loglik == bh.fit_mle(hawkes("exp2"), EVENTS.window(0, 1000)).loglik
     bh.fit_mle(hawkes("exp4", bh.PiecewiseLinearBaseline()), EVENTS)
     assert len(graphs._COMPILED) == compiled
-    assert model == EXP2
+    assert model == hawkes("exp2")
 
 
 @pytest.mark.parametrize("fit", [bh.fit_mle, bh.fit_map, bh.sample])

@@ -114,7 +114,10 @@ def test_a_wrong_mixture_leaves_the_posterior_as_it_is():
     )
     spread = np.sqrt(np.diag(covariance))
     mixture = Mixture(
-        np.array([0.9, 0.1]), mean + np.outer([1, -0.5], spread), np.array([covariance / 2, 3 * covariance])
+        np.array([0.9, 0.1]),
+        mean + np.outer([1, -0.5], spread),
+        np.array([covariance / 2, 3 * covariance]),
+        np.empty(0),
     )
 
     def both(z):

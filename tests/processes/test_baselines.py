@@ -16,9 +16,9 @@ def sessions(days, count=3000):
     return bh.Events(np.concatenate([x.times for x in parts]), segments=[x.segments[0] for x in parts], origin=origin)
 
 
-def test_the_default_follows_the_span_and_the_number_of_events():
+def test_a_span_baseline_follows_the_span_and_the_number_of_events():
     def chosen(duration, rate):
-        return EXP2.resolve(bh.simulate(EXP2, PAPER | {"mu": rate * 0.21}, duration, seed=1)).baseline
+        return hawkes("exp2").resolve(bh.simulate(EXP2, PAPER | {"mu": rate * 0.21}, duration, seed=1)).baseline
 
     assert chosen(7200, 1) == bh.ConstantBaseline()
     np.testing.assert_allclose(np.diff(chosen(23400, 1).knots), 1800)
@@ -70,7 +70,7 @@ def test_a_session_over_midnight_is_one_day():
     starts = 20 * 3600 + 86400 * np.arange(3)
     times = np.concatenate([poisson_day(2000, 0, start).times for start in starts])
     events = bh.Events(times, segments=starts[:, None] + [0, 23400], origin=pd.Timestamp("2024-01-01"))
-    process = EXP2.bind(events)
+    process = hawkes("exp2").bind(events)
     assert (process.model.baseline.hours[0], process.model.baseline.hours[-1]) == (20, 26.5)
     assert process.layout.levels == 3
 

@@ -149,7 +149,7 @@ def test_bad_parameters_are_named(change, cause):
 @pytest.mark.parametrize(
     ("build", "cause"),
     [
-        (lambda: bh.ExponentialSum(6), "from 1 to 5"),
+        (lambda: bh.ExponentialSum(11), "from 1 to 10"),
         (lambda: bh.PowerLaw(15, m=1), "m must be above 1"),
         (lambda: bh.PowerLaw() + bh.PowerLaw(), "only one power law"),
         (lambda: bh.kernel_named("gauss"), "Unknown kernel"),

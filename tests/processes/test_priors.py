@@ -16,7 +16,7 @@ CUSTOM = hawkes(
 )
 
 
-@pytest.mark.parametrize("baseline", [None, KNOTS], ids=["constant", "linear"])
+@pytest.mark.parametrize("baseline", [bh.ConstantBaseline(), KNOTS], ids=["constant", "linear"])
 @pytest.mark.parametrize("name", ["exp1", "exp2", "exp5", "pl15", "hbb30", "plx15"])
 def test_gradients_of_every_compiled_graph(name, baseline):
     process, rng = hawkes(name, baseline).bind(EVENTS), np.random.default_rng(0)

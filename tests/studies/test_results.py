@@ -21,7 +21,7 @@ def run(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def hourly(days):
-    return run(days, "1h", kernels="exp1,exp2,exp3,pl15,plx15", min_events=400)
+    return run(days, "1h", kernels="exp1,exp2,exp3,pl15,plx15", baseline="paper", min_events=400)
 
 
 @pytest.fixture
@@ -76,15 +76,15 @@ def test_days_and_pairs_get_the_papers_kernels_and_knots(days):
     from bayeshawkes.studies.plan import choose_models
 
     assert [len(choose_models(None, None, hours * 3600)) for hours in (1, 24, 48)] == [8, 11, 8]
-    daily = run(days, "day", kernels=["exp2", "exp2+constant"])
+    daily = run(days, "day", kernels=["exp2", "exp2+constant"], baseline="paper")
     assert daily.fits["parameters"].tolist() == [10, 5] * 3
     assert daily.tables()["knots"].index.tolist() == ["start", "5 h", "9 h", "12 h", "16 h", "end"]
-    pair = run(days, "two-day", kernels="exp2")
+    pair = run(days, "two-day", kernels="exp2", baseline="paper")
     assert pair.knots()["hour"].tolist() == [0, 5, 9, 12, 16, 24, 29, 33, 36, 40, 48]
 
 
 def test_sampling_adds_intervals_and_loo_that_depend_on_the_seed_alone(morning):
-    options = {"kernels": "exp1,exp2", "method": "both", "draws": 400}
+    options = {"kernels": "exp1,exp2", "baseline": "paper", "method": "both", "draws": 400}
     study = run({"A": morning, "B": morning.window(end="2012-01-02 09:00")}, **options)
     fits = study.fits
     assert fits["converged"].all()
@@ -168,7 +168,7 @@ def test_changing_a_table_does_not_change_the_study(hourly):
         ({"window": "two-day"}, "no Tuesday"),
         ({"method": "map"}, "method"),
         ({"positions": True}, "NUTS"),
-        ({"kernels": "exp9"}, "1 to 5"),
+        ({"kernels": "exp11"}, "1 to 10"),
         ({"kernels": "exp1,exp1+pooled"}, "2 to 400 windows"),
         ({"workers": 0}, "workers"),
     ],
@@ -179,10 +179,45 @@ def test_bad_settings_are_named_before_a_folder_is_made(morning, tmp_path, optio
     assert not (tmp_path / "new").exists()
 
 
+def test_the_default_baseline_is_learned_and_n_has_its_profiles_interval(days):
+    study = run(days, "1h", kernels="exp1,exp2", min_events=400)
+    row = study.fits.query("kernel == 'exp2'").iloc[7]
+    fit = bh.fit_mle(bh.Hawkes(bh.ExponentialSum(2)), days.window(row.window_start, row.window_end))
+    expected = [fit.aic, fit.params["drift"], *fit.summary().loc["n", ["estimate", "lower", "upper"]]]
+    assert row[["aic", "drift", "n", "n_lower", "n_upper"]].tolist() == pytest.approx(expected)
+    assert tuple(row["knot_seconds"]) == fit.resolved.baseline.knots
+    variation = study.variation().loc["exp2"]
+    assert study.table().loc["exp2", "n_sd"] > 2 * variation["between_sd"]
+    assert variation["between_sd_lower"] == 0
+    assert variation["n"] == pytest.approx(0.79, abs=0.05)
+    assert "Beyond the noise" in repr(study)
+
+
+def test_a_stub_is_marked_and_stays_out_of_the_means(days):
+    study = run(days.window("2012-01-02 21:00"), "day", kernels="exp2", baseline="paper")
+    assert study.series()["stub"].tolist() == [True, False, False]
+    assert study.table().loc["exp2", ["windows", "n"]].tolist() == pytest.approx([2, study.fits["n"][1:].mean()])
+    assert "leave out 1 stub" in repr(study)
+
+
+@pytest.mark.parametrize("begun", [bh.ConstantBaseline(), bh.SpanBaseline()], ids=["the paper's", "none"])
+def test_a_study_of_format_1_goes_on_with_the_baseline_that_it_began_with(begun, morning, tmp_path):
+    whole = run(morning, "3h", kernels="exp2", baseline=begun, out=tmp_path).fits
+    about = json.loads((tmp_path / "study.json").read_text()) | {"format": 1}
+    del about["settings"]["stub_share"]
+    if begun == bh.SpanBaseline():
+        about["settings"]["models"]["exp2"]["baseline"] = None
+    (tmp_path / "study.json").write_text(json.dumps(about))
+    (tmp_path / "fits.parquet").unlink()
+    pd.testing.assert_frame_equal(run(morning, "3h", kernels="exp2", out=tmp_path).fits, whole)
+    with pytest.raises(ValueError, match="other settings"):
+        run(morning, "3h", kernels="exp2", baseline=bh.LearnedBaseline(), out=tmp_path)
+
+
 def test_format_1_opens_whole(tmp_path):
     study = bh.load_study(shutil.copytree(Path(__file__).parent / "saved/format1", tmp_path / "study"))
     assert study.instruments == ["A"]
     assert study.fits["window_start"].tolist() == [pd.Timestamp(f"2012-01-0{day}") for day in (2, 2, 3, 3)]
     assert study.best == "exp2"
-    assert set(study.tables()) == {"kernels", "kernels-posterior", "timescales", "knots", "series", "qq"}
+    assert set(study.tables()) == {"kernels", "kernels-posterior", "timescales", "knots", "series", "qq", "variation"}
     assert np.abs(study.qq().query("observed < 3").eval("observed - expected")).max() < 0.2
