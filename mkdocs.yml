@@ -12,8 +12,8 @@ validation:
   omitted_files: warn
 nav:
   - index.md
-  - Guides: [reading.md, slices.md, fitting.md, posteriors.md, checking.md, clocks.md, studies.md, forecasts.md, reports.md, troubleshooting.md]
-  - Models: [models.md, extensions.md, driven.md, activity.md]
+  - Guides: [answer.md, reading.md, slices.md, fitting.md, posteriors.md, checking.md, clocks.md, studies.md, forecasts.md, reports.md, troubleshooting.md]
+  - Models: [models.md, baselines.md, extensions.md, driven.md, activity.md]
   - Reference: [commands.md, api.md, files.md, conventions.md]
   - Evidence: [papers.md, validation.md, benchmarks.md]
   - architecture.md

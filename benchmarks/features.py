@@ -88,7 +88,7 @@ def measure(events, lender, folder):
     typed = timed("fit_mle, two types", bh.fit_mle, replace(EXP2, types=True), sided, most=SMALL)
     timed("excitation", bh.excitation, typed, most=SMALL)
     timed("type_tests", bh.type_tests, typed, most=SMALL)
-    driven = timed("fit_mle, driven", bh.fit_mle, bh.DrivenPoisson(), events, most=SMALL)
+    driven = timed("fit_mle, driven", bh.fit_mle, bh.DrivenPoisson(bh.SpanBaseline()), events, most=SMALL)
     timed("hidden_rate", bh.hidden_rate, driven, most=SMALL)
     return seconds
 
@@ -99,7 +99,7 @@ def main(names):
     with tempfile.TemporaryDirectory() as folder:
         measure(trades(1500, SEED), lender, Path(folder))  # This loads the libraries and the compiled code.
         days = bh.simulate(EXP2, PAPER | {"mu": 0.002}, 2e5, seed=SEED)
-        bh.fit_mle(bh.DrivenPoisson(), days)  # And the graph of a daily factor.
+        bh.fit_mle(bh.DrivenPoisson(bh.SpanBaseline()), days)  # And the graph of a daily factor.
         for name in names:
             events = bh.read_events(RECORDS / REAL[name]) if name in REAL else trades(int(name), SEED)
             label = f"{len(events):,}" + f" ({name})" * (name in REAL)

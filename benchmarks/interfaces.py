@@ -16,7 +16,7 @@ import pymc, nutpie, arviz
 imported = time.perf_counter()
 import bayeshawkes as bh
 from bayeshawkes.inference.graphs import posterior_density
-density = posterior_density(bh.Hawkes(bh.ExponentialSum(2)).bind(bh.Events([1.0, 2.0, 4.0])))
+density = posterior_density(bh.Hawkes(bh.ExponentialSum(2), bh.ConstantBaseline()).bind(bh.Events([1.0, 2.0, 4.0])))
 density([0.0] * density.size)
 print(f"Importing PyMC, nutpie and ArviZ: {imported - began:.1f} s. Then importing this package and loading a "
       f"compiled model: {time.perf_counter() - imported:.1f} s.")

@@ -16,7 +16,7 @@ PEER_WINDOWS = 10
 record = bh.simulate(EXP2, PAPER | {"mu": 0.0875}, 1000 * 3600, seed=31)
 
 
-def timed(hours, workers, kernels=KERNELS):
+def timed(hours, workers, baseline="paper"):
     """The study, its wall time, and the peak memory of this process and its workers."""
     me, peak, done = psutil.Process(), [0], threading.Event()
 
@@ -27,7 +27,9 @@ def timed(hours, workers, kernels=KERNELS):
     threading.Thread(target=watch, daemon=True).start()
     os.sched_setaffinity(0, CORES[:workers])
     began = time.perf_counter()
-    study = bh.study(record.window(end=3600 * hours), "1h", kernels=kernels, workers=workers, progress=False)
+    study = bh.study(
+        record.window(end=3600 * hours), "1h", kernels=KERNELS, baseline=baseline, workers=workers, progress=False
+    )
     done.set()
     return study, time.perf_counter() - began, peak[0] / 1e6
 
@@ -41,6 +43,9 @@ for (hours, workers), (_, seconds, peak) in runs.items():
 further = [runs[1000, workers][1] - runs[100, workers][1] for workers in (1, 2)]
 gain = runs[1000, 1][1] / runs[1000, 2][1]
 print(f"\nTwo workers gain {gain:.2f}x in all, and {further[0] / further[1]:.2f}x on the windows after the first 100.")
+
+timed(1, 1, None)
+learned = timed(200, 1, None)[1] / 200
 
 os.sched_setaffinity(0, CORES[:1])
 windows, total = [record.window(3600 * i, 3600 * (i + 1)) for i in range(PEER_WINDOWS)], 0.0
@@ -64,3 +69,4 @@ each = runs[1000, 1][1] / 1000
 print(
     f"\nPer window: peers {1e3 * total:.0f} ms, ours {1e3 * each:.0f} ms with its tests and files: {total / each:.1f}x"
 )
+print(f"With the learned baseline, which no peer has: {1e3 * learned:.0f} ms, {total / learned:.1f}x")

@@ -29,6 +29,6 @@ def test_bias_and_coverage():
 )
 def test_real_tied_records_converge(shared_data, name, options, kernel):
     events = bh.read_events(shared_data / "records" / name, **options)
-    post = bh.sample(bh.Hawkes(bh.kernel_named(kernel)), events, seed=1, positions=True)
+    post = bh.sample(bh.Hawkes(bh.kernel_named(kernel), bh.SpanBaseline()), events, seed=1, positions=True)
     print(f"\n{post}")
     assert post.converged

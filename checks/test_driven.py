@@ -102,7 +102,9 @@ def test_loo(truth, seed):
 @pytest.mark.parametrize(("name", "hours"), [("ibm_1990-91.csv.gz", None), ("ibm_1999-12.csv.gz", "09:30-16:00")])
 def test_ibm(shared_data, name, hours):
     events = bh.read_events(shared_data / "records" / name, hours=hours)
-    models = {"driven": DrivenPoisson()} | {kernel: support.hawkes(kernel) for kernel in ("exp2", "exp3", "pl15")}
+    models = {"driven": DrivenPoisson(support.BY_SPAN)} | {
+        kernel: support.hawkes(kernel) for kernel in ("exp2", "exp3", "pl15")
+    }
     fits = {key: bh.fit_mle(model, events) for key, model in models.items()}
     table = bh.compare(fits)
     table["ks"] = [bh.residual_tests(fits[key]).loc["ks", "p_value"] for key in table.index]

@@ -65,7 +65,7 @@ def test_a_lunch_lull(lull):
     assert (table.index[0] == "seasonal") if lull else table.loc["plain", "d_loo"] <= table.loc["plain", "dse_loo"]
 
 
-@pytest.mark.parametrize("model", [EXP2, bh.DrivenPoisson()], ids=["hawkes", "driven"])
+@pytest.mark.parametrize("model", [EXP2, bh.DrivenPoisson(bh.SpanBaseline())], ids=["hawkes", "driven"])
 def test_fitted_forecasts_cover_80_percent(model):
     truth = PAPER if model is EXP2 else {"tau0": 3, "sigma": 0.15, "gamma": 1.5, "eps": 0.5}
     events = bh.simulate(model, truth, 86400, seed=1)

@@ -12,7 +12,7 @@ from examples.paper_study import simulate_quarter
 
 def test_hourly_fits_reach_a_50_start_optimum():
     events, rng = simulate_quarter(days=12, seed=5), np.random.default_rng(1)
-    fits = bh.study(events, "1h", kernels="exp2,exp3").fits.head(400)
+    fits = bh.study(events, "1h", kernels="exp2,exp3", baseline="paper").fits.head(400)
     misses = {"exp2": [], "exp3": []}
     for row in fits.itertuples():
         window, model = events.window(row.window_start, row.window_end), hawkes(row.kernel)

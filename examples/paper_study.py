@@ -35,10 +35,15 @@ def simulate_quarter(days: int = 65, seed: int = 0) -> bh.Events:
 
 def run(out: Path, days: int = 65, method: str = "mle") -> dict[str, bh.Study]:
     events = simulate_quarter(days)
-    studies = {name: bh.study(events, name, out=out / name, method=method) for name in ("1h", "day", "two-day")}
+    studies = {
+        name: bh.study(events, name, out=out / name, baseline="paper", method=method)
+        for name in ("1h", "day", "two-day")
+    }
     # How little the power law's number of terms, M, and their ratio, m, matter within an hour.
     laws = ["pl10", "pl15", "pl30", "pl25m1.5", "pl10m3", "pl7m5"]
-    return studies | {"power-laws": bh.study(events, "1h", out=out / "power-laws", kernels=laws, step="5h")}
+    return studies | {
+        "power-laws": bh.study(events, "1h", out=out / "power-laws", kernels=laws, baseline="paper", step="5h")
+    }
 
 
 if __name__ == "__main__":

@@ -56,7 +56,11 @@ def variation(fits: pd.DataFrame) -> pd.DataFrame:
     """For each kernel, the mean of n, and its standard deviation between the windows beyond the noise of their fits."""
     found = {}
     for kernel, rows in fits.dropna(subset="n").groupby("kernel", sort=False):
-        sd, lower, upper = between_sd(rows["n"].to_numpy(), rows["n_se"].to_numpy(float) ** 2)
+        errors = rows["n_se"]
+        if "knot_seconds" in rows and "n_upper" in rows:  # Along the ridge, an interval reaches much further one way.
+            reach = (rows["n_upper"] - rows["n"]).where(rows["n"] < rows["n"].median(), rows["n"] - rows["n_lower"])
+            errors = np.fmax(errors, reach / ndtri(0.95))
+        sd, lower, upper = between_sd(rows["n"].to_numpy(), errors.to_numpy(float) ** 2)
         found[kernel] = {"windows": len(rows), "n": rows["n"].mean(), "n_se": _mean_error(rows), "between_sd": sd}
         found[kernel] |= {"between_sd_lower": lower, "between_sd_upper": upper}
     return pd.DataFrame.from_dict(found, orient="index").rename_axis("kernel")

@@ -31,12 +31,12 @@ def study(days):
 
 @pytest.fixture(scope="session")
 def hourly(study):
-    return study("1h", kernels=["exp1", "exp2"])
+    return study("1h", kernels=["exp1", "exp2"], baseline="paper")
 
 
 @pytest.fixture(scope="session")
 def daily(study):
-    return study("day", kernels=["exp2"])
+    return study("day", kernels=["exp2"], baseline="paper")
 
 
 @pytest.fixture(scope="session")

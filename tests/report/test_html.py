@@ -137,7 +137,7 @@ def test_a_study_from_its_folder(opened, hourly):
 
 
 def test_a_study_on_the_papers_knots_names_its_winner(opened, study):
-    page = opened(study("day", kernels=["exp1", "exp2"]))
+    page = opened(study("day", kernels=["exp1", "exp2"], baseline="paper"))
     assert answers(page)[2].startswith("exp2 is best by AIC")
     assert page.inner_text("body").count("knots are hours apart") == 1
 

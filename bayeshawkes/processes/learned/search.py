@@ -16,11 +16,12 @@ from .walk import count_days, with_features
 
 # In nats: what a run of residuals needs to be looked at, beyond the log of the number of such runs; a feature, to be
 # tried in a new pilot; and, beyond the log of the number of events, among which its time was chosen, to be kept.
-SCAN_GAIN, TRIAL_GAIN, KEPT_GAIN = 2.0, 5.0, 1.0
-# A feature that ends about as sharply as it begins has a second time to choose, and needs this much more.
+SCAN_GAIN, TRIAL_GAIN, KEPT_GAIN = 2.0, 5.0, 2.0
+# A feature that ends about as sharply as it begins has a second time to choose, and needs this much more. So does a
+# ramp, which is what a cluster that happens to die at once looks like.
 SECOND_TIME = 5.0
 # The open and the close are tried where the baseline is this many times that at a sixth of the record from them.
-EDGE_RISE, EDGE_SHARE, EDGE_GAIN = 1.5, 6, 1.0
+EDGE_RISE, EDGE_SHARE, EDGE_GAIN = 1.5, 6, 2.0
 ROUNDS, LEAST_RUN, CLEAR_GAIN, MOST_PEAKS = 4, 16, 50.0, 1000
 # Each round tries the best few runs of each day. Beyond the limit on features, those that gain the least are dropped.
 RUNS_PER_DAY, MOST_FEATURES, EVENTS_PER_FEATURE = 8, 300, 50
@@ -169,7 +170,7 @@ class FeatureSearch:
         return Trials(pilot, self.base, self.longest)
 
     def _needed(self, feature: Feature) -> float:
-        slow = feature.kind in ("burst", "ramp") and feature.duration > self.events.duration / len(self.base) / 4
+        slow = feature.kind == "burst" and feature.duration > self.events.duration / len(self.base) / 4
         return np.log(len(self.events) + 1) + KEPT_GAIN + SECOND_TIME * (not slow and feature.kind != "step")
 
     def _candidates(self, features: list[Feature], pilots: Pilots) -> tuple[dict[Feature, float], Pilots]:
