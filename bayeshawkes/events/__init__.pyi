@@ -3,6 +3,7 @@ from .cleaning import Cleaning as Cleaning
 from .events import Events as Events
 from .instruments import InstrumentsLeftOut as InstrumentsLeftOut
 from .instruments import read_instruments as read_instruments
+from .merging import Merging as Merging
 from .read import read_events as read_events
 from .slices import SLICE_SCHEMES as SLICE_SCHEMES
 from .slices import events_from_slices as events_from_slices

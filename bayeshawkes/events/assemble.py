@@ -28,6 +28,7 @@ from .clock import (
 )
 from .events import Events
 from .layout import option
+from .merging import measure_merging
 from .segments import HOUR, Hours, daily_windows, find_segments
 from .stamps import EPOCH
 from .ticks import snapshot_note, true_tick
@@ -115,7 +116,7 @@ def assemble(
         dropped = dropped + Counter({"outside the times asked for": int(np.count_nonzero(~inside))})
         trades = trades[inside]
     unmerged = len(trades)
-    if treatment.ties == "merge" or (treatment.ties == "auto" and tick <= FINE_TICK):
+    if merges := treatment.ties == "merge" or (treatment.ties == "auto" and tick <= FINE_TICK):
         trades = merge_fills(trades)
 
     if treatment.segments is not None and windows is not None:
@@ -143,6 +144,7 @@ def assemble(
         dropped=tuple((+dropped).items()),
         notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
+    merges = merges and bool(cleaning.merged or cleaning.tied)
     for values in (times, *trades.marks):
         values.flags.writeable = False  # Nobody else holds them, so Events need not copy them.
     return Events(
@@ -154,6 +156,7 @@ def assemble(
         fills=trades.fills,
         type_names=type_names,
         resolution=resolution,
+        merging=measure_merging((trades.stamps - origin) // tick, trades.sides, trades.types) if merges else None,
         origin=calendar.timestamp(origin) if calendar.dated else None,
         cleaning=cleaning,
     )

@@ -11,6 +11,7 @@ from ..arrays import Floats, Ints
 from .clock import separated
 from .events import Events
 from .layout import listing
+from .merging import Merging, mean_shares
 
 _DAY = 86400.0
 
@@ -21,6 +22,7 @@ def chain_events(records: Mapping[str, Events]) -> Events:
     Each starts on a new calendar day and keeps its local time of day, so that one daily baseline suits all. The
     origin is the naive midnight before the first record. Records without dates start at whole multiples of a day.
     Sides and sizes are kept if all have them, the resolution is the coarsest, and earlier types are replaced.
+    Dead time is kept if all share one clock, and none has equal stamps that were spread.
     """
     if not isinstance(records, Mapping) or not records or not all(isinstance(r, Events) for r in records.values()):
         raise ValueError("chain_events takes a dict of one or more names and their Events")
@@ -46,8 +48,19 @@ def chain_events(records: Mapping[str, Events]) -> Events:
         types=np.repeat(np.arange(len(every)), [len(record) for record in every]),
         type_names=list(records),
         resolution=max(record.resolution for record in every),
+        merging=_merging(every),
         origin=None if undated else every[0].timestamp(every[0].start).tz_localize(None).normalize(),
     )
+
+
+def _merging(records: list[Events]) -> Merging | None:
+    merged = [(record.merging.overall, len(record) + 1) for record in records if record.merging]
+    if not merged or len({record.resolution for record in records}) > 1:
+        return None
+    if any(not (record.merging or np.diff(record.times // record.resolution).all()) for record in records):
+        return None
+    shares = mean_shares(*zip(*merged, strict=True))
+    return Merging(shares, shares)
 
 
 def _joined(marks: list[Any]) -> NDArray | None:
@@ -58,7 +71,9 @@ def _shifts(record: Events) -> Floats:
     """For each segment, what turns seconds from the record's start into local seconds from the midnight before."""
     starts = record.segments[:, 0]
     if record.origin is None:
-        return np.zeros(len(starts))
+        # Merged events keep their places in their ticks.
+        tick = record.resolution if record.merging else 0.0
+        return np.full(len(starts), tick and max(record.start - np.floor(record.start / tick + 1e-6) * tick, 0.0))
     moments = record.origin + pd.to_timedelta(np.rint(starts * 1e9).astype(np.int64), unit="ns")
     wall = moments.tz_localize(None)
     changes = ((wall - wall[0]) - (moments - moments[0])).total_seconds().to_numpy()

@@ -1,7 +1,7 @@
 """The immutable record of event times that every model is fitted to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from .checks import checked_segments, increasing, per_event
 from .cleaning import Cleaning, plural, spell_seconds
 from .kinds import Codes, code_types
 from .layout import listing, option
+from .merging import Merging, measure_shares
 from .zones import Moment, in_zone, plain_zone, zone_from_plain
 
 
@@ -44,6 +45,8 @@ class Events:
     """The types of the `history`, where it has any events and their types are known."""
     resolution: float
     """The clock's tick in seconds, 0 for exact times. An event's tick is `floor(time / resolution)`."""
+    merging: Merging | None
+    """Set where equal stamps were merged. Every model then has a dead time from each event to the end of its tick."""
     origin: pd.Timestamp | None
     """The wall-clock time of time 0, in the market's zone (naive if already local). None without a date."""
     cleaning: Cleaning | None
@@ -63,6 +66,7 @@ class Events:
         type_names: Sequence[str] = (),
         history_types: ArrayLike | None = None,
         resolution: float = 0.0,
+        merging: Merging | None = None,
         origin: pd.Timestamp | None = None,
         cleaning: Cleaning | None = None,
     ) -> None:
@@ -88,6 +92,8 @@ class Events:
             history_types = per_event(history_types, history, "history_types")
         if not 0 <= resolution < np.inf:
             raise ValueError(f"resolution must be a tick in seconds, or 0 for exact times, not {resolution}")
+        if merging is not None and not (isinstance(merging, Merging) and resolution):
+            raise ValueError("merging must be a Merging, and needs the clock's resolution")
         vars(self).update(
             times=times,
             segments=segments,
@@ -99,6 +105,7 @@ class Events:
             type_names=tuple(type_names),
             history_types=history_types if len(history) else None,
             resolution=float(resolution),
+            merging=merging,
             origin=None if origin is None else pd.Timestamp(origin).as_unit("ns"),
             cleaning=cleaning,
         )
@@ -198,7 +205,10 @@ class Events:
             raise ValueError(f"these events have no sides to take types from: name their column with {option('side')}")
         names = ("buy", "sell") if self.sides.all() else ("buy", "sell", "unknown")
         types = np.array([2, 0, 1], np.int16)[self.sides]
-        return self._replace(types=types, type_names=names, history_types=None)
+        merging = self.merging
+        if merging is not None:
+            merging = replace(merging, within_type=measure_shares(self.times // self.resolution, self.types, types))
+        return self._replace(types=types, type_names=names, history_types=None, merging=merging)
 
     def of_type(self, name: str | int) -> "Events":
         """One type's events, without types, on the same segments. Of the history, what is known to be of that type."""
@@ -209,19 +219,21 @@ class Events:
         code = self.type_names.index(str(name))
         history = () if self.history_types is None else self.history[self.history_types == code]
         rows = self._rows(self.types == code) | {"types": None}
-        return self._replace(**rows, type_names=(), history=history, history_types=None)
+        merging = self.merging and Merging(self.merging.within_type)
+        return self._replace(**rows, type_names=(), history=history, history_types=None, merging=merging)
 
     def same_as(self, other: "Events") -> bool:
-        """Whether the times, segments and history are equal, so that likelihoods can be compared."""
+        """Whether the times, segments, history and dead time are equal, so that likelihoods can be compared."""
         names = ("times", "segments", "history")
-        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+        dead = {x.merging and (x.resolution, x.merging.overall) for x in (self, other)}
+        return len(dead) == 1 and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
     def to_plain(self) -> tuple[dict[str, NDArray], dict[str, Any]]:
         """Arrays and a JSON-able dict, from which `from_plain` makes the same events. Saved files hold these.
 
         The arrays are `times`, `segments`, `history` and, where known, `sides`, `sizes`, `types` and
         `history_types`. The dict has `resolution`; `origin`, in nanoseconds since 1970; `zone`, an IANA name,
-        or seconds east of UTC, or None for a naive origin; `cleaning`; and, with types, `type_names`.
+        or seconds east of UTC, or None for a naive origin; `cleaning`; and, if any, `type_names` and `merging`.
         """
         arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
         return arrays, {
@@ -230,6 +242,7 @@ class Events:
             "zone": None if self.origin is None else plain_zone(self.origin),
             "cleaning": None if self.cleaning is None else asdict(self.cleaning),
             **({"type_names": list(self.type_names)} if self.type_names else {}),
+            **({"merging": asdict(self.merging)} if self.merging else {}),
         }
 
     @classmethod
@@ -241,6 +254,7 @@ class Events:
             **known,
             type_names=meta.get("type_names", ()),
             resolution=meta["resolution"],
+            merging=Merging(**meta["merging"]) if "merging" in meta else None,
             origin=None if meta["origin"] is None else pd.Timestamp(meta["origin"], unit="ns", tz=zone),
             cleaning=None if meta["cleaning"] is None else Cleaning.from_plain(meta["cleaning"]),
         )

@@ -6,11 +6,12 @@ import numpy as np
 
 from .clock import Trades, in_order, merge_fills, separated, spread
 from .events import Events
+from .merging import measure_merging
 
 
 def with_other_ties(events: Events) -> Events | None:
     """With merged fills as events of their own, or else with equal stamps merged. None where that changes nothing."""
-    if not events.resolution:
+    if not events.resolution or (events.merging and events.fills is None):
         return None
     marks = (None if x is None else x.copy() for x in (events.sides, events.sizes, events.types))
     trades = Trades(np.floor(events.times / events.resolution).astype(np.int64), *marks)
@@ -31,6 +32,12 @@ def with_other_ties(events: Events) -> Events | None:
     ]
     kept = (times >= segments[:, 0]) & (times <= segments[:, 1]) & (np.diff(times, prepend=-np.inf) > 0)
     trades = trades[kept]
+    merging = measure_merging(trades.stamps, trades.sides, trades.types) if events.fills is None else None
     return events._replace(
-        times=times[kept], sides=trades.sides, sizes=trades.sizes, types=trades.types, fills=trades.fills
+        times=times[kept],
+        sides=trades.sides,
+        sizes=trades.sizes,
+        types=trades.types,
+        fills=trades.fills,
+        merging=merging,
     )

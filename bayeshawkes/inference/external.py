@@ -13,6 +13,7 @@ from ..events import Events
 from ..processes.outcomes import Trace, tracer
 from ..processes.parameters import Params
 from ..recursion import likelihood
+from ..recursion.dead_loglik import plain_dead_time
 from ..recursion.pieces import checked_knots, cut_pieces
 from .convergence import Convergence, diagnose
 from .results import Sampled, interval, rows
@@ -26,6 +27,7 @@ class _Terms:
 
     def __init__(self, events: Events, knots: Floats) -> None:
         self.events, self.pieces = events, frozen(cut_pieces(events.segments, knots))
+        self.dead = plain_dead_time(events, knots)
 
     def traces(self, draws: Params) -> Iterator[Trace]:
         times, finish = frozen(np.append(self.events.history, self.events.times)), tracer(self.events, self.pieces)
@@ -38,7 +40,10 @@ class _Terms:
                     np.atleast_2d(draws["jumps"][i]), ((0, 0), (len(self.events.history), 0)), constant_values=1
                 )
                 marking = jumps, np.empty(0), np.outer(np.arange(len(inputs[2])) % len(jumps), [0.0, 1.0])
-            yield finish(*likelihood.trace(times, marking, self.pieces, *inputs))
+            if self.dead:
+                yield finish(*self.dead.trace(marking, *inputs))
+            else:
+                yield finish(*likelihood.trace(times, marking, self.pieces, *inputs))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

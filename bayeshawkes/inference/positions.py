@@ -54,6 +54,11 @@ def _tick_edges(events: Events, segments: Floats) -> Floats:
 def check_positions(process: Process) -> None:
     if not process.events.resolution:
         raise ValueError("These events have exact times, so there are no positions to sample.")
+    if process.events.merging:
+        raise ValueError(
+            "Merged events have a dead time in place of sampled positions. To sample those, read the events with "
+            'ties="spread" (--ties spread).'
+        )
     if not getattr(process, "plain", False):
         raise ValueError(
             "Positions are sampled only for a plain Hawkes model. The others use one spreading of the times: with "
@@ -69,7 +74,7 @@ def needs_positions(post: Posterior) -> bool:
     events = post.events
     if not getattr(post.process, "plain", False) or not events.resolution or post.spread is not None:
         return False
-    if (events.cleaning and events.cleaning.merged) or np.all(np.diff(_tick_numbers(events))):
+    if events.merging or (events.cleaning and events.cleaning.merged) or np.all(np.diff(_tick_numbers(events))):
         return False
     shortest = min(np.min(post.params.get(name, np.inf)) for name in ("tau", "tau0"))
     return bool(shortest <= CLOCK_TICKS * events.resolution)

@@ -12,6 +12,7 @@ from ..events import Events
 from ..recursion import driven_filter
 from ..recursion.driven_grid import FINE_STEP, chain_on, wide_nodes
 from ..recursion.driven_steps import cut_steps
+from ..recursion.holes import merger_of
 from ..recursion.pieces import cut_pieces
 from .base import LoglikOp
 
@@ -63,7 +64,7 @@ def driven_loglik(
     given: list[Any] = [pt.as_tensor(x).astype("float64") for x in (tau0, sigma, gamma, eps)]
     if any(x.ndim for x in given):
         raise ValueError("tau0, sigma, gamma and eps must be scalars.")
-    steps = cut_steps(events.times, events.history, cut_pieces(events.segments, np.empty(0)))
+    steps = cut_steps(events.times, events.history, cut_pieces(events.segments, np.empty(0)), merger=merger_of(events))
     nodes = wide_nodes(steps.gaps, events.duration / max(len(events), 1), step)
     # Constants would enter the key of the compiled code, so that each new record would compile anew.
     data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm)), "nodes": nodes}
@@ -73,4 +74,6 @@ def driven_loglik(
         name: pt.switch(possible, x, 1.0) for name, x in zip(("tau0", "sigma", "gamma", "eps"), given, strict=True)
     }
     value = scored_loglik(gaps, kinds, warm, chain_on(grid, params, float(m), pt))
+    if events.merging:
+        value = value + pytensor.shared(steps.constant, name="event_dead_constant")
     return pt.switch(possible, value, -np.inf)

@@ -1,13 +1,16 @@
 """The Hawkes log-likelihood as an Op."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from pytensor.graph import Apply
 
 from ..recursion import likelihood, moves
+from ..recursion.dead_loglik import baseline_gain
 from .base import LoglikOp, NumbaOp
+from .dead_time import DeadLoglik, LookUp
+from .marked import MarkedLoglik
 
 
 class HawkesLoglik(LoglikOp):
@@ -48,3 +51,14 @@ class HawkesTimeGradient(NumbaOp):
 
     def infer_shape(self, node: Apply, shapes: Any) -> list:
         return [shapes[0]]
+
+
+def loglik_graph(inputs: tuple, marking: tuple, dead: Mapping[str, Any] | None) -> Any:
+    """The log-likelihood at the inputs of `HawkesLoglik`, with any marking, and any data and tables of a `DeadTime`."""
+    if dead is None:
+        return (MarkedLoglik if marking else HawkesLoglik)()(*inputs, *marking)[0]
+    rates, branching, tau = inputs[2:]
+    if marking:
+        return DeadLoglik()(*inputs, *marking, dead["dead_holes"], dead["dead_tick"])[0] + baseline_gain(dead, rates)
+    lost = LookUp()(dead["dead_table"], dead["dead_low"], tau.zeros_like(), tau)[0]
+    return HawkesLoglik()(*inputs)[0] + baseline_gain(dead, rates) + (branching * lost).sum()

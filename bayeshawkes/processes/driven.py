@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Floats, FrozenDict
 from ..events import Events
 from ..recursion.driven_steps import Clock
+from ..recursion.holes import merger_of
 from ..recursion.pieces import OPENS
 from .baselines import Baseline
 from .description import Described, checked_events
@@ -76,7 +77,8 @@ class DrivenPoisson(Described):
         layout = model.chosen_baseline().layout(like)
         values = read_params(layout, self.fixed, params, self.m)
         diffusion, spans, clock, rate = self.diffusion(values), like.segments, None, None
-        if vectors := normalised(values, shares_of(layout)):
+        merger, vectors = merger_of(like), normalised(values, shares_of(layout))
+        if vectors or merger:
             clock = Clock(layout.pieces, node_factors(vectors))
             edges = clock.edges[np.append(layout.pieces[:, OPENS], 1) > 0]
             spans = np.column_stack([edges[:-1], edges[1:]])
@@ -84,13 +86,14 @@ class DrivenPoisson(Described):
             rate = model.bind(like).opening_rate(values | vectors, rng)
         paths: list[Floats] = []
         left = most
-        for start, end in spans:
-            paths.append(draw_path(rng, diffusion, start, end, left, rate=rate, scheme=self.scheme).times)
+        for segment, (start, end) in enumerate(spans):
+            path = draw_path(rng, diffusion, start, end, left, rate=rate, detailed=bool(merger), scheme=self.scheme)
+            paths.append(clock.merged(path.gaps, segment, merger) if clock and merger else path.times)
             if (left := left - len(paths[-1])) < 0:
                 break
             rate = None
         times = paths[0] if len(paths) == 1 else np.concatenate(paths)
-        return Path(times if clock is None else clock.invert(times))
+        return Path(times if clock is None or merger else clock.invert(times))
 
     def describe(self) -> dict[str, Any]:
         return {"process": "DrivenPoisson", "m": float(self.m), "scheme": self.scheme, **self._described()}

@@ -13,6 +13,7 @@ from ..recursion.driven_filter import EVENT
 from ..recursion.driven_grid import COARSE_STEP, chain_on, narrow_nodes
 from ..recursion.driven_solve import RATES
 from ..recursion.driven_steps import Clock, Steps, changed, cut_steps
+from ..recursion.holes import merger_of
 from ..recursion.pieces import END, START, pieces_until
 from .baselines import pieces_ahead
 from .days import is_open
@@ -60,7 +61,8 @@ class DrivenProcess(Fitting):
         self.baseline, self.layout = model.baseline, model.baseline.layout(events)
         self.pieces, self.vectors = pieces_until(self.layout.pieces, stop), sizes_of(self.layout)
         self.times = events.times[: np.searchsorted(events.times, stop, "right")]
-        self.steps = cut_steps(self.times, events.history, self.pieces)
+        self.merger = merger_of(events)
+        self.steps = self.cut(self.times)
         self.constants = {"gap": np.asarray(self.gap), "m": np.asarray(float(model.m))}
         self.constants |= {"shares": shares_of(self.layout)} if self.vectors else {}
         self.latent = DrivenLatent(model.baseline, events) if isinstance(model.baseline, LearnedBaseline) else None
@@ -70,10 +72,14 @@ class DrivenProcess(Fitting):
     def until(self, time: float) -> "DrivenProcess":
         return DrivenProcess(self.model, self.events, time)
 
+    def cut(self, times: Floats, probes: Floats | None = None, last: bool = False) -> Steps:
+        return cut_steps(times, self.events.history, self.pieces, probes, probes_last=last, merger=self.merger)
+
     @cached_property
     def data(self) -> Values:
         steps = self.steps
         data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm))} | self.constants
+        data["dead_constant"] = np.asarray(steps.constant)
         data["nodes"] = narrow_nodes(steps.gaps, self.gap, COARSE_STEP)
         if self.vectors:
             data |= steps.places | {"scored": (steps.kinds == EVENT) * (np.arange(len(steps.gaps)) >= steps.warm) * 1.0}
@@ -128,7 +134,7 @@ class DrivenProcess(Fitting):
 
         from ..ops.driven import scored_loglik
 
-        params, gaps, parts = public_params(self.laid(values, data, pt), data), data["gaps"], []
+        params, gaps, parts = public_params(self.laid(values, data, pt), data), data["gaps"], [data["dead_constant"]]
         if self.vectors:
             gaps, factors = changed(gaps, data, node_factors(params, pt))
             parts.append(pt.log(factors * data["scored"] + (1 - data["scored"])).sum())
@@ -216,7 +222,7 @@ class DrivenProcess(Fitting):
             rates, spent = driven_filter.hazards(gaps, steps.kinds, chain, grid.floor)
         else:
             rates, spent = driven_logs.hazards(gaps, steps.kinds, chain)
-        return Filtered(grid, rates * factors, spent)
+        return Filtered(grid, rates * factors * steps.alive, spent)
 
     def refined(self, params: Params, rough: bool = False) -> Filtered:
         return refine(self, params, rough)
@@ -234,7 +240,7 @@ class DrivenProcess(Fitting):
         return Trace(result.intensity[steps.events], residuals, exposure)
 
     def traces(self, draws: Params, times: Floats | None = None) -> Iterator[Trace]:
-        steps = self.steps if times is None else cut_steps(times, self.events.history, self.pieces)
+        steps = self.steps if times is None else self.cut(times)
         sets = each_draw(draws)
         grid = self.grid_for(sets)
         for params in sets:
@@ -245,7 +251,7 @@ class DrivenProcess(Fitting):
 
     def probed(self, times: Floats, last: bool = False) -> Steps:
         """The steps with a pause at each of these increasing times at which the market is open."""
-        return cut_steps(self.times, self.events.history, self.pieces, times[self.is_open(times)], probes_last=last)
+        return self.cut(self.times, times[self.is_open(times)], last)
 
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         steps, at = self.probed(times), np.zeros(len(times))
@@ -271,11 +277,16 @@ class DrivenProcess(Fitting):
         known = iter(self._rates_at(params, steps, steps.probes, repeats, rng))
         for origin, within in zip(origins, self.is_open(origins), strict=True):
             pieces = pieces_ahead(self.baseline, self.events, self.layout, origin, lags[-1])
+            dated = Clock(pieces.copy(), node_factors(params))
             pieces[:, [START, END]] -= origin
             clock = Clock(pieces, node_factors(params))
             readings, factors = clock.read(lags)
             for rate in next(known) if within else [None] * repeats:
                 end, scheme = clock.edges[-1], self.model.scheme
                 path = draw_path(rng, diffusion, 0.0, end, most, rate=rate, detailed=True, scheme=scheme)
-                rates = np.append(path.rates, path.final_rate)[np.searchsorted(path.times, readings)]
-                yield Future(clock.invert(path.times), rates * factors)
+                if self.merger:
+                    waits = dated.merged(path.gaps, 0, self.merger) - origin
+                    passed = np.searchsorted(waits, lags)
+                else:
+                    waits, passed = clock.invert(path.times), np.searchsorted(path.times, readings)
+                yield Future(waits, np.append(path.rates, path.final_rate)[passed] * factors)

@@ -148,6 +148,7 @@ class Hawkes(Described):
             if names is True:
                 names = tuple(map(str, range(len(np.atleast_1d(params.get("mu", 0))))))
             frame: dict[str, Any] = {"segments": like.segments, "history": like.history, "origin": like.origin}
+            frame |= {"resolution": like.resolution, "merging": like.merging} if like.merging else {}
             like = Events([], **frame, type_names=names, history_types=like.history_types)
         process = model.bind(like)
         return process.simulate(process.values(params), rng, most)

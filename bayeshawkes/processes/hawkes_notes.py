@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..events.cleaning import spell_seconds
+from .dead_time import MEANING
 from .parameters import Params
 from .scales import CLOCK_TICKS
 
@@ -26,7 +27,13 @@ def caveats(process: "HawkesProcess") -> list[str]:
             f"This baseline ends timescales at {process.scales.longest:.0f} s and takes the credit for part of any "
             f"excitation slower than about {process.scales.longest / 10:.0f} s; try wider knots to see how n moves."
         )
-    if process.events.cleaning and process.events.cleaning.tied and (process.model.types or process.model.marks):
+    tied = process.events.cleaning and process.events.cleaning.tied
+    if tied and process.events.merging and process.model.types:
+        caveats.append(
+            "Events with equal stamps do not excite each other. If types often share a stamp, the tests of all events "
+            "together fail for that alone: read those of each type."
+        )
+    elif tied and (process.model.types or process.model.marks):
         caveats.append(
             "Events with equal stamps are in one random order. With types or marks the likelihood jumps when two "
             "events swap, so their positions are not sampled."
@@ -39,6 +46,7 @@ def notes(process: "HawkesProcess", draws: Params) -> dict[str, str]:
         "n_window": "the part of n that acts within the window",
         "n_clock": f"the part of n within {CLOCK_TICKS} ticks of the clock",
         "n_resolved": "the rest of n",
+        "n_dead": MEANING,
     }
     timescales = {f"tau[{k}]": tau for k, tau in enumerate(np.transpose(draws.get("tau", [])))}
     for row, tau in (timescales | ({"tau0": draws["tau0"]} if "tau0" in draws else {})).items():

@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Floats
 from .baselines import Layout, node_rates
+from .dead_time import whole
 from .kernels import Kernel
 from .parameters import Values
 
@@ -74,7 +75,7 @@ def _agrees(name: str, value: Floats, held: Any) -> bool:
 
 def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params: Mapping[str, Any]) -> Values:
     """Check one set of the user's parameters. Fixed ones may be left out."""
-    given = {"level": 1.0} | {k: v for k, v in fixed.items() if None not in np.atleast_1d(v)} | dict(params)
+    given = {"level": 1.0} | {k: v for k, v in fixed.items() if None not in np.atleast_1d(v)} | whole(params)
     values = {name: _checked(kernel, name, value, gaps=False) for name, value in given.items()}
     for name, held in fixed.items():
         if name in values and not _agrees(name, values[name], held):
@@ -100,7 +101,7 @@ def read_params(kernel: Kernel, layout: Layout, fixed: Mapping[str, Any], params
 
 def own_values(kernel: Kernel, params: Mapping[str, Any]) -> Values:
     """The model's own values, from parameters that are known to be right. Leading axes count draws."""
-    values = {name: np.asarray(value, dtype=float) for name, value in params.items()}
+    values = {name: np.asarray(value, dtype=float) for name, value in whole(params).items()}
     n = values.pop("n")
     if values["mu"].ndim == n.ndim:
         values["mu"] = values["mu"][..., None]

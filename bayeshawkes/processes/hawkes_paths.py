@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arrays import Floats, frozen
+from ..recursion.holes import merger_of
 from ..recursion.jumps import interpolate
 from ..recursion.pieces import END, START, edge_rates, split_pieces
 from ..recursion.simulation import BATCH, Labelling, draw_paths, sums_at
@@ -66,10 +67,11 @@ class Simulator:
     ) -> Iterator[tuple[Path, Floats]]:
         """Each path's events, and, if `tracked`, its intensity at the end of each piece."""
         (pieces, edges, labelling), names = prepared, self.process.model.types
+        merging = merger_of(self.process.events, bool(names)), len(names or ())
         while paths:
             batch = min(paths, 1 + BATCH // len(pieces))
             times, kinds, picks, closing, firsts = draw_paths(
-                self.rng, pieces, edges, self.branching, self.tau, excitation, labelling, tracked, most, batch
+                self.rng, pieces, edges, self.branching, self.tau, excitation, labelling, tracked, most, batch, *merging
             )
             times.flags.writeable = False  # So that `Events` need not copy them.
             for (first, last), ends in zip(pairwise(firsts.tolist()), closing, strict=True):

@@ -10,10 +10,13 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
+from ..recursion.dead_loglik import DeadTime
+from ..recursion.holes import Holes, merger_of
 from ..recursion.pieces import exposures, pieces_until, stretches_of
 from . import hawkes_notes
 from .baselines import ConstantBaseline
 from .days import is_open
+from .dead_time import dead_shares, whole, without_dead
 from .hawkes import Hawkes
 from .hawkes_jumps import Jumps
 from .hawkes_params import own_values, public_params, read_params, recursion_inputs
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 MOST_BRANCHING = 100.0
 MOST_EPSILON = 20.0
+CONSISTENT_ROUNDS = 4
 
 
 class HawkesProcess(Fitting):
@@ -68,12 +72,32 @@ class HawkesProcess(Fitting):
             self.kernel.power_law is not None,
             self.layout.levels > 1,
             bool(self.latent),
+            bool(events.merging),
         )
         self.structure = f"{type(self).__name__} {parts}"
         self.ahead: dict[Any, Any] = {}
 
     def until(self, time: float) -> Self:
         return type(self)(self.model, self.events, time)
+
+    def _dead_time(self, times: Floats, types: Floats, real: np.ndarray | None = None) -> DeadTime | None:
+        if (merger := merger_of(self.events, bool(self.model.types))) is None:
+            return None
+        holes = Holes(merger, times, self.pieces, types if self.model.types else None, self.targets, real)
+        return DeadTime(self.events, holes, self.layout.knots * self.layout.levels)
+
+    @cached_property
+    def dead(self) -> DeadTime | None:
+        """The dead time of merged events."""
+        return self._dead_time(self.times, self.data.get("types", np.empty(0)))
+
+    @cached_property
+    def graph_data(self) -> Values:
+        return (
+            self.data
+            | (self.latent.data if self.latent else {})
+            | (self.dead.data | self.dead.tables if self.dead else {})
+        )
 
     def simpler(self, **changes: Any) -> "HawkesProcess":
         """The same events under a changed model, with nothing fixed but the baseline."""
@@ -173,9 +197,19 @@ class HawkesProcess(Fitting):
         """The recursion's `Marking`, for one set of values."""
         return None if self.plain else (self.jumps.of(values, self.data), self.data["types"], self.data["rows"])
 
+    def plain_gradient(self, *inputs: Floats) -> tuple[float, Floats]:
+        """`likelihood.loglik_gradient` at any (rates, branching, tau), for a plain process."""
+        value, gradient = likelihood.loglik_gradient(self.times, self.pieces, *inputs)
+        if self.dead is None or value == -np.inf:
+            return value, gradient
+        gain, slopes = self.dead.loglik_gradient(*inputs)
+        return value + gain, gradient + slopes
+
     def loglik(self, values: Values) -> float:
         if self.plain:
-            return likelihood.loglik_gradient(self.times, self.pieces, *self.inputs(values))[0]
+            return self.plain_gradient(*self.inputs(values))[0]
+        if self.dead:
+            return self.dead.marked_loglik(self.marking(values), *self.inputs(values))
         return likelihood.marked_gradient(
             self.times, self.marking(values), self.pieces, *self.inputs(values), np.empty(0)
         )[0]
@@ -183,13 +217,11 @@ class HawkesProcess(Fitting):
     def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pytensor.tensor as pt
 
-        from ..ops.hawkes import HawkesLoglik
-        from ..ops.marked import MarkedLoglik
+        from ..ops.hawkes import loglik_graph
 
         inputs = data["times"], data["pieces"], *self._inputs(self.laid(values, data, pt), data, pt)
-        if self.plain:
-            return HawkesLoglik()(*inputs)[0]
-        return MarkedLoglik()(*inputs, self.jumps.of(values, data, pt), data["types"], data["rows"])[0]
+        marking = () if self.plain else (self.jumps.of(values, data, pt), data["types"], data["rows"])
+        return loglik_graph(inputs, marking, data if self.dead else None)
 
     def _public(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         return public_params(self.kernel, self.layout.knots, {**values, **self.jumps.report(values, self.data)}, xp)
@@ -200,12 +232,18 @@ class HawkesProcess(Fitting):
         return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, lambda *given: self._whole(*given, pt))
 
     def _whole(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
-        return self._public(self.laid(values, data, xp), xp) | self.baseline_sizes(values)
+        params = self._public(self.laid(values, data, xp), xp) | self.baseline_sizes(values)
+        return self._observed(params, values, data or self.data | self.dead.tables, xp) if self.dead else params
+
+    def _observed(self, params: Params, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Params:
+        """These parameters, with the part of `n` that falls in dead time set apart."""
+        branching, tau = self.kernel.terms(values, data, xp)
+        return without_dead(params, "n", (branching * dead_shares(data, np.zeros(1, int), tau, xp)).sum(-1))
 
     def report(self, values: Values) -> Params:
         params = self._whole(values, None, np)
         if "n" in self.model.fixed:
-            params["n"] = np.full(np.shape(params["n"]), self.model.fixed["n"])
+            params["n"] = np.full(np.shape(params["n"]), self.model.fixed["n"]) - params.get("n_dead", 0)
         return reported(params)
 
     @property
@@ -235,6 +273,13 @@ class HawkesProcess(Fitting):
         return self.jumps.read(self._read(without_sizes(params)), params)
 
     def consistent(self, params: Params) -> Params:
+        # The dead part follows from the kernel, and the kernel from n and the dead part.
+        found = self._consistent(whole(params))
+        for _ in range(CONSISTENT_ROUNDS if "n_dead" in found and found["n"] > 0 else 0):
+            found = self._consistent(whole(params) | {"n": (found["n"] + found["n_dead"]) * params["n"] / found["n"]})
+        return found
+
+    def _consistent(self, params: Params) -> Params:
         total = np.sum(params.get("branching", 0))
         if total > params["n"] or (total > 0 and not self.kernel.power_law):
             held = np.isin(params["branching"], np.array(self.model.fixed.get("branching", []), float))
@@ -247,6 +292,11 @@ class HawkesProcess(Fitting):
         """(branching, tau) of every exponential in the kernel, on the last axis."""
         return self.kernel.terms(own_values(self.kernel, params), self.data)
 
+    def observed_terms(self, params: Params) -> tuple[Floats, Floats]:
+        """`terms`, each without its part in dead time. These weights add up to `n`."""
+        branching, tau = self.terms(params)
+        return branching * (1 - dead_shares(self.dead.tables, np.zeros(1, int), tau, np) if self.dead else 1), tau
+
     def mean_baseline(self, params: Params) -> Floats:
         """The baseline's mean over the open hours, in events per second."""
         rates = self.inputs(self.own(params))[0]
@@ -254,7 +304,7 @@ class HawkesProcess(Fitting):
         return rates @ exposures(self.layout.pieces, rates.shape[-1]) / self.events.duration
 
     def derived(self, params: Params) -> Params:
-        branching, tau = self.terms(params)
+        branching, tau = self.observed_terms(params)
         window = self.scales.window
         derived = {"n_window": (branching * -np.expm1(-window / tau)).sum(-1)}
         if self.events.resolution:
@@ -276,17 +326,21 @@ class HawkesProcess(Fitting):
     def own_traces(self, values: Values, times: Floats | None = None) -> Iterator[Trace]:
         """`traces`, for the process's own values."""
         finish = tracer(self.events, self.pieces)
+        if times is not None and self.dead:
+            raise ValueError("The dead time of merged events follows from their own times.")
         times = self.times if times is None else frozen(np.concatenate([self.events.history, times]))
         for i, inputs in enumerate(zip(*self.inputs(values), strict=True)):
             marking = None if self.plain else self.marking({name: values[name][i] for name in self.jumps.neutral})
-            yield finish(*self._trace(times, marking, *inputs))
+            yield finish(*self._trace(times, marking, self.dead, *inputs))
 
-    def _trace(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
-        return likelihood.trace(times, marking, self.pieces, *inputs)
+    def _trace(self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Any) -> tuple[Floats, Floats, Floats]:
+        return dead.trace(marking, *inputs) if dead else likelihood.trace(times, marking, self.pieces, *inputs)
 
-    def _probed(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    def _probed(
+        self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """`_trace`, with the intensity of all types together."""
-        return self._trace(times, marking, *inputs)
+        return self._trace(times, marking, dead, *inputs)
 
     def probe(self, params: Params, times: Floats) -> tuple[Floats, Floats]:
         # Each time, and each close, joins the events as one with no jump, ahead of any event that it ties with.
@@ -297,7 +351,8 @@ class HawkesProcess(Fitting):
         jumps, types, rows = self.marking(values) or ((), np.empty(0), np.zeros((inputs[2].shape[-1], 2)))
         jumps = np.pad(jumps if len(jumps) else np.ones((1, len(self.times))), ((0, 0), (added, 0))).take(order, 1)
         types = np.pad(types, (added, 0))[order] if len(types) else types
-        intensity, spent, _ = self._probed(merged[order], (jumps, types, rows), *inputs)
+        dead = self._dead_time(merged[order], types, order >= added)
+        intensity, spent, _ = self._probed(merged[order], (jumps, types, rows), dead, *inputs)
         at = np.zeros(len(times))
         at[inside] = intensity[order < inside.sum()]
         return at, np.append(0, np.cumsum(spent))[np.searchsorted(merged[order], times, "right")]

@@ -15,7 +15,6 @@ from scipy.optimize import linear_sum_assignment
 from ..arrays import Floats
 from ..recursion import threads
 from ..recursion.ladders import RUNGS
-from ..recursion.likelihood import loglik_gradient
 from .baselines import poisson_rates
 from .kernels import combine
 from .parameters import Values
@@ -97,7 +96,7 @@ def _slopes(process: "HawkesProcess", values: Values, grid: Floats) -> tuple[flo
     """The log-likelihood, and its slope in the weight of a new term at each of these timescales."""
     added = {"branching": np.zeros(len(grid)), "tau": grid}
     rates, branching, tau = process.inputs(values | {x: np.append(values.get(x, EMPTY), added[x]) for x in added})
-    base, gradient = loglik_gradient(process.times, process.pieces, rates, branching, tau)
+    base, gradient = process.plain_gradient(rates, branching, tau)
     return base, gradient[len(rates) : -len(tau)][len(tau) - len(grid) :]
 
 

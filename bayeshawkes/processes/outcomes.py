@@ -47,9 +47,10 @@ class Path(NamedTuple):
     """Further arguments of `Events`, such as `sizes`."""
 
     def on(self, like: Events) -> Events:
-        past: dict[str, Any] = {"history_types": like.history_types} if "types" in self.labels else {}
+        kept: dict[str, Any] = {"history_types": like.history_types} if "types" in self.labels else {}
+        kept |= {"resolution": like.resolution, "merging": like.merging} if like.merging else {}
         return Events(
-            self.times, segments=like.segments, history=like.history, origin=like.origin, **self.labels, **past
+            self.times, segments=like.segments, history=like.history, origin=like.origin, **self.labels, **kept
         )
 
 

@@ -14,11 +14,14 @@ import numpy as np
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion import likelihood
+from ..recursion.dead_loglik import DeadTime, baseline_gain
+from ..recursion.holes import Holes, merger_of
 from ..recursion.pieces import END, OPENS, START, pieces_until, split_pieces
 from ..recursion.simulation import sums_at
 from ..recursion.sweep import remembered
 from ..recursion.windows import windows_gradient
 from .baselines import StepBaseline, joined
+from .dead_time import dead_shares, lost, whole, without_dead
 from .hawkes_params import names_of, own_values, public_params, sorted_terms
 from .hawkes_paths import Simulator
 from .hawkes_process import HawkesProcess
@@ -72,6 +75,18 @@ class PooledProcess(HawkesProcess):
         first[0] = 0
         return np.column_stack([first, own[1:], self.rows[:-1], self.rows[1:]])[np.diff(self.rows) > 0]
 
+    def _dead_time(self, times: Floats, types: Floats, real: np.ndarray | None = None) -> DeadTime | None:
+        if (merger := merger_of(self.events)) is None:
+            return None
+        holes = Holes(merger, times, self.data["pieces"], real=real)
+        return DeadTime(self.events, holes, self.layout.knots * self.layout.levels, self._spans(times))
+
+    def _dead_gain(self, data: Mapping[str, Any], rates: Any, branching: Any, tau: Any, xp: Any) -> Any:
+        """What dead time adds to the log-likelihood, in the windows that have begun."""
+        begun = data["spans"].shape[0]
+        gains = branching[:begun] * lost(data, xp.arange(begun)[:, None] * 1.0, tau[:begun], xp)
+        return baseline_gain(data, rates) + gains.sum()
+
     @cached_property
     def own_space(self) -> Space:
         shares, parameters = np.sqrt((self.sizes + 1) / len(self.events)), []
@@ -98,16 +113,22 @@ class PooledProcess(HawkesProcess):
         return None
 
     def loglik(self, values: Values) -> float:
-        return windows_gradient(self.times, self.data["pieces"], self.data["spans"], *self.inputs(values))[0]
+        inputs = self.inputs(values)
+        value = windows_gradient(self.times, self.data["pieces"], self.data["spans"], *inputs)[0]
+        if self.dead is None:
+            return value
+        return value + self._dead_gain(
+            self.data | self.dead.data | self.dead.tables, inputs[0], inputs[1], inputs[2], np
+        )
 
     def loglik_graph(self, values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         import pytensor.tensor as pt
 
         from ..ops.marked import WindowsLoglik
 
-        return WindowsLoglik()(
-            data["times"], data["pieces"], data["spans"], *self._inputs(self.laid(values, data, pt), data, pt)
-        )[0]
+        inputs = self._inputs(self.laid(values, data, pt), data, pt)
+        value = WindowsLoglik()(data["times"], data["pieces"], data["spans"], *inputs)[0]
+        return value + self._dead_gain(data, *inputs, pt) if self.dead else value
 
     def _kernel_params(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         params = public_params(self.kernel, 2, {**values, "mu": None}, xp)
@@ -149,11 +170,25 @@ class PooledProcess(HawkesProcess):
         params |= {name.removeprefix("n_") + SPREAD: value for name, value in spread.items()}
         return params | {WINDOW + name: value for name, value in own.items()}
 
+    def _observed(self, params: Params, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Params:
+        """A window that has not begun takes the dead time of the last that has, and the population that of all."""
+        begun = np.arange(len(self.data["spans"]))
+        branching, tau = self.kernel.terms(values, data, xp)
+        own = dead_shares(data, np.minimum(np.arange(self.count), begun[-1])[:, None], tau, xp)
+        params = without_dead(params, WINDOW + "n", (branching * own).sum(-1))
+        power = params["n"] - (params["branching"].sum(-1) if self.kernel.exponentials else 0)
+        branching, tau = self.kernel.terms(params | {"n_power": power}, data, xp)
+        shares = lost(data, begun[:, None] * 1.0, tau[..., None, :], xp).sum(-2) / data["dead_sources"].sum()
+        return without_dead(params, "n", (branching * shares).sum(-1))
+
+    def observed_terms(self, params: Params) -> tuple[Floats, Floats]:
+        return self.one.observed_terms(self._population(params))
+
     def report(self, values: Values) -> Params:
         return reported(self._whole(values, None, np))
 
     def _population(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: params[name] for name in names_of(self.kernel) if name in params}
+        return {name: params[name] for name in (*names_of(self.kernel), "n_dead") if name in params}
 
     def own(self, params: Mapping[str, Any]) -> Values:
         centre = own_values(self.kernel, self._population(params))
@@ -168,6 +203,7 @@ class PooledProcess(HawkesProcess):
 
     def values(self, params: Mapping[str, Any]) -> Values:
         """A window takes the population's value of whatever has none under `window_...`."""
+        params = whole(params)
         given = {name.removeprefix(WINDOW): value for name, value in params.items() if name.startswith(WINDOW)}
         known = {*names_of(self.kernel), *(name.removeprefix("n_") + SPREAD for name in (*KERNEL, "n"))}
         known |= {WINDOW + name for name in names_of(self.kernel) if name not in ("mu", "level")}
@@ -199,6 +235,7 @@ class PooledProcess(HawkesProcess):
     @property
     def axes(self) -> dict[str, tuple[str, ...]]:
         axes = super().axes | {name + SPREAD: ("term",) for name in ("branching", "tau")}
+        axes |= {WINDOW + "n_dead": ("window",)}
         return axes | {WINDOW + name: ("window", "term") for name in names_of(self.kernel)}
 
     @property
@@ -224,16 +261,21 @@ class PooledProcess(HawkesProcess):
         notes |= {f"{WINDOW}n[{w}]": label for w, label in enumerate(self.labels["window"])}
         return notes | {"n" + SPREAD: "its standard deviation between windows; the other spreads are of logs"}
 
-    def _trace(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    def _trace(
+        self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         intensity, spent, tails = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(self.pieces))
         rates, branching, tau = inputs
         carried = 0.0
         for w, (first, last, top, bottom) in enumerate(self._spans(times)):
             first += remembered(times[first:last], self.opens[w], tau[w])
             part = marking and (marking[0][:, first:last].copy(), *marking[1:])
-            found = likelihood.trace(
-                times[first:last], part, self.data["pieces"][top:bottom], rates, branching[w], tau[w]
-            )
+            if dead:
+                found = dead.trace(part, rates, branching[w], tau[w], span=(first, last, top, bottom))
+            else:
+                found = likelihood.trace(
+                    times[first:last], part, self.data["pieces"][top:bottom], rates, branching[w], tau[w]
+                )
             own = max(np.searchsorted(times, self.opens[w]), first)
             intensity[own:last], spent[own:last] = found[0][own - first :], found[1][own - first :]
             tails[top:bottom] = found[2]

@@ -14,8 +14,10 @@ import numpy as np
 from ..arrays import Floats
 from ..events import Events
 from ..recursion import likelihood
+from ..recursion.dead_loglik import DeadTime
 from ..recursion.pieces import END, OPENS
 from .baselines import joined, node_rates
+from .dead_time import dead_shares, whole, without_dead
 from .hawkes import Hawkes
 from .hawkes_params import sorted_terms
 from .hawkes_process import HawkesProcess
@@ -24,8 +26,8 @@ from .learned.latent import MEANINGS
 from .learned.walk import SIZES
 from .parameters import Params, Space, Values
 from .protocol import Process
+from .scales import CLOCK_TICKS
 from .typed_priors import BASELINE, SHAPES, WEIGHTS, TypedPriors, pair_terms
-
 
 WALKS = ("common", "between types")
 
@@ -160,8 +162,22 @@ class TypedProcess(HawkesProcess):
                 params[name] = self._matrix(name, values[name], xp) if paired else values[name]
         return params
 
+    def _dead_shares(self, tau: Any, data: Mapping[str, Any], xp: Any) -> Any:
+        return dead_shares(data, (self.source * self.targets + self.target)[:, None], tau, xp)
+
+    def _observed(self, params: Params, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Params:
+        branching, tau = pair_terms(self.kernel, values, data, self.shared, xp)
+        dead = self._matrix("excitation", (branching * self._dead_shares(tau, data, xp)).sum(-1), xp)
+        params = without_dead(params, "excitation", dead)
+        return params | {"n": spectral_radius(params["excitation"], xp)}
+
+    def observed_terms(self, params: Params) -> tuple[Floats, Floats]:
+        """By pair and term. Each pair's weights add up to its `excitation`."""
+        branching, tau = pair_terms(self.kernel, self.own(params), self.data, self.shared, np)
+        return branching * (1 - self._dead_shares(tau, self.dead.tables, np) if self.dead else 1), tau
+
     def own(self, params: Mapping[str, Any]) -> Values:
-        values = {name: np.asarray(value, dtype=float) for name, value in params.items() if name != "n"}
+        values = {name: np.asarray(value, dtype=float) for name, value in whole(params).items() if name != "n"}
         excitation = values.pop("excitation")
         draws: Any = (slice(None),) * (excitation.ndim - 2)
         if self.layout.knots == 1:
@@ -176,7 +192,10 @@ class TypedProcess(HawkesProcess):
 
     def _read(self, params: Mapping[str, Any]) -> Values:
         """Check each type's baseline and each pair's kernel as those of one stream."""
-        count, given = self.targets, {k: v for k, v in params.items() if k != "n" and k not in self.jumps.neutral}
+        count, given = (
+            self.targets,
+            {k: v for k, v in whole(params).items() if k != "n" and k not in self.jumps.neutral},
+        )
         paired = {"excitation", "branching"} | (set() if self.shared else set(SHAPES))
         for name, value in given.items():
             wanted = (count, count) if name in paired else (count,) if name in BASELINE else ()
@@ -206,7 +225,7 @@ class TypedProcess(HawkesProcess):
     def axes(self) -> dict[str, tuple[str, ...]]:
         pair = ("source", "target")
         axes = super().axes | {"mu": ("type", "knot"), "level": ("type", "day"), "excitation": pair}
-        axes |= dict.fromkeys(SIZES, ("walk",))
+        axes |= dict.fromkeys(SIZES, ("walk",)) | {"excitation_dead": pair}
         axes["branching"] = (*pair, "term")
         return axes | ({} if self.shared else {"tau": (*pair, "term"), "tau0": pair, "epsilon": pair})
 
@@ -215,9 +234,18 @@ class TypedProcess(HawkesProcess):
         return super().labels | dict.fromkeys(("type", "source", "target"), self.model.types) | {"walk": WALKS}
 
     def derived(self, params: Params) -> Params:
-        branching, tau = pair_terms(self.kernel, self.own(params), self.data, self.shared, np)
-        within = (branching * -np.expm1(-self.scales.window / tau)).sum(-1)
-        return {"n_window": spectral_radius(self._matrix("excitation", within, np))}
+        branching, tau = self.observed_terms(params)
+
+        def radius(shares: Any) -> Floats:
+            return spectral_radius(self._matrix("excitation", (branching * shares).sum(-1), np))
+
+        derived = {"n_window": radius(-np.expm1(-self.scales.window / tau))}
+        # The radius is no sum of its terms' parts, so the clock's part is what the radius would lose without them.
+        limited = tau <= CLOCK_TICKS * self.events.resolution
+        if np.any(limited & (branching > 0)):
+            resolved = np.minimum(radius(~limited), params["n"])
+            derived |= {"n_clock": params["n"] - resolved, "n_resolved": resolved}
+        return derived
 
     def notes(self, draws: Params) -> dict[str, str]:
         names, notes = self.model.types, super().notes(draws if self.shared else {})
@@ -230,22 +258,34 @@ class TypedProcess(HawkesProcess):
         notes |= {f"{name}[{i}]": f"{text}: {walk}" for name, text in MEANINGS.items() for i, walk in enumerate(WALKS)}
         return notes | {"n": "the spectral radius of excitation"}
 
-    def _targets(self, times: Floats, marking: Any, *inputs: Floats) -> list[tuple[Floats, Floats, Floats]]:
-        rates, branching = (x.reshape(self.targets, -1) for x in inputs[:2])
-        return [
-            likelihood.trace(times, marking, self.pieces, *x, inputs[2]) for x in zip(rates, branching, strict=True)
-        ]
+    def _target(
+        self, kind: int, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        rates, branching = (x.reshape(self.targets, -1)[kind] for x in inputs[:2])
+        if dead:
+            return dead.trace(marking, rates, branching, inputs[2], kind)
+        return likelihood.trace(times, marking, self.pieces, rates, branching, inputs[2])
 
-    def _trace(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    def _trace(
+        self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """Each event's intensity is its own type's, and the compensators are those of all types together."""
-        (intensity, spent, tails), *others = self._targets(times, marking, *inputs)
+        (intensity, spent, tails), *others = (
+            self._target(kind, times, marking, dead, *inputs) for kind in range(self.targets)
+        )
         for kind, other in enumerate(others, start=1):
             intensity = np.where(marking[1] == kind, other[0], intensity)
             spent += other[1]
             tails += other[2]
         return intensity, spent, tails
 
-    def _probed(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    def _probed(
+        self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        if dead:
+            each = (self._target(kind, times, marking, dead, *inputs) for kind in range(self.targets))
+            intensity, spent, tails = (np.sum(x, 0) for x in zip(*each, strict=True))
+            return intensity, spent, tails
         rates, branching = (x.reshape(self.targets, -1).sum(0) for x in inputs[:2])
         return likelihood.trace(times, marking, self.pieces, rates, branching, inputs[2])
 
@@ -255,8 +295,7 @@ class TypedProcess(HawkesProcess):
         mine = np.flatnonzero(self.data["types"][history:] == kind) + history
         closes = np.searchsorted(self.times, self.pieces[:-1, END][self.pieces[1:, OPENS] > 0], "right")
         since = np.maximum(np.append(0, mine[:-1] + 1), np.append(0, closes)[np.searchsorted(closes, mine, "right")])
-        for i, (rates, branching, tau) in enumerate(zip(*self.inputs(values), strict=True)):
+        for i, inputs in enumerate(zip(*self.inputs(values), strict=True)):
             marking = self.marking({name: values[name][i] for name in self.jumps.neutral})
-            own = (x.reshape(self.targets, -1)[kind] for x in (rates, branching))
-            spent = np.append(0, np.cumsum(likelihood.trace(self.times, marking, self.pieces, *own, tau)[1]))
+            spent = np.append(0, np.cumsum(self._target(kind, self.times, marking, self.dead, *inputs)[1]))
             yield spent[mine + 1] - spent[since]

@@ -4,14 +4,16 @@ The hidden rate moves only at events, so to multiply it by a factor is to run th
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from .dead_paths import Merger, delayed
 from .driven_filter import CLOSE, EVENT, PAUSE
+from .holes import Holes
 from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO, edge_rates
 
 
@@ -20,6 +22,7 @@ class Steps:
     """Each step lies in one of the `pieces`, and stops at an event, at a probe or at the end of its piece.
 
     The first `warm` steps are the history, up to the start. `probes` are the steps that stop at the probes.
+    The `gaps` leave out dead time, and `alive` is the share of the rate that is not dead at each step's end.
     """
 
     pieces: Floats
@@ -29,11 +32,17 @@ class Steps:
     rows: Ints
     warm: int
     probes: Ints
+    alive: Floats | float = 1.0
 
     @cached_property
     def events(self) -> Ints:
         """The steps that stop at a scored event."""
         return self.warm + np.flatnonzero(self.kinds[self.warm :] == EVENT)
+
+    @property
+    def constant(self) -> float:
+        """What the events' live shares add to the log-likelihood."""
+        return float(np.log(np.broadcast_to(self.alive, self.gaps.shape)[self.events]).sum())
 
     @cached_property
     def owners(self) -> tuple[Ints, np.ndarray]:
@@ -57,7 +66,13 @@ class Steps:
 
 
 def cut_steps(
-    times: Floats, history: Floats, pieces: Floats, probes: Floats | None = None, *, probes_last: bool = False
+    times: Floats,
+    history: Floats,
+    pieces: Floats,
+    probes: Floats | None = None,
+    *,
+    probes_last: bool = False,
+    merger: Merger | None = None,
 ) -> Steps:
     """`probes` are increasing times within the pieces. They come before an event that they tie with, or last."""
     probes, start = np.empty(0) if probes is None else probes, pieces[0, START]
@@ -74,7 +89,12 @@ def cut_steps(
     before[warm:] = np.maximum(before[warm:], pieces[rows[warm:], START])
     first = warm + len(times) * probes_last
     found = np.flatnonzero((order >= first) & (order < first + len(probes)))
-    return Steps(pieces, ends, ends - before, kinds, rows, warm, found)
+    steps = Steps(pieces, ends, ends - before, kinds, rows, warm, found)
+    if merger is None:
+        return steps
+    holes = Holes(merger, ends, pieces, real=(kinds == EVENT) & (np.arange(len(ends)) >= warm))
+    (before, after), lengths = holes.shares, holes.lengths
+    return replace(steps, gaps=np.maximum(steps.gaps - np.append(0, (after[0] * lengths)[:-1]), 0), alive=1 - before[0])
 
 
 def changed(gaps: Any, places: Mapping[str, Any], factors: Any) -> tuple[Any, Any]:
@@ -88,9 +108,15 @@ class Clock:
 
     def __init__(self, pieces: Floats, factors: Floats) -> None:
         self._pieces, lengths = pieces, pieces[:, END] - pieces[:, START]
-        self._first, last = edge_rates(pieces, factors).T
+        self._factors = edge_rates(pieces, factors)
+        self._first, last = self._factors.T
         self._slopes = (last - self._first) / lengths
         self.edges = np.append(0, np.cumsum(lengths * (self._first + last) / 2))
+
+    def merged(self, waits: Floats, segment: int, merger: Merger) -> Floats:
+        """The times of a segment's events, from the changed time between them, which dead time does not count in."""
+        rows = np.cumsum(self._pieces[:, OPENS]) == segment + 1
+        return delayed(np.array(waits), self._pieces[rows], self._factors[rows], merger)
 
     def read(self, times: Floats) -> tuple[Floats, Floats]:
         """The changed time and the factor at times within the pieces."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .blocks import advance, block_size
+from .dead_time import DEAD, FOLLOWS, SHARE, Dead, DeadWork, fill_used, hide_ties, with_work
 from .jit import jit
 from .lines import add_line_gradient, line_on
 from .linking import NEW_TABLE, TABLE, VECTOR, linked
@@ -15,9 +16,40 @@ from .sweep import count_until, drift
 MOST_POWER = 500.0
 
 
-@linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
-def jump_gradient(
-    times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+@jit(lean=True)
+def _weigh_dead(used: Floats, shares: Floats, inverses: Floats, count: int, tau: float, weights: Floats) -> None:
+    """Excitation at an event raises its intensity, and is refunded over its dead time."""
+    for i in range(count):
+        weights[i] = inverses[i] + tau * shares[i] * used[i]
+
+
+@jit(lean=True)
+def _add_own(dead: DeadWork, marking: Marking, first: int, count: int, k: int, weight: float, total: Floats) -> None:
+    """Add what each event's own dead time takes of its jump in term `k`, once `fill_used` has run."""
+    used, shares, into, types, source = (
+        dead[2][0],
+        dead[0][SHARE][first:],
+        total[first:],
+        marking[1][first:],
+        marking[2][k, SOURCE],
+    )
+    if len(dead[0]) > FOLLOWS:
+        for i in range(count):
+            into[i] += weight * used[i] * (types[i] == source)
+    else:
+        for i in range(count):
+            into[i] += weight * used[i] * shares[i]
+
+
+@jit
+def _backwards(
+    times: Floats,
+    marking: Marking,
+    dead: DeadWork | None,
+    pieces: Floats,
+    branching: Floats,
+    tau: Floats,
+    inverses: Floats,
 ) -> Floats:
     """d loglik / d jumps, by the recursion run backwards from each close.
 
@@ -46,15 +78,25 @@ def jump_gradient(
         while first < last:
             count = min(block, last - first)
             at, weights = times[last - count :], inverses[last - count :]
+            if dead is not None:
+                weights = dead[2][1]
             for i in range(count):
                 gaps[i], now = now - at[count - 1 - i], at[count - 1 - i]
             for k in range(terms):
                 into, height = back[k], branching[k] / tau[k]
+                if dead is not None:
+                    fill_used(dead, last - count, count, tau[k])
+                    used, shares = dead[2][0], dead[0][SHARE][last - count :]
+                    _weigh_dead(used, shares, inverses[last - count :], count, tau[k], dead[2][1])
+                    if row >= 0:
+                        _add_own(dead, marking, last - count, count, k, whole[k], gradient[int(rows[k, JUMP])])
                 for i in range(count):
                     into[i] = height * weights[count - 1 - i]
                 for i in range(count if targets > 1 else 0):
                     into[i] = branching[int(types[last - 1 - i]) * terms + k] / tau[k] * weights[count - 1 - i]
             advance(gaps, count, tau, back, state, sums, lagged)
+            if dead is not None:
+                hide_ties(dead, times, last - 1, -1, count, tau, sums, lagged)
             for k in range(terms):
                 later, total, unspent = sums[k], gradient[int(rows[k, JUMP])][last - count :], whole[k]
                 for i in range(count if len(types) else 0):
@@ -63,6 +105,20 @@ def jump_gradient(
                     total[i] += later[count - 1 - i] - unspent
             last -= count
     return gradient
+
+
+@linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
+def jump_gradient(
+    times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+) -> Floats:
+    return _backwards(times, marking, None, pieces, branching, tau, inverses)
+
+
+@linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, VECTOR, VECTOR, VECTOR)
+def dead_jump_gradient(
+    times: Floats, marking: Marking, dead: Dead, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+) -> Floats:
+    return _backwards(times, marking, with_work(dead, len(tau)), pieces, branching, tau, inverses)
 
 
 @jit

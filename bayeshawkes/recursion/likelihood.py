@@ -8,6 +8,7 @@ from numba import types
 from ..arrays import Floats
 from . import threads
 from .blocks import keep
+from .dead_time import DEAD, Dead, DeadWork, with_work
 from .jit import callback, jit
 from .ladders import arrange
 from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
@@ -61,7 +62,7 @@ def _in_one_pass(times: Floats, pieces: Floats, rates: Floats, branching: Floats
         for slot, k in enumerate(slots):
             terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, tau[0])
         work = new_workspace(len(slots), 1)
-        loglik = sweep(work, times, None, pieces, rates, terms[0], terms[1], laddered, found, None, None)
+        loglik = sweep(work, times, None, pieces, rates, terms[0], terms[1], laddered, found, None, None, None)
         keep(found, nodes, gradient)
         for slot, k in enumerate(slots):
             if k >= 0:
@@ -128,31 +129,49 @@ def loglik_gradient(
     return (loglik, gradient) if _finite(loglik, gradient) else (-np.inf, np.zeros(len(gradient)))
 
 
+@jit
+def _marked(
+    times: Floats,
+    marking: Marking,
+    dead: DeadWork | None,
+    pieces: Floats,
+    rates: Floats,
+    branching: Floats,
+    tau: Floats,
+    inverses: Floats,
+) -> tuple[float, Floats]:
+    gradient = np.zeros(len(rates) + len(branching) + len(tau))
+    if _fits(marking, len(times), len(tau)) and _usable(
+        pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
+    ):
+        work = new_workspace(len(tau), len(branching) // len(tau))
+        loglik = sweep(work, times, marking, pieces, rates, branching, tau, None, gradient, inverses, None, dead)
+        if _finite(loglik, gradient):
+            return loglik, gradient
+    return -np.inf, np.zeros(len(gradient))
+
+
 @linked(SCORED, VECTOR, MARKING, *INPUTS, NEW_VECTOR)
 def marked_gradient(
     times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> tuple[float, Floats]:
     """`loglik_gradient` with a marking, whose types must count the targets. It fills in `inverses` unless empty."""
-    gradient = np.zeros(len(rates) + len(branching) + len(tau))
-    if _fits(marking, len(times), len(tau)) and _usable(
-        pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
-    ):
-        loglik = sweep(
-            new_workspace(len(tau), len(branching) // len(tau)),
-            times,
-            marking,
-            pieces,
-            rates,
-            branching,
-            tau,
-            None,
-            gradient,
-            inverses,
-            None,
-        )
-        if _finite(loglik, gradient):
-            return loglik, gradient
-    return -np.inf, np.zeros(len(gradient))
+    return _marked(times, marking, None, pieces, rates, branching, tau, inverses)
+
+
+@linked(SCORED, VECTOR, MARKING, DEAD, *INPUTS, NEW_VECTOR)
+def dead_gradient(
+    times: Floats,
+    marking: Marking,
+    dead: Dead,
+    pieces: Floats,
+    rates: Floats,
+    branching: Floats,
+    tau: Floats,
+    inverses: Floats,
+) -> tuple[float, Floats]:
+    """`marked_gradient` without the excitation in dead time. `dead_loglik.py` takes out the baseline there."""
+    return _marked(times, marking, with_work(dead, len(tau)), pieces, rates, branching, tau, inverses)
 
 
 @jit
@@ -161,7 +180,9 @@ def _trace(
 ) -> tuple[Floats, Floats, Floats]:
     per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
     if _usable(pieces, rates, branching, tau, 1):
-        sweep(new_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, None, per_event)
+        sweep(
+            new_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, None, per_event, None
+        )
     return per_event
 
 
@@ -175,6 +196,18 @@ def marked_trace(
     times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple:
     return _trace(times, marking, pieces, rates, branching, tau)
+
+
+@linked(types.UniTuple(NEW_VECTOR, 4), VECTOR, MARKING, DEAD, *INPUTS)
+def dead_trace(
+    times: Floats, marking: Marking, dead: Dead, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+) -> tuple:
+    """`trace`, and the integral of the excitation over each event's dead time."""
+    found = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)), np.zeros(len(times))
+    if _usable(pieces, rates, branching, tau, 1):
+        work, holes = new_workspace(len(tau), 1), with_work(dead, len(tau))
+        sweep(work, times, marking, pieces, rates, branching, tau, None, None, None, found, holes)
+    return found
 
 
 def trace(times: Floats, marking: Marking | None, *inputs: Floats) -> tuple[Floats, Floats, Floats]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .blocks import advance, block_size, fill_gaps, keep
+from .dead_paths import Merger, dead_share, tick_end
 from .jit import LEAN, OPTIONS, jit
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
@@ -102,11 +103,17 @@ def _run(
     tracked: bool,
     found: tuple[Floats, Floats, Floats],
     reached: tuple[float, int, float],
+    merger: Merger | None,
+    ticking: Floats,
 ) -> tuple[tuple[float, int, float], float]:
-    """Go on from (time, count, due) until the row ends or `found` is full. Returns those, and the intensity."""
+    """Go on from (time, count, due) until the row ends or `found` is full. Returns those, and the intensity.
+
+    With a `merger`, `ticking` holds the end of the last event's tick, and each type's events in it. If it has room for
+    more than one type, what those events excite stays `unseen` until then.
+    """
     (start, end, last, slope), (times, kinds, picks), (now, count, due) = line, found, reached
     branching, speeds, unborn, excitation, jumps = terms[0], terms[1], terms[2], terms[3], terms[4]
-    intensity, births = 0.0, 0.0
+    intensity, births, unseen, seen, kind = 0.0, 0.0, terms[5], terms[6], 0
     for k in range(len(speeds)):
         births += unborn[k] * speeds[k]
     while now < end and count < len(times):
@@ -116,9 +123,18 @@ def _run(
         # The candidate is a child of the term under which `source` falls, or else the baseline's.
         source = rng.random() * (bound + births) if now < end else np.inf
         level, intensity = source - births, last - slope * (end - now)
+        if merger is not None and now >= ticking[0]:
+            for place in range(1, len(ticking)):
+                ticking[place] = 0.0
+            for k in range(len(speeds)):
+                unseen[k] = 0.0
         if tracked:
             for k in range(len(speeds)):
-                excitation[k] *= exp2(-LOG2_E * gap * speeds[k])
+                decay = exp2(-LOG2_E * gap * speeds[k])
+                excitation[k] *= decay
+                if merger is not None:
+                    unseen[k] *= decay
+                    seen[k], intensity = excitation[k] - unseen[k], intensity - unseen[k]
             for k in range(len(speeds)):
                 intensity, bound = intensity + excitation[k], bound + max(excitation[k], 0.0)
             level = rng.random() * bound if now < end else np.inf
@@ -129,8 +145,14 @@ def _run(
             times[count] = now
             if labelling is not None:
                 place = (now - start) / (end - start)
-                kinds[count], picks[count] = _label(rng, labelling, row, place, level, excitation, jumps)
-            count += 1
+                kind, picks[count] = _label(
+                    rng, labelling, row, place, level, excitation if merger is None else seen, jumps
+                )
+                kinds[count] = kind
+            if merger is not None:
+                born = ticking[1 + kind] == 0 or rng.random() >= dead_share(merger[1], ticking[1 + kind])
+                ticking[0], ticking[1 + kind] = tick_end(now, merger[0]), ticking[1 + kind] + born
+            count += born
         for k in range(len(speeds)):
             share = unborn[k] * speeds[k]
             left, source = unborn[k] - ((source >= 0) & (source < share)), source - share
@@ -138,6 +160,8 @@ def _run(
                 mean = branching[k] if labelling is None else branching[k] * jumps[k]
                 children, due = _conceive(rng, mean, due)
                 left, excitation[k] = left + children, excitation[k] + mean * speeds[k]
+                if merger is not None and len(ticking) > 2:
+                    unseen[k] += mean * speeds[k]
             unborn[k], births = left, births + left * speeds[k]
     return (now, count, due), intensity
 
@@ -154,21 +178,24 @@ def draw_paths(
     tracked: bool,
     most: int,
     paths: int,
+    merger: Merger | None = None,
+    types: int = 0,
 ) -> tuple[Floats, Floats, Floats, Floats, Ints]:
     """Up to `paths` paths on `pieces`, whose baseline runs between `edges`, each of at most `most` + 1 events.
 
     The terms start from `excitation`, which is followed only if `tracked`; a `labelling` and negative terms turn that
     on. Returns the times, path after path; with a `labelling`, their types and places in its pool; if `tracked`, each
     path's intensity at each row's end; and where each path begins and the last ends. It stops after the path that
-    passes `BATCH` events.
+    passes `BATCH` events. With a `merger`, nothing is born in dead time; `types` counts a multivariate model's.
     """
     times, kinds, picks, firsts = np.empty(256), np.empty(256), np.empty(256), np.zeros(paths + 1, np.int64)
-    terms, closing, path, due = np.empty((5, len(tau))), np.empty((paths, len(pieces))), 0, rng.standard_exponential()
+    terms, closing, path, due = np.zeros((7, len(tau))), np.empty((paths, len(pieces))), 0, rng.standard_exponential()
+    ticking = np.zeros(2 + types)
     for k in range(len(tau)):
         terms[0, k], terms[1, k] = branching[k], 1 / tau[k]
         tracked |= labelling is not None or branching[k] < 0
     while path < paths and firsts[path] <= BATCH:
-        first, count = firsts[path], 0
+        first, count, ticking[0] = firsts[path], 0, -np.inf
         for row in range(len(pieces)):
             now, end, closing[path, row] = pieces[row, START], pieces[row, END], np.inf
             line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
@@ -181,7 +208,7 @@ def draw_paths(
                     if labelling is not None:
                         kinds, picks = _longer(kinds), _longer(picks)
                 found = times[first : first + most + 1], kinds[first:], picks[first:]
-                reached = _run(rng, row, line, terms, labelling, tracked, found, (now, count, due))
+                reached = _run(rng, row, line, terms, labelling, tracked, found, (now, count, due), merger, ticking)
                 (now, count, due), closing[path, row] = reached
         path += 1
         firsts[path] = first + count

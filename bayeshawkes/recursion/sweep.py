@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert, keep, score_lone_term
+from .dead_time import DeadWork, add_lost, add_spared, hide_ties, refund
 from .jit import jit
 from .ladders import RUNGS, add_ladder_scores, climb
 from .lines import add_line_gradient, line_on
@@ -128,13 +129,15 @@ def sweep(
     laddered: int | None,
     gradient: Floats | None,
     inverses: Floats | None,
-    per_event: tuple[Floats, Floats, Floats] | None,
+    per_event: tuple[Floats, ...] | None,
+    dead: DeadWork | None,
 ) -> float:
     """Go through the events in blocks that stay in the cache; numba compiles out what is `None`.
 
     With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
     `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `laddered`
-    terms are laid out as `ladders.py` says.
+    terms are laid out as `ladders.py` says. `dead` needs a marking, and leaves out the excitation in dead time: from
+    the log-likelihood, or else into a fourth array of `per_event`.
     """
     # `lines` holds each baseline's level and slope on the row at hand, and two sums over its events.
     work, small, scores, lines = workspace
@@ -152,6 +155,7 @@ def sweep(
             heights[target, k] = branching[target * terms + k] / tau[k]
 
     loglik, pending, first = 0.0, 0.0, 0 if gradient is None else remembered(times, pieces[0, START], tau)
+    all_logs = 0.0
     now = min(times[first], pieces[0, START]) if first < len(times) else pieces[0, START]
     for row in range(-1, len(pieces)):  # Row -1 is the history.
         piece = pieces[max(row, 0)]
@@ -183,6 +187,17 @@ def sweep(
             if marking is not None:
                 fill_jumps(marking, first, count, jumps, jumped)
             advance(gaps, count, tau, jumps, state, sums, lagged, alone)
+            if per_event is not None and row >= 0:
+                gaps[0] = at[0] - max(now, start)
+                _record(at, gaps, count, jumps, start, level, slope, branching, sums, per_event[1][first:])
+                per_event[1][first] += pending
+                pending = 0.0
+            if dead is not None and row >= 0:
+                if per_event is not None:
+                    add_lost(dead, first, count, branching, tau, spare, sums, per_event[-1][first:])
+                hide_ties(dead, times, first, 1, count, tau, sums, lagged)
+                if per_event is not None:
+                    add_spared(dead, first, count, branching, tau, sums, per_event[-1][first:])
             if marking is not None and targets > 1:
                 fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, work[-1], intensity)
             else:
@@ -192,16 +207,15 @@ def sweep(
                     climb(gaps, count, k, tau, heights[0], state, sums, lagged, spare, intensity)
             if row >= 0:
                 if per_event is not None:
-                    gaps[0] = at[0] - max(now, start)
-                    _record(at, gaps, count, jumps, start, level, slope, branching, sums, per_event[1][first:])
-                    per_event[1][first] += pending
-                    pending = 0.0
                     keep(intensity, count, per_event[0][first:])
                 if gradient is not None:
                     logs, plain, timed = (
                         invert(intensity, count, None, 0.0) if flat else invert(intensity, count, at, start)
                     )
                     loglik += logs
+                    if dead is not None:
+                        refund(dead, first, count, tau, spare, intensity, sums, lagged, owed)
+                        all_logs += logs - count
                     if marking is not None and targets > 1:
                         add_own_scores(
                             marking[1][first:], count, at, start, intensity, sums, lagged, work[-1], lines, scores
@@ -234,4 +248,9 @@ def sweep(
 
     if gradient is not None:
         loglik -= _add_kernel(branching, tau, scores, owed, gradient[len(rates) :])
+        if dead is not None:
+            # The intensity is linear in the rates and the weights, so these add up to the events less the compensator.
+            loglik = all_logs
+            for i in range(len(rates) + len(branching)):
+                loglik += gradient[i] * (rates[i] if i < len(rates) else branching[i - len(rates)])
     return loglik

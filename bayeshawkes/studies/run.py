@@ -20,6 +20,7 @@ from .executors import Opener, Pool, choose_pool, run_jobs
 from .folder import JOURNAL, TABLE, Journal, claim, open_journal
 from .plan import Plan, choose_models
 from .results import Study
+from .resuming import records_as_begun
 from .windows import Windows
 from .work import Work
 from .worker import VERSION, fit_window, installed_version, reason
@@ -99,6 +100,7 @@ def study(
     records = dict(events) if isinstance(events, Mapping) else {"": events}
     if not records or not all(isinstance(name, str) and isinstance(x, Events) for name, x in records.items()):
         raise TypeError("study takes Events, or a dict of Events by name: use read_events or read_instruments first.")
+    records = records if out is None else records_as_begun(records, Path(out).expanduser())
     windows = Windows.named(window, step, min_events)
     chosen = choose_models(kernels, baseline, windows.length)
     models = {name: model.describe() for name, model in chosen.items()}

@@ -48,6 +48,7 @@ class Work:
                 "windows": len(edges),
                 "skipped": skipped,
                 "types": list(events.type_names),
+                "dead_time": events.merging is not None,
                 "cleaning": events.cleaning and str(events.cleaning),
             }
             for (name, events), edges, skipped in zip(self.records.items(), self.edges, self.skipped, strict=True)
