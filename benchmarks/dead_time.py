@@ -23,6 +23,7 @@ CASES = {
     "exp3+seasonal": EXP3,
     "exp3+pooled": EXP3,
     "exp3 by side": EXP3 | {"mu": [0.2, 0.2], "branching": np.full((2, 2, 3), 0.1)},
+    "exp3+marks by side": EXP3 | {"mu": [0.2, 0.2], "branching": np.full((2, 2, 3), 0.1), "size_exponent": 0.3},
     "driven": {"tau0": 1.0, "sigma": 0.05, "gamma": 2.0, "eps": 0.1},
 }
 

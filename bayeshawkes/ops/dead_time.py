@@ -12,9 +12,9 @@ from .base import LoglikOp, NumbaOp, connected, refuse_second_derivatives
 
 
 class DeadLoglik(LoglikOp):
-    """`MarkedLoglik` with the table and the tick of a `Dead`, and without the excitation in dead time."""
+    """`MarkedLoglik` with the three parts of a `Dead`, and without the excitation in dead time."""
 
-    input_ndims, output_ndims, varied = (1, 2, 1, 1, 1, 2, 1, 2, 2, 0), (0, 1, 1, 1, 2), range(2, 6)
+    input_ndims, output_ndims, varied = (1, 2, 1, 1, 1, 2, 1, 2, 2, 1, 0), (0, 1, 1, 1, 2), range(2, 6)
 
     def function(self) -> Callable:
         forward, backward, dense = likelihood.dead_gradient, jumps.dead_jump_gradient, np.ascontiguousarray
@@ -29,11 +29,12 @@ class DeadLoglik(LoglikOp):
             types: Any,
             rows: Any,
             holes: Any,
+            ties: Any,
             tick: Any,
         ) -> tuple:
             marking, inverses = (dense(sizes), dense(types), dense(rows)), np.zeros(len(times) if len(sizes) else 0)
             at, table, weights, scales = dense(times), dense(pieces), dense(branching), dense(tau)
-            dead = dense(holes), tick.item()
+            dead = dense(holes), dense(ties), tick.item()
             value, gradient = forward(at, marking, dead, table, dense(rates), weights, scales, inverses)
             if len(sizes) and value > -np.inf:
                 by_jump = backward(at, marking, dead, table, weights, scales, inverses)

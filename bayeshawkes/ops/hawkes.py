@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 from pytensor.graph import Apply
 
 from ..recursion import likelihood, moves
@@ -53,12 +54,21 @@ class HawkesTimeGradient(NumbaOp):
         return [shapes[0]]
 
 
-def loglik_graph(inputs: tuple, marking: tuple, dead: Mapping[str, Any] | None) -> Any:
-    """The log-likelihood at the inputs of `HawkesLoglik`, with any marking, and any data and tables of a `DeadTime`."""
+def loglik_graph(inputs: tuple, marking: tuple, dead: Mapping[str, Any] | None, rows: Any = None) -> Any:
+    """The log-likelihood at the inputs of `HawkesLoglik`, with any marking, and any data and tables of a `DeadTime`.
+
+    With types and equal jumps the tables serve too, and `rows` gives each weight's row of them.
+    """
     if dead is None:
         return (MarkedLoglik if marking else HawkesLoglik)()(*inputs, *marking)[0]
     rates, branching, tau = inputs[2:]
-    if marking:
-        return DeadLoglik()(*inputs, *marking, dead["dead_holes"], dead["dead_tick"])[0] + baseline_gain(dead, rates)
-    lost = LookUp()(dead["dead_table"], dead["dead_low"], tau.zeros_like(), tau)[0]
-    return HawkesLoglik()(*inputs)[0] + baseline_gain(dead, rates) + (branching * lost).sum()
+    if not marking:
+        alive, rows = HawkesLoglik()(*inputs)[0], tau.zeros_like()
+    else:
+        holes = dead["dead_holes"] if rows is None else np.empty((0, 0))
+        alive = DeadLoglik()(*inputs, *marking, holes, dead["dead_ties"], dead["dead_tick"])[0]
+        if rows is None:
+            return alive + baseline_gain(dead, rates)
+        tau = tau[pt.arange(rows.shape[0]) % tau.shape[0]]
+    lost = LookUp()(dead["dead_table"], dead["dead_low"], rows, tau)[0]
+    return alive + baseline_gain(dead, rates) + (branching * lost).sum()

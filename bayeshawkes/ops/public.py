@@ -29,8 +29,9 @@ def hawkes_loglik(
     The kernel is `sum_k branching[k] / tau[k] * exp(-t / tau[k])`, with `tau` in seconds. `mu` is in events
     per second: one value, or one for each of the increasing `knots` (seconds), between which it is linear.
     `times`, increasing, stand in for `events.times` where the model treats them as unknown. `jumps` scale
-    what each event excites: one per event, or a row of them per term. Those of the history are 1. Merged events have their
-    dead time, and `branching` includes what falls in it.
+    what each event excites: one per event, or a row of them per term. Those of the history are 1.
+
+    Merged events have their dead time, and `branching` includes what falls in it.
     """
     knots = checked_knots(knots)
     rates, branching, tau = (pt.atleast_1d(pt.as_tensor(x)) for x in (mu, branching, tau))

@@ -221,7 +221,7 @@ class HawkesProcess(Fitting):
 
         inputs = data["times"], data["pieces"], *self._inputs(self.laid(values, data, pt), data, pt)
         marking = () if self.plain else (self.jumps.of(values, data, pt), data["types"], data["rows"])
-        return loglik_graph(inputs, marking, data if self.dead else None)
+        return loglik_graph(inputs, marking, data if self.dead else None, data.get("dead_rows"))
 
     def _public(self, values: Mapping[str, Any], xp: Any) -> dict[str, Any]:
         return public_params(self.kernel, self.layout.knots, {**values, **self.jumps.report(values, self.data)}, xp)

@@ -66,6 +66,8 @@ class TypedProcess(HawkesProcess):
             "timescale_places": timescale.astype(float),
             "source_shares": self.counts[self.source] / max(len(events), 1),
         }
+        if events.merging and not self.jumps:
+            self.data["dead_rows"] = (source * count + np.arange(count)[:, None]).ravel().astype(float)
         self.structure += f" {self.shared}"
 
     @cached_property

@@ -27,6 +27,19 @@ def keep(values: Floats, count: int, kept: Floats) -> None:
 
 
 @jit(lean=True)
+def count_until(times: Floats, time: float, inclusive: bool) -> int:
+    """`np.searchsorted`, which takes numba far longer to compile."""
+    low, high = 0, len(times)
+    while low < high:
+        middle = (low + high) // 2
+        if times[middle] < time or (inclusive and times[middle] == time):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@jit(lean=True)
 def fill_gaps(times: Floats, first: int, count: int, before: float, gaps: Floats) -> None:
     """The gaps before `count` events from `first` on. The first of them is taken from `before`."""
     skip = int(first == 0)  # Otherwise the loop runs over whole vectors.

@@ -23,7 +23,7 @@ MOST_KEPT = 8
 class DeadTime:
     """The `holes` of these events, under a baseline of so many `nodes`.
 
-    `spans` are windows with kernels of their own, as in `windows.py`.
+    `spans` are windows with kernels of their own, as in `windows.py`; they have no types.
     """
 
     def __init__(self, events: Events, holes: Holes, nodes: int, spans: Any = None) -> None:
@@ -40,6 +40,7 @@ class DeadTime:
         holes = self.holes
         return {
             "dead_holes": holes.scoring,
+            "dead_ties": holes.ties,
             "dead_tick": np.asarray(holes.tick),
             "dead_constant": np.asarray(holes.constant),
             "dead_seconds": (holes.shares[1] @ self._hats).ravel(),
@@ -61,7 +62,7 @@ class DeadTime:
             scored = times >= pieces[0, START]
             counts += [np.sum(scored & (types == kind) if len(types) else scored) for kind in range(holes.count)]
             if table is None:
-                dead = np.ascontiguousarray(holes.scoring[:, first:last]), holes.tick
+                dead = np.ascontiguousarray(holes.scoring[:, first:last]), holes.ties, holes.tick
                 tables.append(tabulate(times, types, holes.count, dead, pieces, grid))
         if table is None:
             if len(kept) >= MOST_KEPT:
@@ -80,7 +81,9 @@ class DeadTime:
 
     def marked_loglik(self, marking: Marking, rates: Floats, branching: Floats, tau: Floats) -> float:
         holes, inputs = self.holes, (rates, branching, tau, np.empty(0))
-        value = likelihood.dead_gradient(holes.times, marking, (holes.scoring, holes.tick), holes.pieces, *inputs)[0]
+        value = likelihood.dead_gradient(
+            holes.times, marking, (holes.scoring, holes.ties, holes.tick), holes.pieces, *inputs
+        )[0]
         return float(value + baseline_gain(self.data, rates))
 
     def trace(
@@ -96,7 +99,7 @@ class DeadTime:
         holes, (first, last, top, bottom) = self.holes, span or (0, len(self.holes.times), 0, len(self.holes.pieces))
         times, pieces, table = holes.times[first:last], holes.pieces[top:bottom], holes.tracing[kind][:, first:last]
         marking = marking or (np.empty((0, 0)), np.empty(0), np.zeros((len(tau), 2)))
-        dead = np.ascontiguousarray(table), holes.tick
+        dead = np.ascontiguousarray(table), holes.ties, holes.tick
         intensity, spent, tails, lost = likelihood.dead_trace(times, marking, dead, pieces, rates, branching, tau)
         lost += holes.shares[1][kind, first:last] * ((self._hats[first:last] if span else self._hats) @ rates)
         lost[: np.searchsorted(times, pieces[0, START])] = 0.0

@@ -4,14 +4,17 @@ Where all jumps are equal, that function follows from the events. It is tabulate
 each third of an octave, good to about 1e-10. A gradient then needs no further pass over the events.
 """
 
+import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
-from .dead_time import Dead
+from .dead_time import DEAD, Dead, with_work
 from .jit import jit
-from .likelihood import dead_gradient, marked_gradient
+from .linking import NEW_TABLE, TABLE, VECTOR, linked
+from .marking import MARKING, Marking
 from .pieces import LEFT, RIGHT
+from .sweep import new_workspace, sweep
 
 STEP = np.log(2) / 3
 # Each polynomial has the values and the slopes of this many nodes.
@@ -29,24 +32,30 @@ def timescale_grid(tick: float, longest: float) -> Floats:
     return low + STEP * np.arange(AT_ONCE * np.ceil(((high - low) / STEP + NODES) / AT_ONCE))
 
 
+@linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, numba.int64, VECTOR)
+def _gradients(times: Floats, marking: Marking, dead: Dead, pieces: Floats, count: int, tau: Floats) -> Floats:
+    """The log-likelihood's derivative in each target's weights, and then the slopes of those in log tau."""
+    work, holes, weights = new_workspace(len(tau), count), with_work(dead, len(tau)), np.ones(count * len(tau))
+    rates, gradient = np.full(count, SWAMPING), np.zeros(count + len(weights) + len(tau))
+    sweep(work, times, marking, pieces, rates, weights, tau, None, gradient, None, None, holes)
+    found, owed, scores = np.empty((2 * count, len(tau))), work[1][2:4], work[2]
+    for target in range(count):
+        for k in range(len(tau)):
+            found[target, k] = gradient[count + target * len(tau) + k]
+            found[count + target, k] = ((scores[target, 1, k] - owed[1, k]) / tau[k] - scores[target, 0, k]) / tau[k]
+    return found
+
+
 def tabulate(times: Floats, types: Floats, count: int, dead: Dead, pieces: Floats, grid: Floats) -> Floats:
-    """(source, target, cell, power): the events that a unit of branching would have triggered in dead time.
-
-    The recursion adds up the targets' slopes, so with types they come from a spline. Only reports read those tables.
-    """
-    from scipy.interpolate import CubicSpline
-
-    pieces, rates, found = pieces.copy(), np.full(count, SWAMPING), []
+    """(source, target, cell, power): the events that a unit of branching would have triggered in dead time."""
+    pieces, alive, found = pieces.copy(), (np.empty((0, 0)), np.empty(0), dead[2]), []
     pieces[:, [LEFT, RIGHT]] = 0
     for source in range(count):
         marking = np.empty((0, 0)), types, np.tile([float(source), 0.0], (AT_ONCE, 1))
         for tau in np.exp(grid).reshape(-1, AT_ONCE):
-            inputs = pieces, rates, np.ones(count * AT_ONCE), tau, np.empty(0)
-            gain = dead_gradient(times, marking, dead, *inputs)[1] - marked_gradient(times, marking, *inputs)[1]
-            found.append(gain[count:].reshape(count + 1, AT_ONCE))
-    gains = np.reshape(found, (count, -1, count + 1, AT_ONCE)).swapaxes(1, 2).reshape(count, count + 1, -1)
-    values = gains[:, :-1]
-    slopes = gains[:, -1:] * np.exp(grid) * STEP if count == 1 else CubicSpline(grid / STEP, values, -1)(grid / STEP, 1)
+            found.append(np.subtract(*(_gradients(times, marking, x, pieces, count, tau) for x in (dead, alive))))
+    gains = np.reshape(found, (count, -1, 2, count, AT_ONCE)).transpose(2, 0, 3, 1, 4).reshape(2, count, count, -1)
+    values, slopes = gains[0], gains[1] * STEP
     near = np.concatenate([sliding_window_view(x, NODES, axis=-1) for x in (values, slopes)], -1)
     x, powers = np.arange(NODES)[:, None] - (NODES - 1) / 2, np.arange(2 * NODES)
     return near @ np.linalg.inv(np.vstack([x**powers, powers * x ** (powers - 1.0)])).T

@@ -1,58 +1,48 @@
 """What dead time changes in a block of events.
 
-A `Dead` is (table, tick). For so many seconds after each event, at most a tick, a share of the intensity is dead: those
-are the table's rows `LENGTH` and `SHARE`. With types it has a third row, which flags each event that `FOLLOWS` another
-in its tick. Events then excite nothing until their tick ends, so that equal stamps do not excite each other.
+A `Dead` is (table, ties, tick). For so many seconds after each event, at most a tick, a share of the intensity is dead:
+those are the table's rows `LENGTH` and `SHARE`. A gradient skips that where the table is empty.
+
+With types, events excite nothing until their tick ends, so that equal stamps do not excite each other. `ties` then
+lists the events that follow another in their tick, and ends in infinity. Without types it is empty.
 """
 
 import numba
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import block_size
+from .blocks import block_size, count_until
 from .jit import jit
 from .lanes import at_least, raised
-from .linking import TABLE
+from .linking import TABLE, VECTOR
 from .powers import LEAST_POWER, LOG2_E, reduced
 
-type Dead = tuple[Floats, float]
-type DeadWork = tuple[Floats, float, Floats, Floats]
+type Dead = tuple[Floats, Floats, float]
+type DeadWork = tuple[Floats, Floats, float, Floats, Floats]
 """A `Dead`, two spare rows of a block, and the sums that the last event of the block before could see."""
 
-DEAD = numba.types.Tuple((TABLE, numba.types.float64))
-LENGTH, SHARE, FOLLOWS = range(3)
-# Up to this many timescales, four terms of the series are good to 1e-13.
-SHORT = 2e-3
+DEAD = numba.types.Tuple((TABLE, VECTOR, numba.types.float64))
+LENGTH, SHARE = range(2)
+# Up to so many timescales, 4 and 8 terms of the series are good to 1e-13.
+SHORT, MIDDLING = 2e-3, 0.1
 
 
 @jit
 def with_work(dead: Dead, terms: int) -> DeadWork:
-    return dead[0], dead[1], np.empty((2, block_size(terms) + 8)), np.zeros((2, terms))
+    return dead[0], dead[1], dead[2], np.empty((2, block_size(terms) + 8)), np.zeros((2, terms))
 
 
 @jit(lean=True)
-def _briefly_used(x: float) -> float:
-    return x * (1.0 + x * (-1 / 2 + x * (1 / 6 - x * (1 / 24))))
-
-
-@jit(lean=True)
-def _used(x: float) -> float:
-    """1 - exp(-x)."""
+def _used(x: float, most: float) -> float:
+    """1 - exp(-x): the part of its excitation that a term uses up in x timescales, where x is at most `most`."""
+    if most < SHORT:
+        return x * (1.0 + x * (-1 / 2 + x * (1 / 6 - x * (1 / 24))))
+    if most < MIDDLING:
+        high = 1 / 120 + x * (-1 / 720 + x * (1 / 5040 - x * (1 / 40320)))
+        return x * (1.0 + x * (-1 / 2 + x * (1 / 6 + x * (-1 / 24 + x * high))))
     excess, rounded = reduced(at_least(-LOG2_E * x, LEAST_POWER))
     scale = raised(1.0, rounded)
     return (1.0 - scale) - excess * scale
-
-
-@jit(lean=True)
-def fill_used(dead: DeadWork, first: int, count: int, tau: float) -> None:
-    """Fill the first spare row with the part of a term's excitation that each event's dead time uses up."""
-    lengths, used, speed = dead[0][LENGTH][first:], dead[2][0], 1.0 / tau
-    if dead[1] * speed < SHORT:
-        for i in range(count):
-            used[i] = _briefly_used(lengths[i] * speed)
-    else:
-        for i in range(count):
-            used[i] = _used(lengths[i] * speed)
 
 
 @jit(lean=True)
@@ -60,61 +50,87 @@ def hide_ties(
     dead: DeadWork, times: Floats, first: int, way: int, count: int, tau: Floats, sums: Floats, lagged: Floats
 ) -> None:
     """Take out of the sums what came from each event's own tick. The block runs from `first`, in steps of `way`."""
-    table, tick, _, held = dead
-    if len(table) <= FOLLOWS:
-        return
-    follows = table[FOLLOWS]
-    for i in range(count):
-        later = first + way * i + (way < 0)
-        if later < len(follows) and follows[later]:
-            gap = times[later] - times[later - 1]
-            for k in range(len(tau)):
-                decay = 1.0 - (_briefly_used(gap / tau[k]) if tick < SHORT * tau[k] else _used(gap / tau[k]))
-                total, timed = (sums[k, i - 1], lagged[k, i - 1]) if i else (held[0, k], held[1, k])
-                sums[k, i], lagged[k, i] = total * decay, (timed + total * gap) * decay
-    for k in range(len(tau)):
-        held[0, k], held[1, k] = sums[k, count - 1], lagged[k, count - 1]
+    _, ties, tick, _, held = dead
+    # Backwards, an event is tied if the one after it follows it.
+    lead = first + (way < 0)
+    low = count_until(ties, lead if way > 0 else lead - count + 1, False)
+    tied = count_until(ties, lead + count if way > 0 else lead + 1, False) - low
+    for k in range(len(tau) if len(ties) else 0):
+        speed, sums_k, lagged_k = 1.0 / tau[k], sums[k], lagged[k]
+        for j in range(tied):
+            later = int(ties[low + (j if way > 0 else tied - 1 - j)])
+            i, gap = way * (later - lead), times[later] - times[later - 1]
+            decay = 1.0 - _used(gap * speed, tick * speed)
+            total, timed = (sums_k[i - 1], lagged_k[i - 1]) if i else (held[0, k], held[1, k])
+            sums_k[i], lagged_k[i] = total * decay, (timed + total * gap) * decay
+        held[0, k], held[1, k] = sums_k[count - 1], lagged_k[count - 1]
+
+
+@jit(lean=True)
+def note_dead_rates(dead: DeadWork, first: int, count: int, intensity: Floats) -> None:
+    """Keep, for `refund`, each event's intensity times its dead share, and the dead share of its own jump."""
+    if len(dead[0]):
+        shares, rates, own, typed = dead[0][SHARE][first:], dead[3][0], dead[3][1], len(dead[1]) > 0
+        for i in range(count):
+            share = shares[i]
+            rates[i], own[i] = share * intensity[i], 1.0 if typed else share
 
 
 @jit(reorder=True, lean=True)
 def _refund_term(
     dead: DeadWork, first: int, count: int, tau: float, jumps: Floats, sums: Floats, lagged: Floats
 ) -> tuple[float, float]:
-    lengths, shares, typed = dead[0][LENGTH][first:], dead[0][SHARE][first:], len(dead[0]) > FOLLOWS
-    used, rates, plain, timed = dead[2][0], dead[2][1], 0.0, 0.0
+    lengths, rates, own, speed = dead[0][LENGTH][first:], dead[3][0], dead[3][1], 1.0 / tau
+    most, plain, timed = dead[2] * speed, 0.0, 0.0
     for i in range(count):
-        left, weight, share = lengths[i] - lengths[i] * used[i], tau * rates[i], shares[i]
-        gain, own = 1.0 + weight * used[i], jumps[i] * (1.0 if typed else share)
-        lagged[i] = lagged[i] * gain + weight * sums[i] * (tau * used[i] - left)
-        sums[i] *= gain
-        plain, timed = plain + own * used[i], timed + own * left
+        length, weight, jump, total = lengths[i], tau * rates[i], jumps[i] * own[i], sums[i]
+        used = _used(length * speed, most)
+        left, gain = length - length * used, 1.0 + weight * used
+        lagged[i], sums[i] = lagged[i] * gain + weight * total * (tau * used - left), total * gain
+        plain, timed = plain + jump * used, timed + jump * left
     return plain, timed
 
 
 @jit(lean=True)
 def refund(
-    dead: DeadWork,
-    first: int,
-    count: int,
-    tau: Floats,
-    jumps: Floats,
-    inverse: Floats,
-    sums: Floats,
-    lagged: Floats,
-    owed: Floats,
+    dead: DeadWork, first: int, count: int, tau: Floats, jumps: Floats, sums: Floats, lagged: Floats, owed: Floats
 ) -> None:
     """Take the excitation in dead time out of the compensator's gradient.
 
     That of an event's own jump comes off `owed`. That of earlier events goes into the sums, so that their scores,
-    which weigh them by `inverse`, bring it along.
+    which divide them by the intensity, bring it along.
     """
-    shares, rates = dead[0][SHARE][first:], dead[2][1]
-    for i in range(count):
-        rates[i] = shares[i] / inverse[i]
-    for k in range(len(tau)):
-        fill_used(dead, first, count, tau[k])
+    for k in range(len(tau) if len(dead[0]) else 0):
         plain, timed = _refund_term(dead, first, count, tau[k], jumps[k], sums[k], lagged[k])
         owed[0, k], owed[1, k] = owed[0, k] - plain, owed[1, k] + tau[k] * timed
+
+
+@jit(lean=True)
+def refund_jumps(
+    dead: DeadWork,
+    first: int,
+    count: int,
+    tau: float,
+    branching: float,
+    types: Floats,
+    source: float,
+    inverses: Floats,
+    gradient: Floats,
+) -> None:
+    """`refund` for the derivatives in one term's jumps.
+
+    That of an event's own jump goes into `gradient`. The first spare row gets what to use in place of `inverses`.
+    """
+    lengths, shares, weights, speed = dead[0][LENGTH][first:], dead[0][SHARE][first:], dead[3][0], 1.0 / tau
+    most, inverse, into, kinds = dead[2] * speed, inverses[first:], gradient[first:], types[first:]
+    if len(dead[1]):
+        for i in range(count):
+            used = _used(lengths[i] * speed, most)
+            weights[i], into[i] = inverse[i] + tau * shares[i] * used, into[i] + branching * used * (kinds[i] == source)
+    else:
+        for i in range(count):
+            lost = _used(lengths[i] * speed, most) * shares[i]
+            weights[i], into[i] = inverse[i] + tau * lost, into[i] + branching * lost
 
 
 @jit(lean=True)
@@ -122,13 +138,13 @@ def add_lost(
     dead: DeadWork, first: int, count: int, branching: Floats, tau: Floats, jumps: Floats, sums: Floats, lost: Floats
 ) -> None:
     """Add the integral of the excitation over each event's dead time. With types, `add_spared` must follow."""
-    shares, typed = dead[0][SHARE][first:], len(dead[0]) > FOLLOWS
+    lengths, shares, typed = dead[0][LENGTH][first:], dead[0][SHARE][first:], len(dead[1]) > 0
     for k in range(len(tau)):
-        fill_used(dead, first, count, tau[k])
-        used, before, own, weight = dead[2][0], sums[k], jumps[k], branching[k]
+        speed, before, own, weight = 1.0 / tau[k], sums[k], jumps[k], branching[k]
+        most = dead[2] * speed
         for i in range(count):
             share = shares[i]
-            lost[i] += weight * used[i] * (before[i] + own[i]) * (1.0 if typed else share)
+            lost[i] += weight * _used(lengths[i] * speed, most) * (before[i] + own[i]) * (1.0 if typed else share)
 
 
 @jit(lean=True)
@@ -136,9 +152,9 @@ def add_spared(
     dead: DeadWork, first: int, count: int, branching: Floats, tau: Floats, sums: Floats, lost: Floats
 ) -> None:
     """With types, give back the live share of what earlier ticks excite. The ties must be hidden by now."""
-    shares = dead[0][SHARE][first:]
-    for k in range(len(tau) if len(dead[0]) > FOLLOWS else 0):
-        fill_used(dead, first, count, tau[k])
-        used, before, weight = dead[2][0], sums[k], branching[k]
+    lengths, shares = dead[0][LENGTH][first:], dead[0][SHARE][first:]
+    for k in range(len(tau) if len(dead[1]) else 0):
+        speed, before, weight = 1.0 / tau[k], sums[k], branching[k]
+        most = dead[2] * speed
         for i in range(count):
-            lost[i] -= weight * used[i] * before[i] * (1.0 - shares[i])
+            lost[i] -= weight * _used(lengths[i] * speed, most) * before[i] * (1.0 - shares[i])

@@ -43,7 +43,7 @@ class Holes:
         new = np.append(True, ~tied | (np.diff(self._segments) > 0))[: len(times)]
         self._firsts = np.maximum.accumulate(np.arange(len(times)) * new)
         seen = self._seen(self._real)
-        self.follows = seen - self._real > 0
+        self.ties = np.empty(0) if types is None else np.append(np.flatnonzero(seen - self._real), np.inf)
         ends = np.minimum((ticks + 1) * self.tick, closes[self._segments])
         self.rests = np.clip(ends - times, 0, self.tick) * (seen > 0)
         """The dead seconds from each time on."""
@@ -75,12 +75,12 @@ class Holes:
     def scoring(self) -> Floats:
         """The table of a `Dead` for a gradient. With types, each event's own part of the share lasts its tick."""
         before, after = map(self._own, self.shares)
-        return np.array([self.lengths, after] if self.types is None else [self.rests, after - before, self.follows])
+        return np.array([self.lengths, after] if self.types is None else [self.rests, after - before])
 
     @cached_property
     def tracing(self) -> list[Floats]:
         """The table of a `Dead` for each type's trace."""
-        return [np.array([self.lengths, x, *[self.follows] * (self.types is not None)]) for x in self.shares[1]]
+        return [np.array([self.lengths, x]) for x in self.shares[1]]
 
     @cached_property
     def closing(self) -> tuple[Any, Any]:

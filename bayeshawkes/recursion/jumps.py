@@ -3,42 +3,17 @@
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import advance, block_size
-from .dead_time import DEAD, FOLLOWS, SHARE, Dead, DeadWork, fill_used, hide_ties, with_work
+from .blocks import advance, block_size, count_until
+from .dead_time import DEAD, Dead, DeadWork, hide_ties, refund_jumps, with_work
 from .jit import jit
 from .lines import add_line_gradient, line_on
 from .linking import NEW_TABLE, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, SOURCE, Marking
 from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
-from .sweep import count_until, drift
+from .sweep import drift
 
 MOST_POWER = 500.0
-
-
-@jit(lean=True)
-def _weigh_dead(used: Floats, shares: Floats, inverses: Floats, count: int, tau: float, weights: Floats) -> None:
-    """Excitation at an event raises its intensity, and is refunded over its dead time."""
-    for i in range(count):
-        weights[i] = inverses[i] + tau * shares[i] * used[i]
-
-
-@jit(lean=True)
-def _add_own(dead: DeadWork, marking: Marking, first: int, count: int, k: int, weight: float, total: Floats) -> None:
-    """Add what each event's own dead time takes of its jump in term `k`, once `fill_used` has run."""
-    used, shares, into, types, source = (
-        dead[2][0],
-        dead[0][SHARE][first:],
-        total[first:],
-        marking[1][first:],
-        marking[2][k, SOURCE],
-    )
-    if len(dead[0]) > FOLLOWS:
-        for i in range(count):
-            into[i] += weight * used[i] * (types[i] == source)
-    else:
-        for i in range(count):
-            into[i] += weight * used[i] * shares[i]
 
 
 @jit
@@ -79,17 +54,14 @@ def _backwards(
             count = min(block, last - first)
             at, weights = times[last - count :], inverses[last - count :]
             if dead is not None:
-                weights = dead[2][1]
+                weights = dead[3][0]
             for i in range(count):
                 gaps[i], now = now - at[count - 1 - i], at[count - 1 - i]
             for k in range(terms):
                 into, height = back[k], branching[k] / tau[k]
                 if dead is not None:
-                    fill_used(dead, last - count, count, tau[k])
-                    used, shares = dead[2][0], dead[0][SHARE][last - count :]
-                    _weigh_dead(used, shares, inverses[last - count :], count, tau[k], dead[2][1])
-                    if row >= 0:
-                        _add_own(dead, marking, last - count, count, k, whole[k], gradient[int(rows[k, JUMP])])
+                    own, source = gradient[int(rows[k, JUMP])], rows[k, SOURCE]
+                    refund_jumps(dead, last - count, count, tau[k], whole[k], types, source, inverses, own)
                 for i in range(count):
                     into[i] = height * weights[count - 1 - i]
                 for i in range(count if targets > 1 else 0):

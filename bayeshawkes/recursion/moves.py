@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..arrays import Floats
+from .blocks import count_until
 from .jit import jit
 from .likelihood import marked_trace, plain_trace
 from .lines import line_on
 from .pieces import END, OPENS, START
-from .sweep import count_until
 
 
 @jit

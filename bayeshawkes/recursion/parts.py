@@ -7,9 +7,10 @@ result does not depend on the number of cores, to the last bit.
 import numpy as np
 
 from ..arrays import Floats
+from .blocks import count_until
 from .jit import jit
 from .pieces import END, FROM, OPENS, START, TO, fraction_at
-from .sweep import count_until, remembered
+from .sweep import remembered
 
 LEAST_EVENTS, MOST_PARTS = 50_000, 8
 # A cut is left out if more than this share of all the events would be gone through twice for it.

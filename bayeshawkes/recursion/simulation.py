@@ -12,13 +12,13 @@ import numba
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .blocks import advance, block_size, fill_gaps, keep
+from .blocks import advance, block_size, count_until, fill_gaps, keep
 from .dead_paths import Merger, dead_share, tick_end
 from .jit import LEAN, OPTIONS, jit
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
 from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
-from .sweep import count_until, drift, remembered
+from .sweep import drift, remembered
 
 BATCH = 100_000
 # Up to the first mean, children are counted one by one. Above the second, a float cannot tell one more.

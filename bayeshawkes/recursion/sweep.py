@@ -9,8 +9,18 @@ jumps. With several types, `rates` and `branching` hold each target's in turn. A
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import add_scores, advance, block_size, fill_gaps, fill_intensity, invert, keep, score_lone_term
-from .dead_time import DeadWork, add_lost, add_spared, hide_ties, refund
+from .blocks import (
+    add_scores,
+    advance,
+    block_size,
+    count_until,
+    fill_gaps,
+    fill_intensity,
+    invert,
+    keep,
+    score_lone_term,
+)
+from .dead_time import DeadWork, add_lost, add_spared, hide_ties, note_dead_rates, refund
 from .jit import jit
 from .ladders import RUNGS, add_ladder_scores, climb
 from .lines import add_line_gradient, line_on
@@ -30,19 +40,6 @@ def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
         state[0, k] *= decay
         state[1, k] = state[1, k] * decay + gap * state[0, k]
     return spent
-
-
-@jit(lean=True)
-def count_until(times: Floats, time: float, inclusive: bool) -> int:
-    """`np.searchsorted`, which takes numba far longer to compile."""
-    low, high = 0, len(times)
-    while low < high:
-        middle = (low + high) // 2
-        if times[middle] < time or (inclusive and times[middle] == time):
-            low = middle + 1
-        else:
-            high = middle
-    return low
 
 
 @jit
@@ -209,12 +206,14 @@ def sweep(
                 if per_event is not None:
                     keep(intensity, count, per_event[0][first:])
                 if gradient is not None:
+                    if dead is not None:
+                        note_dead_rates(dead, first, count, intensity)
                     logs, plain, timed = (
                         invert(intensity, count, None, 0.0) if flat else invert(intensity, count, at, start)
                     )
                     loglik += logs
                     if dead is not None:
-                        refund(dead, first, count, tau, spare, intensity, sums, lagged, owed)
+                        refund(dead, first, count, tau, spare, sums, lagged, owed)
                         all_logs += logs - count
                     if marking is not None and targets > 1:
                         add_own_scores(

@@ -132,6 +132,7 @@ def test_marks_match_the_oracle():
 def test_types_match_the_oracle(sides):
     events, model = record(sides, types=True), bh.Hawkes(bh.ExponentialSum(2), SLOPED, types=True)
     Oracle(events, PAIRS["mu"], steady(PAIRS["branching"], PAIRS["tau"]), typed=True).check(model, PAIRS)
+    check_gradient(model, events, PAIRS)
     reported = check_round_trip(model, events, PAIRS)
     assert reported["excitation"] + reported["excitation_dead"] == pytest.approx(np.sum(PAIRS["branching"], -1))
 
