@@ -1,4 +1,4 @@
-"""The same record under the other treatment of equal stamps."""
+"""The same record under other treatments of equal stamps."""
 
 from dataclasses import replace
 
@@ -6,7 +6,14 @@ import numpy as np
 
 from .clock import Trades, in_order, merge_fills, separated, spread
 from .events import Events
-from .merging import measure_merging
+from .merging import Merging, measure_merging
+
+
+def one_per_tick(events: Events) -> Events:
+    """Of merged events, only the first of each tick, so that no gap is left that the spreading made up."""
+    if events.merging is None or (first := np.diff(events.times // events.resolution, prepend=-np.inf) > 0).all():
+        return events
+    return events._replace(**events._rows(first), merging=Merging())
 
 
 def with_other_ties(events: Events) -> Events | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import FrozenDict
 from ..events import Events
+from ..events.ties import one_per_tick
 from .baselines import Baseline, DailyBaseline
 from .description import Described, checked_events
 from .distributions import Prior
@@ -15,7 +16,7 @@ from .hawkes_jumps import season_hours
 from .hawkes_params import check_fixed, names_of
 from .kernels import Kernel, PowerLaw, combine
 from .outcomes import Path
-from .scales import Scales
+from .scales import Scales, timescale_bounds
 
 if TYPE_CHECKING:
     from .hawkes_process import HawkesProcess
@@ -126,7 +127,12 @@ class Hawkes(Described):
         if len(names or ()) > MOST_TYPES:
             raise ValueError(f"A model takes at most {MOST_TYPES} types, and the events have {len(names)}.")
         hours = season_hours(events) if self.seasonal is True else self.seasonal
-        return replace(self, **self._resolved(events), types=names, seasonal=hours)
+        resolved = self._resolved(events)
+        if self.types and events.merging and self.scales is None:  # Gaps within a tick say nothing of timescales.
+            scales = resolved["scales"]
+            shortest, fast = timescale_bounds(one_per_tick(events), scales.longest)
+            resolved["scales"] = replace(scales, shortest=shortest, fast=min(fast, max(scales.slow / 100, shortest)))
+        return replace(self, **resolved, types=names, seasonal=hours)
 
     def _is_one_rate(self, value: Any) -> bool:
         return np.ndim(value) < 2 if self.types else np.size(value) == 1

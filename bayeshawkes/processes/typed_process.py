@@ -13,6 +13,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..events import Events
+from ..events.ties import one_per_tick
 from ..recursion import likelihood
 from ..recursion.dead_loglik import DeadTime
 from ..recursion.pieces import END, OPENS
@@ -111,7 +112,10 @@ class TypedProcess(HawkesProcess):
         return values | spread | {"mu": np.outer(shares, values["mu"])} | self.jumps.neutral
 
     def _starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
-        plain = HawkesProcess(self.model.plain, self.events, self.stop)
+        # One stream would spend a term on the equal stamps, which is of no use here.
+        events = one_per_tick(self.events)
+        scales = replace(self.scales, rate=self.scales.rate * (len(events) / len(self.events)))
+        plain = HawkesProcess(replace(self.model.plain, scales=scales), events, self.stop)
         own = (0.0, 0.9) if self.model.cross else (1.0,)
         starts = [self._from_one_stream(values, share) for values in optima(plain) for share in own]
         starts += [self._from_one_stream(values, own[-1]) for values in plain.starts(optima)[:4]]
