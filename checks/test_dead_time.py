@@ -53,3 +53,18 @@ def test_equal_stamps_in_an_order_book_invent_no_term():
         fit = bh.fit_mle(model, events, cores=1)
         print(f"\n{name}: AIC {fit.aic:,.0f}, n {fit.params['n']:.3f}, tau {fit.params['tau']}")
         assert fit.params["tau"].min() > 1000 * events.resolution
+
+
+@pytest.mark.parametrize("sides", ["random", "kept"])
+@pytest.mark.parametrize("ticks", [2, 5])
+def test_the_true_kernel_wins_by_side(ticks, sides):
+    events, models = market(ticks / 1000, sides, seed=200 + ticks), "exp2,exp3,hbb15"
+    true, *others = (
+        bh.fit_mle(x, events, cores=1) for x in models_named(models, bh.ConstantBaseline(), types=True).values()
+    )
+    p, fast = bh.residual_tests(true).loc["ks", "p_value"], true.params["tau"][0] * 1000
+    behind = [round(fit.aic - true.aic, 1) for fit in others]
+    print(f"\n{ticks} ticks, by side, {sides}: tau {fast:.2f} ms, n {true.params['n']:.3f}, KS p {p:.2f}, AIC {behind}")
+    assert min(behind) > 0
+    assert p > 0.01
+    assert fast == pytest.approx(ticks, rel=0.15)

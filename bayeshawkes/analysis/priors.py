@@ -7,6 +7,7 @@ from ..events import Events
 from ..inference.idata import dataset
 from ..inference.optimize import bind
 from ..inference.results import Posterior, interval, rows
+from ..processes.dead_time import DEAD
 from ..processes.parameters import Params
 from ..processes.protocol import Model, Process
 from .needs import posterior_of
@@ -24,6 +25,7 @@ def priors(model: Model, events: Events) -> pd.DataFrame:
     """Each parameter's prior on these events, with the median and 90% interval of 4,000 draws from it."""
     process = bind(model, events)
     words, named = process.coordinates.table(), rows(draw_prior(process), draw_axes=1)
+    words |= {name + DEAD: f"the part that falls in dead time of the prior for {name}" for name in words}
     table = pd.DataFrame(interval(np.transpose(list(named.values())), 0.9), list(named))
     return table.assign(prior=[words[row.split("[")[0]] for row in table.index])
 

@@ -30,6 +30,8 @@ def _series(source: Source, draws: int, of_type: str | None) -> Iterator[Floats]
             raise ValueError(f"That needs at least 2 events of the type {of_type!r}.")
         return process.type_residuals(source.draws(draws), kind)
     if isinstance(source, Result):
+        if isinstance(source.process, TypedProcess) and source.events.merging:
+            return source.process.chained_residuals(source.draws(draws))
         return (trace.residuals for trace in source.traces(draws))
     series = np.atleast_2d(np.asarray(source, dtype=float))
     if series.ndim != 2 or series.shape[1] < 2 or not np.all(np.isfinite(series) & (series > -1e-6)):
@@ -93,7 +95,8 @@ def residual_tests(
     `statistic` and `p_value` are at the point estimate, as in the paper, and lean towards passing. With
     draws, `p_lower`, `p_median` and `p_upper` are the 5%, 50% and 95% points of the p-value over them, and
     `rejected` is the share that reject at `level`. Ljung-Box takes `lags` lags, starting from `first_lag`.
-    With types, the residuals are those of all events together, or of the one named by `of_type`.
+    With types, the residuals are those of all events together, or of the one named by `of_type`. Merged
+    events give each type's in turn.
     """
     tail(level)
     table = pd.DataFrame(index=pd.Index(list(TESTS), name="test"))

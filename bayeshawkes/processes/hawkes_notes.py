@@ -28,10 +28,7 @@ def caveats(process: "HawkesProcess") -> list[str]:
         )
     tied = process.events.cleaning and process.events.cleaning.tied
     if tied and process.events.merging and process.model.types:
-        caveats.append(
-            "Events with equal stamps do not excite each other. If types often share a stamp, the tests of all events "
-            "together fail for that alone: read those of each type."
-        )
+        caveats.append("Events with equal stamps do not excite each other: a lead of less than a tick is not seen.")
     elif tied and (process.model.types or process.model.marks):
         caveats.append(
             "Events with equal stamps are in one random order. With types or marks the likelihood jumps when two "

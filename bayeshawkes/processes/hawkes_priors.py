@@ -69,8 +69,9 @@ class HawkesPriors(Coordinates):
         self._committed = float(np.nansum(self._fixed.get("branching", 0)))
         self._tilted = learned and self._count > 1 and not (len(self._labelled) or self._power or "n" in priors)
         self._tilted &= fixed_n is None
-        if self._tilted:
+        if self._tilted or jumps.events.merging:  # Either way, it is not the n that is reported.
             self.total = "mass"
+        if self._tilted:
             self.constants |= {"tilt": np.asarray(TILT), "tilt_rate": np.asarray(scales.rate / TILT_GAPS)}
         self.variant = f"{self._sharing.tolist()} {self._count > 0} {self._order}"
 

@@ -295,6 +295,11 @@ class TypedProcess(HawkesProcess):
         rates, branching = (x.reshape(self.targets, -1).sum(0) for x in inputs[:2])
         return likelihood.trace(times, marking, self.pieces, rates, branching, inputs[2])
 
+    def chained_residuals(self, draws: Params) -> Iterator[Floats]:
+        """Each type's residuals in turn. Equal stamps do not disturb them, as they do those of all events together."""
+        each = (self.type_residuals(draws, kind) for kind in range(self.targets))
+        return map(np.concatenate, zip(*each, strict=True))
+
     def type_residuals(self, draws: Params, kind: int) -> Iterator[Floats]:
         """One type's compensator from each of its events to the next, or from the opening of a segment."""
         values, history = self.own(draws), len(self.events.history)

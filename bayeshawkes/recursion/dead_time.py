@@ -7,13 +7,15 @@ With types, events excite nothing until their tick ends, so that equal stamps do
 lists the events that follow another in their tick, and ends in infinity. Without types it is empty.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
 from ..arrays import Floats
 from .blocks import block_size, count_until
 from .jit import jit
-from .lanes import at_least, raised
+from .lanes import at_least, of_width, raised, store, total
 from .linking import TABLE, VECTOR
 from .powers import LEAST_POWER, LOG2_E, reduced
 
@@ -25,6 +27,9 @@ DEAD = numba.types.Tuple((TABLE, VECTOR, numba.types.float64))
 LENGTH, SHARE = range(2)
 # Up to so many timescales, 4 and 8 terms of the series are good to 1e-13.
 SHORT, MIDDLING = 2e-3, 0.1
+WIDTH = 8
+
+load, filled = of_width(WIDTH)
 
 
 @jit
@@ -33,16 +38,16 @@ def with_work(dead: Dead, terms: int) -> DeadWork:
 
 
 @jit(lean=True)
-def _used(x: float, most: float) -> float:
-    """1 - exp(-x): the part of its excitation that a term uses up in x timescales, where x is at most `most`."""
+def _used(x: Any, most: float) -> Any:
+    """1 - exp(-x): the part of its excitation that a term uses up in x timescales. For a float or a vector."""
     if most < SHORT:
-        return x * (1.0 + x * (-1 / 2 + x * (1 / 6 - x * (1 / 24))))
+        return (((x * (-1 / 24) + 1 / 6) * x - 1 / 2) * x + 1.0) * x
     if most < MIDDLING:
-        high = 1 / 120 + x * (-1 / 720 + x * (1 / 5040 - x * (1 / 40320)))
-        return x * (1.0 + x * (-1 / 2 + x * (1 / 6 + x * (-1 / 24 + x * high))))
-    excess, rounded = reduced(at_least(-LOG2_E * x, LEAST_POWER))
-    scale = raised(1.0, rounded)
-    return (1.0 - scale) - excess * scale
+        high = ((x * (-1 / 40320) + 1 / 5040) * x - 1 / 720) * x + 1 / 120
+        return ((((high * x - 1 / 24) * x + 1 / 6) * x - 1 / 2) * x + 1.0) * x
+    excess, rounded = reduced(at_least(x * -LOG2_E, LEAST_POWER))
+    scale = raised(x * 0.0 - 1.0, rounded)
+    return excess * scale + (scale + 1.0)
 
 
 @jit(lean=True)
@@ -61,8 +66,8 @@ def hide_ties(
             later = int(ties[low + (j if way > 0 else tied - 1 - j)])
             i, gap = way * (later - lead), times[later] - times[later - 1]
             decay = 1.0 - _used(gap * speed, tick * speed)
-            total, timed = (sums_k[i - 1], lagged_k[i - 1]) if i else (held[0, k], held[1, k])
-            sums_k[i], lagged_k[i] = total * decay, (timed + total * gap) * decay
+            plain, timed = (sums_k[i - 1], lagged_k[i - 1]) if i else (held[0, k], held[1, k])
+            sums_k[i], lagged_k[i] = plain * decay, (timed + plain * gap) * decay
         held[0, k], held[1, k] = sums_k[count - 1], lagged_k[count - 1]
 
 
@@ -76,18 +81,32 @@ def note_dead_rates(dead: DeadWork, first: int, count: int, intensity: Floats) -
             rates[i], own[i] = share * intensity[i], 1.0 if typed else share
 
 
-@jit(reorder=True, lean=True)
+@jit(lean=True)
+def _refunded(length: Any, rate: Any, before: Any, lagged: Any, tau: float, used: Any) -> tuple[Any, Any, Any]:
+    """An event's two sums with their refunds, and its dead time weighted by the decay over it."""
+    weight, left = rate * tau, length - length * used
+    gain = weight * used + 1.0
+    return before * gain, lagged * gain + weight * before * (used * tau - left), left
+
+
+@jit(lean=True)
 def _refund_term(
     dead: DeadWork, first: int, count: int, tau: float, jumps: Floats, sums: Floats, lagged: Floats
 ) -> tuple[float, float]:
     lengths, rates, own, speed = dead[0][LENGTH][first:], dead[3][0], dead[3][1], 1.0 / tau
-    most, plain, timed = dead[2] * speed, 0.0, 0.0
-    for i in range(count):
-        length, weight, jump, total = lengths[i], tau * rates[i], jumps[i] * own[i], sums[i]
-        used = _used(length * speed, most)
-        left, gain = length - length * used, 1.0 + weight * used
-        lagged[i], sums[i] = lagged[i] * gain + weight * total * (tau * used - left), total * gain
-        plain, timed = plain + jump * used, timed + jump * left
+    most, plains, timeds = dead[2] * speed, filled(0.0), filled(0.0)
+    for i in range(count // WIDTH):
+        spans, sizes = load(lengths, i), load(jumps, i) * load(own, i)
+        spent = _used(spans * speed, most)
+        found = _refunded(spans, load(rates, i), load(sums, i), load(lagged, i), tau, spent)
+        store(sums, i, found[0])
+        store(lagged, i, found[1])
+        plains, timeds = sizes * spent + plains, sizes * found[2] + timeds
+    plain, timed = total(plains), total(timeds)
+    for i in range(count - count % WIDTH, count):
+        used = _used(lengths[i] * speed, most)
+        sums[i], lagged[i], left = _refunded(lengths[i], rates[i], sums[i], lagged[i], tau, used)
+        plain, timed = plain + jumps[i] * own[i] * used, timed + jumps[i] * own[i] * left
     return plain, timed
 
 
@@ -123,14 +142,22 @@ def refund_jumps(
     """
     lengths, shares, weights, speed = dead[0][LENGTH][first:], dead[0][SHARE][first:], dead[3][0], 1.0 / tau
     most, inverse, into, kinds = dead[2] * speed, inverses[first:], gradient[first:], types[first:]
-    if len(dead[1]):
-        for i in range(count):
-            used = _used(lengths[i] * speed, most)
-            weights[i], into[i] = inverse[i] + tau * shares[i] * used, into[i] + branching * used * (kinds[i] == source)
-    else:
-        for i in range(count):
-            lost = _used(lengths[i] * speed, most) * shares[i]
-            weights[i], into[i] = inverse[i] + tau * lost, into[i] + branching * lost
+    typed = len(dead[1]) > 0
+    for i in range(count // WIDTH):
+        spent = _used(load(lengths, i) * speed, most)
+        if typed:
+            store(weights, i, spent)
+        else:
+            spent = spent * load(shares, i)
+            store(weights, i, spent * tau + load(inverse, i))
+            store(into, i, spent * branching + load(into, i))
+    for i in range(count - count % WIDTH, count):
+        weights[i] = used = _used(lengths[i] * speed, most)
+        if not typed:
+            weights[i], into[i] = inverse[i] + tau * shares[i] * used, into[i] + branching * shares[i] * used
+    for i in range(count if typed else 0):
+        used = weights[i]
+        weights[i], into[i] = inverse[i] + tau * shares[i] * used, into[i] + branching * used * (kinds[i] == source)
 
 
 @jit(lean=True)

@@ -68,6 +68,8 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
     residuals = next(fit.traces()).residuals
     series, process = {"": residuals}, fit.process
     if isinstance(process, TypedProcess):
+        if fit.events.merging:
+            series[""] = residuals = next(process.chained_residuals(fit.draws()))
         series |= {
             f"[{i}]": next(process.type_residuals(fit.draws(), i))
             for i in range(process.targets)
