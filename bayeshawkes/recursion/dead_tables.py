@@ -20,7 +20,7 @@ STEP = np.log(2) / 3
 # Each polynomial has the values and the slopes of this many nodes.
 NODES = 6
 # The table runs from this part of a tick to this multiple of the longest segment.
-LEAST_TICKS, MOST_SEGMENTS = 1e-4, 100.0
+LEAST_TICKS, MOST_SEGMENTS = 1e-6, 100.0
 # Beside this baseline, no term changes the log of an intensity.
 SWAMPING = 1e60
 AT_ONCE = 16

@@ -93,7 +93,8 @@ class Holes:
         from scipy.sparse import csr_array
 
         which = np.flatnonzero(self.lengths)
-        start, left, found = self.times[which], self.lengths[which], []
+        start, left = self.times[which], self.lengths[which]
+        found: list[tuple] = []
         rows = np.searchsorted(self.pieces[:, END], start)
         while not found or len(which):  # Dead time can run on over a knot.
             piece = self.pieces.T[:, rows]

@@ -108,8 +108,8 @@ def _run(
 ) -> tuple[tuple[float, int, float], float]:
     """Go on from (time, count, due) until the row ends or `found` is full. Returns those, and the intensity.
 
-    With a `merger`, `ticking` holds the end of the last event's tick, and each type's events in it. If it has room for
-    more than one type, what those events excite stays `unseen` until then.
+    With a `merger`, `ticking` holds the end of the last event's tick, and each type's events in it. With types it has
+    over two entries, and what those events excite stays `unseen` until then.
     """
     (start, end, last, slope), (times, kinds, picks), (now, count, due) = line, found, reached
     branching, speeds, unborn, excitation, jumps = terms[0], terms[1], terms[2], terms[3], terms[4]
@@ -124,8 +124,8 @@ def _run(
         source = rng.random() * (bound + births) if now < end else np.inf
         level, intensity = source - births, last - slope * (end - now)
         if merger is not None and now >= ticking[0]:
-            for place in range(1, len(ticking)):
-                ticking[place] = 0.0
+            for slot in range(1, len(ticking)):
+                ticking[slot] = 0.0
             for k in range(len(speeds)):
                 unseen[k] = 0.0
         if tracked:

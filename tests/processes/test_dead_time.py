@@ -174,6 +174,19 @@ def test_your_own_model_has_the_same_dead_time():
         bh.hawkes_loglik(events, 1.0, 0.5, 1.0, times=events.times)
 
 
+def test_jumps_that_differ_by_term_have_their_gradient():
+    """As seasons do."""
+    import pytensor
+    import pytensor.tensor as pt
+
+    events, jumps = record(True), pt.matrix()
+    value = bh.hawkes_loglik(events, **{name: np.array(x) for name, x in EXP2.items()}, knots=KNOTS, jumps=jumps)
+    function = pytensor.function([jumps], [value, pt.grad(value, jumps)], mode="FAST_COMPILE")
+    point, way = np.random.default_rng(0).uniform(0.5, 1.5, (2, 2, len(events)))
+    slope = (function(point + 1e-6 * way)[0] - function(point - 1e-6 * way)[0]) / 2e-6
+    assert np.sum(function(point)[1] * way) == pytest.approx(slope, abs=1e-5)
+
+
 def test_the_driven_model_runs_on_the_time_that_is_alive():
     import pytensor
 
