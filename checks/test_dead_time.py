@@ -1,7 +1,5 @@
 """Merged fills and equal stamps, on simulated markets and on real records."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ import pytest
 import bayeshawkes as bh
 from bayeshawkes.processes.names import models_named
 
-RECORDS = Path(__file__).parents[2] / "shared" / "data" / "records"
 DAY = 23_400
 
 
@@ -39,16 +36,16 @@ def test_the_true_kernel_wins_on_merged_fills(ticks, sides):
 
 
 @pytest.mark.parametrize("day", ["07", "08", "09", "10", "11"])
-def test_whole_ibm_days(day):
-    events = bh.read_events(RECORDS / "ibm-2013-10" / f"201310{day}_trade.zip", hours="09:30-16:00")
+def test_whole_ibm_days(shared_data, day):
+    events = bh.read_events(shared_data / "records/ibm-2013-10" / f"201310{day}_trade.zip", hours="09:30-16:00")
     fit = bh.fit_mle(bh.Hawkes(bh.ExponentialSum(5)), events, cores=1)
     distance = bh.residual_tests(fit).loc["ks", "statistic"]
     print(f"\n{day} October: {len(events):,} events, KS {distance:.4f}, n {fit.params['n']:.2f}")
     assert distance < 0.017
 
 
-def test_equal_stamps_in_an_order_book_invent_no_term():
-    events = bh.read_events(RECORDS / "AMZN_2012-06-21_message.csv.gz", by="2")
+def test_equal_stamps_in_an_order_book_invent_no_term(shared_data):
+    events = bh.read_events(shared_data / "records/AMZN_2012-06-21_message.csv.gz", by="2")
     for name, model in models_named("exp2,exp3,exp4", bh.ConstantBaseline(), types=True).items():
         fit = bh.fit_mle(model, events, cores=1)
         print(f"\n{name}: AIC {fit.aic:,.0f}, n {fit.params['n']:.3f}, tau {fit.params['tau']}")
