@@ -122,7 +122,7 @@ def sloppiness(post: Posterior) -> Sloppiness:
     if isinstance(process, TypedProcess):
         raise TypeError("Sloppiness describes one kernel, and this model has one for each pair of types.")
     # The baseline's knots are integrated out, and an exponential sum's n is the sum of its terms.
-    skipped = r"(mu|level|season)\[|window_|\w+_spread|drift|shape_size|level_step" + (
+    skipped = r"(mu|level|season)\[|window_|n_dead|\w+_spread|drift|shape_size|level_step" + (
         "" if process.kernel.power_law else "|n$"
     )
     names = [row for row in post.convergence.ess if not re.match(skipped, row) and row != "size_exponent"]
