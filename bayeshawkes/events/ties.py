@@ -1,4 +1,4 @@
-"""The same record under the other treatment of equal stamps."""
+"""The same record under other treatments of equal stamps."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,11 +7,19 @@ import numpy as np
 
 from .clock import SECOND, Trades, in_order, merge_fills, separated, spread
 from .events import Events
+from .merging import Merging, measure_merging
+
+
+def one_per_tick(events: Events) -> Events:
+    """Of merged events, only the first of each tick, so that no gap is left that the spreading made up."""
+    if events.merging is None or (first := np.diff(events.times // events.resolution, prepend=-np.inf) > 0).all():
+        return events
+    return events._replace(**events._rows(first), merging=Merging())
 
 
 def with_other_ties(events: Events) -> Events | None:
     """With merged fills as events of their own, or else with equal stamps merged. None where that changes nothing."""
-    if not events.resolution:
+    if not events.resolution or (events.merging and events.fills is None):
         return None
     marks: Any = (None if x is None else x.copy() for x in (events.sides, events.sizes, events.types))
     trades = Trades(np.floor(events.times / events.resolution).astype(np.int64), *marks)
@@ -32,6 +40,12 @@ def with_other_ties(events: Events) -> Events | None:
     ]
     kept = (times >= segments[:, 0]) & (times <= segments[:, 1]) & (np.diff(times, prepend=-np.inf) > 0)
     trades = trades[kept]
+    merging = measure_merging(trades.stamps, trades.sides, trades.types) if events.fills is None else None
     return events._replace(
-        times=times[kept], sides=trades.sides, sizes=trades.sizes, types=trades.types, fills=trades.fills
+        times=times[kept],
+        sides=trades.sides,
+        sizes=trades.sizes,
+        types=trades.types,
+        fills=trades.fills,
+        merging=merging,
     )

@@ -1,13 +1,17 @@
 """The Hawkes log-likelihood as an Op."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 from pytensor.graph import Apply
 
 from ..recursion import likelihood, moves
+from ..recursion.dead_loglik import baseline_gain
 from .base import LoglikOp, NumbaOp
+from .dead_time import DeadLoglik, LookUp
+from .marked import MarkedLoglik
 
 
 class HawkesLoglik(LoglikOp):
@@ -48,3 +52,23 @@ class HawkesTimeGradient(NumbaOp):
 
     def infer_shape(self, node: Apply, shapes: Any) -> list:
         return [shapes[0]]
+
+
+def loglik_graph(inputs: tuple, marking: tuple, dead: Mapping[str, Any] | None, rows: Any = None) -> Any:
+    """The log-likelihood at the inputs of `HawkesLoglik`, with any marking, and any data and tables of a `DeadTime`.
+
+    With types and equal jumps the tables serve too, and `rows` gives each weight's row of them.
+    """
+    if dead is None:
+        return (MarkedLoglik if marking else HawkesLoglik)()(*inputs, *marking)[0]
+    rates, branching, tau = inputs[2:]
+    if not marking:
+        alive, rows = HawkesLoglik()(*inputs)[0], tau.zeros_like()
+    else:
+        holes = dead["dead_holes"] if rows is None else np.empty((0, 0))
+        alive = DeadLoglik()(*inputs, *marking, holes, dead["dead_ties"], dead["dead_tick"])[0]
+        if rows is None:
+            return alive + baseline_gain(dead, rates)
+        tau = tau[pt.arange(rows.shape[0]) % tau.shape[0]]
+    lost = LookUp()(dead["dead_table"], dead["dead_low"], rows, tau)[0]
+    return alive + baseline_gain(dead, rates) + (branching * lost).sum()

@@ -13,9 +13,12 @@ import numpy as np
 
 from ..arrays import Floats
 from ..events import Events
+from ..events.ties import one_per_tick
 from ..recursion import likelihood
+from ..recursion.dead_loglik import DeadTime
 from ..recursion.pieces import END, OPENS
 from .baselines import joined, node_rates
+from .dead_time import dead_shares, whole, without_dead
 from .hawkes import Hawkes
 from .hawkes_params import sorted_terms
 from .hawkes_process import HawkesProcess
@@ -24,6 +27,7 @@ from .learned.latent import MEANINGS
 from .learned.walk import SIZES
 from .parameters import Params, Space, Values
 from .protocol import Process
+from .scales import CLOCK_TICKS
 from .typed_priors import BASELINE, SHAPES, WEIGHTS, TypedPriors, pair_terms
 
 WALKS = ("common", "between types")
@@ -63,6 +67,8 @@ class TypedProcess(HawkesProcess):
             "timescale_places": timescale.astype(float),
             "source_shares": self.counts[self.source] / max(len(events), 1),
         }
+        if events.merging and not self.jumps:
+            self.data["dead_rows"] = (source * count + np.arange(count)[:, None]).ravel().astype(float)
         self.structure += f" {self.shared}"
 
     @cached_property
@@ -106,7 +112,10 @@ class TypedProcess(HawkesProcess):
         return values | spread | {"mu": np.outer(shares, values["mu"])} | self.jumps.neutral
 
     def _starts(self, optima: Callable[[Process], list[Values]]) -> list[Values]:
-        plain = HawkesProcess(self.model.plain, self.events, self.stop)
+        # One stream would spend a term on the equal stamps, which is of no use here.
+        events = one_per_tick(self.events)
+        scales = replace(self.scales, rate=self.scales.rate * (len(events) / len(self.events)))
+        plain = HawkesProcess(replace(self.model.plain, scales=scales), events, self.stop)
         own = (0.0, 0.9) if self.model.cross else (1.0,)
         starts = [self._from_one_stream(values, share) for values in optima(plain) for share in own]
         starts += [self._from_one_stream(values, own[-1]) for values in plain.starts(optima)[:4]]
@@ -159,8 +168,22 @@ class TypedProcess(HawkesProcess):
                 params[name] = self._matrix(name, values[name], xp) if paired else values[name]
         return params
 
+    def _dead_shares(self, tau: Any, data: Mapping[str, Any], xp: Any) -> Any:
+        return dead_shares(data, (self.source * self.targets + self.target)[:, None], tau, xp)
+
+    def _observed(self, params: Params, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Params:
+        branching, tau = pair_terms(self.kernel, values, data, self.shared, xp)
+        dead = self._matrix("excitation", (branching * self._dead_shares(tau, data, xp)).sum(-1), xp)
+        params = without_dead(params, "excitation", dead)
+        return params | {"n": spectral_radius(params["excitation"], xp)}
+
+    def observed_terms(self, params: Params) -> tuple[Floats, Floats]:
+        """By pair and term. Each pair's weights add up to its `excitation`."""
+        branching, tau = pair_terms(self.kernel, self.own(params), self.data, self.shared, np)
+        return branching * (1 - self._dead_shares(tau, self.dead.tables, np) if self.dead else 1), tau
+
     def own(self, params: Mapping[str, Any]) -> Values:
-        values = {name: np.asarray(value, dtype=float) for name, value in params.items() if name != "n"}
+        values = {name: np.asarray(value, dtype=float) for name, value in whole(params).items() if name != "n"}
         excitation = values.pop("excitation")
         draws: Any = (slice(None),) * (excitation.ndim - 2)
         if self.layout.knots == 1:
@@ -175,7 +198,10 @@ class TypedProcess(HawkesProcess):
 
     def _read(self, params: Mapping[str, Any]) -> Values:
         """Check each type's baseline and each pair's kernel as those of one stream."""
-        count, given = self.targets, {k: v for k, v in params.items() if k != "n" and k not in self.jumps.neutral}
+        count, given = (
+            self.targets,
+            {k: v for k, v in whole(params).items() if k != "n" and k not in self.jumps.neutral},
+        )
         paired = {"excitation", "branching"} | (set() if self.shared else set(SHAPES))
         for name, value in given.items():
             wanted = (count, count) if name in paired else (count,) if name in BASELINE else ()
@@ -205,7 +231,7 @@ class TypedProcess(HawkesProcess):
     def axes(self) -> dict[str, tuple[str, ...]]:
         pair = ("source", "target")
         axes = super().axes | {"mu": ("type", "knot"), "level": ("type", "day"), "excitation": pair}
-        axes |= dict.fromkeys(SIZES, ("walk",))
+        axes |= dict.fromkeys(SIZES, ("walk",)) | {"excitation_dead": pair}
         axes["branching"] = (*pair, "term")
         return axes | ({} if self.shared else {"tau": (*pair, "term"), "tau0": pair, "epsilon": pair})
 
@@ -214,9 +240,18 @@ class TypedProcess(HawkesProcess):
         return super().labels | dict.fromkeys(("type", "source", "target"), self.model.types) | {"walk": WALKS}
 
     def derived(self, params: Params) -> Params:
-        branching, tau = pair_terms(self.kernel, self.own(params), self.data, self.shared, np)
-        within = (branching * -np.expm1(-self.scales.window / tau)).sum(-1)
-        return {"n_window": spectral_radius(self._matrix("excitation", within, np))}
+        branching, tau = self.observed_terms(params)
+
+        def radius(shares: Any) -> Floats:
+            return spectral_radius(self._matrix("excitation", (branching * shares).sum(-1), np))
+
+        derived = {"n_window": radius(-np.expm1(-self.scales.window / tau))}
+        # The radius is no sum of its terms' parts, so the clock's part is what the radius would lose without them.
+        limited = tau <= CLOCK_TICKS * self.events.resolution
+        if np.any(limited & (branching > 0)):
+            resolved = np.minimum(radius(~limited), params["n"])
+            derived |= {"n_clock": params["n"] - resolved, "n_resolved": resolved}
+        return derived
 
     def notes(self, draws: Params) -> dict[str, str]:
         names, notes = self.model.types, super().notes(draws if self.shared else {})
@@ -229,24 +264,41 @@ class TypedProcess(HawkesProcess):
         notes |= {f"{name}[{i}]": f"{text}: {walk}" for name, text in MEANINGS.items() for i, walk in enumerate(WALKS)}
         return notes | {"n": "the spectral radius of excitation"}
 
-    def _targets(self, times: Floats, marking: Any, *inputs: Floats) -> list[tuple[Floats, Floats, Floats]]:
-        rates, branching = (x.reshape(self.targets, -1) for x in inputs[:2])
-        return [
-            likelihood.trace(times, marking, self.pieces, *x, inputs[2]) for x in zip(rates, branching, strict=True)
-        ]
+    def _target(
+        self, kind: int, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        rates, branching = (x.reshape(self.targets, -1)[kind] for x in inputs[:2])
+        if dead:
+            return dead.trace(marking, rates, branching, inputs[2], kind)
+        return likelihood.trace(times, marking, self.pieces, rates, branching, inputs[2])
 
-    def _trace(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    def _trace(
+        self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """Each event's intensity is its own type's, and the compensators are those of all types together."""
-        (intensity, spent, tails), *others = self._targets(times, marking, *inputs)
+        (intensity, spent, tails), *others = (
+            self._target(kind, times, marking, dead, *inputs) for kind in range(self.targets)
+        )
         for kind, other in enumerate(others, start=1):
             intensity = np.where(marking[1] == kind, other[0], intensity)
             spent += other[1]
             tails += other[2]
         return intensity, spent, tails
 
-    def _probed(self, times: Floats, marking: Any, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    def _probed(
+        self, times: Floats, marking: Any, dead: DeadTime | None, *inputs: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        if dead:
+            each = (self._target(kind, times, marking, dead, *inputs) for kind in range(self.targets))
+            intensity, spent, tails = (np.sum(x, 0) for x in zip(*each, strict=True))
+            return intensity, spent, tails
         rates, branching = (x.reshape(self.targets, -1).sum(0) for x in inputs[:2])
         return likelihood.trace(times, marking, self.pieces, rates, branching, inputs[2])
+
+    def chained_residuals(self, draws: Params) -> Iterator[Floats]:
+        """Each type's residuals in turn. Equal stamps do not disturb them, as they do those of all events together."""
+        each = (self.type_residuals(draws, kind) for kind in range(self.targets))
+        return map(np.concatenate, zip(*each, strict=True))
 
     def type_residuals(self, draws: Params, kind: int) -> Iterator[Floats]:
         """One type's compensator from each of its events to the next, or from the opening of a segment."""
@@ -254,8 +306,7 @@ class TypedProcess(HawkesProcess):
         mine = np.flatnonzero(self.data["types"][history:] == kind) + history
         closes = np.searchsorted(self.times, self.pieces[:-1, END][self.pieces[1:, OPENS] > 0], "right")
         since = np.maximum(np.append(0, mine[:-1] + 1), np.append(0, closes)[np.searchsorted(closes, mine, "right")])
-        for i, (rates, branching, tau) in enumerate(zip(*self.inputs(values), strict=True)):
+        for i, inputs in enumerate(zip(*self.inputs(values), strict=True)):
             marking = self.marking({name: values[name][i] for name in self.jumps.neutral})
-            own = (x.reshape(self.targets, -1)[kind] for x in (rates, branching))
-            spent = np.append(0, np.cumsum(likelihood.trace(self.times, marking, self.pieces, *own, tau)[1]))
+            spent = np.append(0, np.cumsum(self._target(kind, self.times, marking, self.dead, *inputs)[1]))
             yield spent[mine + 1] - spent[since]

@@ -3,21 +3,28 @@
 import numpy as np
 
 from ..arrays import Floats
-from .blocks import advance, block_size
+from .blocks import advance, block_size, count_until
+from .dead_time import DEAD, Dead, DeadWork, hide_ties, refund_jumps, with_work
 from .jit import jit
 from .lines import add_line_gradient, line_on
 from .linking import NEW_TABLE, TABLE, VECTOR, linked
 from .marking import JUMP, MARKING, SOURCE, Marking
 from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
-from .sweep import count_until, drift
+from .sweep import drift
 
 MOST_POWER = 500.0
 
 
-@linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
-def jump_gradient(
-    times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+@jit
+def _backwards(
+    times: Floats,
+    marking: Marking,
+    dead: DeadWork | None,
+    pieces: Floats,
+    branching: Floats,
+    tau: Floats,
+    inverses: Floats,
 ) -> Floats:
     """d loglik / d jumps, by the recursion run backwards from each close.
 
@@ -46,15 +53,22 @@ def jump_gradient(
         while first < last:
             count = min(block, last - first)
             at, weights = times[last - count :], inverses[last - count :]
+            if dead is not None:
+                weights = dead[3][0]
             for i in range(count):
                 gaps[i], now = now - at[count - 1 - i], at[count - 1 - i]
             for k in range(terms):
                 into, height = back[k], branching[k] / tau[k]
+                if dead is not None:
+                    own, source = gradient[int(rows[k, JUMP])], rows[k, SOURCE]
+                    refund_jumps(dead, last - count, count, tau[k], whole[k], types, source, inverses, own)
                 for i in range(count):
                     into[i] = height * weights[count - 1 - i]
                 for i in range(count if targets > 1 else 0):
                     into[i] = branching[int(types[last - 1 - i]) * terms + k] / tau[k] * weights[count - 1 - i]
             advance(gaps, count, tau, back, state, sums, lagged)
+            if dead is not None:
+                hide_ties(dead, times, last - 1, -1, count, tau, sums, lagged)
             for k in range(terms):
                 later, total, unspent = sums[k], gradient[int(rows[k, JUMP])][last - count :], whole[k]
                 for i in range(count if len(types) else 0):
@@ -63,6 +77,20 @@ def jump_gradient(
                     total[i] += later[count - 1 - i] - unspent
             last -= count
     return gradient
+
+
+@linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
+def jump_gradient(
+    times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+) -> Floats:
+    return _backwards(times, marking, None, pieces, branching, tau, inverses)
+
+
+@linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, VECTOR, VECTOR, VECTOR)
+def dead_jump_gradient(
+    times: Floats, marking: Marking, dead: Dead, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+) -> Floats:
+    return _backwards(times, marking, with_work(dead, len(tau)), pieces, branching, tau, inverses)
 
 
 @jit
