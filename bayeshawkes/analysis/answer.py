@@ -90,7 +90,9 @@ def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:
     """`n`, and then its part between each two edges; (draws, 1 + parts). With types, by an average event's kernel."""
     branching, tau = process.mean_terms(process.own({"mu": np.ones((len(draws["n"]), 1))} | draws), process.data, np)
     masses = -np.diff((branching[..., None] * np.exp(-edges / tau[..., None])).sum(-2)).round(15)
-    shares = np.maximum(masses, 0) / np.maximum(masses.sum(-1, keepdims=True), 1e-300)
+    dead = draws.get("n_dead", 0)  # Dead time takes its share from the first lags alone.
+    masses[:, 0] -= masses.sum(-1) * dead / np.maximum(draws["n"] + dead, 1e-300)
+    shares = np.maximum(masses, 0) / np.maximum(np.maximum(masses, 0).sum(-1, keepdims=True), 1e-300)
     return np.asarray(draws["n"])[:, None] * np.column_stack([np.ones(len(shares)), shares])
 
 

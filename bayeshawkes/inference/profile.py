@@ -45,10 +45,8 @@ class Profile:
 
     def _n(self, values: Values, draws: tuple[int, ...] = ()) -> Floats:
         """`n` does not depend on the baseline, so that of the maximum stands in."""
-        given = {
-            name: values[name] if name in WEIGHTS else np.broadcast_to(x, draws + x.shape)
-            for name, x in self._laid.items()
-        }
+        given = {name: values.get(name, x) for name, x in self._laid.items()} | {"mu": self._laid["mu"]}
+        given = {name: np.broadcast_to(x, draws + self._laid[name].shape) for name, x in given.items()}
         return np.asarray(self._process.report(given)["n"])
 
     def _point(self, optimum: Optimum) -> Point:
@@ -61,7 +59,7 @@ class Profile:
         }
 
     def _slopes(self, values: Values) -> Values:
-        """`n` is the sum of the weights times these: exactly, or with types, near these values."""
+        """`n` is the sum of the weights times these: exactly, or with types or dead time, near these values."""
         shapes = {name: values[name].shape for name in WEIGHTS if name in values}
         size = sum(map(prod, shapes.values()))
         around = self._n(split(join(values, shapes) + 1e-7 * np.eye(size + 1, size), shapes), (size + 1,))

@@ -4,8 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from copy import deepcopy
-from dataclasses import replace
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..files import is_draft, make_folder, replacing
-from ..processes.baselines import PAPER_HOURS
-from .plan import Plan
 
 FORMAT = 2
 ABOUT, JOURNAL, TABLE = "study.json", "journal.sqlite", "fits.parquet"
@@ -36,28 +32,14 @@ def read_about(folder: Path) -> dict[str, Any]:
         raise ValueError(f"{folder} has format {about['format']}, newer than {FORMAT}: upgrade bayeshawkes to open it.")
     if about["format"] == 1:  # It marked no stubs, and a model without a baseline took one by the window's span.
         about["settings"]["stub_share"] = 0.0
-        for model in map(_innermost, about["settings"]["models"].values()):
+        for model in map(innermost, about["settings"]["models"].values()):
             model["baseline"] = model["baseline"] or {"kind": "SpanBaseline", "spacing": None}
     return about
 
 
-def _innermost(model: dict[str, Any]) -> dict[str, Any]:
+def innermost(model: dict[str, Any]) -> dict[str, Any]:
+    """The description that holds a model's baseline."""
     return model.get("model", model)
-
-
-def as_begun(plan: Plan, folder: Path) -> Plan:
-    """The same call goes on with a study of format 1, although it would now choose other baselines."""
-    if not (folder / ABOUT).is_file() or (about := read_about(folder))["format"] > 1:
-        return plan
-    models, begun = deepcopy(plan.models), about["settings"]["models"]
-    for name in set(models) & set(begun):
-        asked, held = _innermost(models[name]), _innermost(begun[name])["baseline"]
-        # --baseline paper gave short windows the paper's knots.
-        if asked["baseline"] is None or (
-            asked["baseline"]["kind"] == "ConstantBaseline" and held.get("hours") == [*PAPER_HOURS]
-        ):
-            asked["baseline"] = held
-    return replace(plan, models=models, stub_share=0.0)
 
 
 def claim(folder: Path, about: Mapping[str, Any]) -> dict[str, Any]:

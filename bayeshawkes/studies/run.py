@@ -18,10 +18,10 @@ from ..processes.lengths import Length
 from ..processes.protocol import Model
 from ..progress import progress_bar
 from .executors import Opener, Pool, choose_pool, run_jobs
-from .folder import JOURNAL, TABLE, Journal, as_begun, claim, open_journal
+from .folder import JOURNAL, TABLE, Journal, claim, open_journal
 from .plan import Plan, choose_models
 from .results import Study
-from .resuming import records_as_begun
+from .resuming import plan_as_begun, records_as_begun
 from .windows import Windows
 from .work import Work
 from .worker import VERSION, fit_window, installed_version, reason
@@ -106,7 +106,7 @@ def study(
     chosen = choose_models(kernels, baseline, windows.length)
     models = {name: model.describe() for name, model in chosen.items()}
     plan = Plan(windows, models, method, Budget(draws, chains, retries, 1), positions, lags, seed)
-    work = Work(records, plan if out is None else as_begun(plan, Path(out).expanduser()))
+    work = Work(records, plan if out is None else plan_as_begun(plan, Path(out).expanduser()))
     opener = choose_pool(workers, scheduler, executor, work.total)
     for name, model in work.plan.models.items():
         work.check(name, model_from(model))

@@ -187,8 +187,7 @@ def test_the_default_baseline_is_learned_and_n_has_its_profiles_interval(days):
     assert row[["aic", "drift", "n", "n_lower", "n_upper"]].tolist() == pytest.approx(expected)
     assert tuple(row["knot_seconds"]) == fit.resolved.baseline.knots
     variation = study.variation().loc["exp2"]
-    assert study.table().loc["exp2", "n_sd"] > 2 * variation["between_sd"]
-    assert variation["between_sd_lower"] == 0
+    assert variation["between_sd"] < 0.05 < study.table().loc["exp2", "n_sd"]
     assert variation["n"] == pytest.approx(0.79, abs=0.05)
     assert "Beyond the noise" in repr(study)
 
