@@ -15,8 +15,8 @@ PROBES = 64
 NEGLIGIBLE = 7.0
 # No prior is much wider than this in its coordinates, so a flatter direction is cut to it.
 WIDEST = 2.0
-# Each chart costs a pass over the events. Beside a learned baseline the trajectories are long anyway, and join modes that
-# are fewer than this many standard deviations apart.
+# Each chart costs a pass over the events. Beside a learned baseline the trajectories are long anyway, and join modes
+# that are fewer than this many standard deviations apart.
 APART = 6.0
 
 

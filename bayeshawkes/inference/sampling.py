@@ -23,8 +23,8 @@ type Progress = Callable[[float], None]
 GAUSSIAN_RUN, PLAIN_RUN, SLOPPY_RUN = (1, 150, 0.7, 2), (1, 150, 0.8, 10), (1, 200, 0.93, 10)
 GAUSSIAN_MISFIT, PLAIN_MISFIT, SMALL = 0.5, 0.75, 8
 RETRIES = ((1, 300, 0.95, 10), (2, 400, 0.98, 10), (4, 500, 0.99, 10), (8, 600, 0.995, 10))
-# Beside a learned baseline, what is mostly lacking is draws along the ridge. The first retry adds a chart only if R-hat is
-# above `STUCK`.
+# Beside a learned baseline, what is mostly lacking is draws along the ridge. The first retry adds a chart only if R-hat
+# is above `STUCK`.
 LEARNED_RUNS, STUCK = ((1, 200, 0.93, 10), (2, 300, 0.95, 10), *RETRIES[1:]), 1.03
 
 

@@ -77,7 +77,7 @@ class Feature:
         if self.kind == "halt":
             return MOST_FREEDOM**2 * ((knots[:-1] <= self.time) & (knots[1:] >= self.end))
         steps: Floats = np.abs(np.diff(self.logs(knots)))
-        return (FREEDOM * steps).clip(max=MOST_FREEDOM) ** 2
+        return np.asarray((FREEDOM * steps).clip(max=MOST_FREEDOM) ** 2, dtype=np.float64)
 
 
 def open_stretches(events: Events, features: Iterable[Feature]) -> Floats:
