@@ -1,6 +1,6 @@
 """The default baseline on markets whose branching ratio is known, and on real hours.
 
-Constants were tuned on seeds below 100. An interval holds the truth if that is within 0.03 of it: where drift and slow
+Constants were tuned on seeds below 120. An interval holds the truth if that is within 0.03 of it: where drift and slow
 excitation trade off, the truth lies at the very end of the ridge.
 """
 
@@ -14,7 +14,7 @@ from markets import DAY, HOUR, MARKETS, cascade, u_shape
 import bayeshawkes as bh
 from bayeshawkes.analysis.answer import answer as combined
 
-SEEDS, SLACK, LEAST_HELD = range(100, 120), 0.03, 14
+SEEDS, SLACK, LEAST_HELD = range(120, 140), 0.03, 14
 # A short chain blurs an interval's ends, which does not help it. `test_the_default_converges` has the whole budget.
 SHORT = {"draws": 300, "chains": 1, "retries": 0, "seed": 0}
 BY_SIDE = ["opening hour, by side", "drifting day, by side"]

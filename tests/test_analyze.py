@@ -24,9 +24,10 @@ def test_the_default_answer_holds_the_truth_and_says_what_is_firm(analysis):
     assert analysis.comparison["elpd_loo"].drop("driven").notna().all()
     assert answer.by_lag["n"].sum() == pytest.approx(answer.n)
     assert answer.by_lag.loc["under 1 s", "firm"]
-    for name in answer.model:
-        lower, upper = analysis.results[name].summary().loc["n", ["lower", "upper"]]
-        assert answer.lower - 1e-3 <= lower < upper <= answer.upper + 1e-3
+    weights = np.exp(-analysis.comparison.loc[list(answer.model), "d_aic"] / 4)
+    for end, share in ((answer.lower, 0.05), (answer.n, 0.5), (answer.upper, 0.95)):
+        below = [np.mean(analysis.results[name].draws()["n"] <= end) for name in answer.model]
+        assert np.average(below, weights=weights) == pytest.approx(share, abs=0.002)
     assert list(analysis.alternatives.index) == ["as fitted", "constant baseline", "the paper's knots", "a power law"]
     assert analysis.alternatives.loc["constant baseline", "lower"] > 0.4 + 0.1
     assert f"{answer.n:.2f} (90% interval {answer.lower:.2f} to {answer.upper:.2f})" in repr(analysis).splitlines()[0]
@@ -84,6 +85,14 @@ def test_no_self_excitation_is_said_only_if_the_interval_does():
     found = bh.analyze(events, "exp1", baseline=bh.LearnedBaseline(longest=0.2), method="mle")
     assert found.answer.upper < 0.05
     assert "no self-excitation" in repr(found)
+
+
+def test_an_n_on_its_bound_has_no_interval_and_a_lag_beyond_the_cap_is_not_firm():
+    events = bh.Events(np.arange(1.0, 100), 0, 100)
+    bound = bh.analyze(events, "exp1", baseline=bh.ConstantBaseline(), method="mle")
+    assert np.isnan(bound.answer.upper)
+    assert "no self-excitation" not in repr(bound)
+    assert not bh.analyze(events, "exp1", method="mle").answer.by_lag.loc["slower", "firm"]
 
 
 def test_the_other_treatment_of_ties_has_the_ticks_of_reading_that_way():

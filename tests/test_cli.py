@@ -33,7 +33,7 @@ def test_simulate_writes_what_fit_reads(run, trades):
     assert run("simulate", "--seed", 1, "--json")["seconds"] == exact.times.tolist()
     assert run("events", trades, "--json")["events"] == len(exact)
     found = run("fit", trades, "--method", "mle", "--kernel", "exp1", "--kernel", "EXP2", "--json")
-    expected = bh.fit_mle(EXP2, bh.Events(exact.times))
+    expected = bh.fit_mle(bh.Hawkes(EXP2.kernel), bh.Events(exact.times))
     assert found["best"] == "exp2"
     assert found["models"]["exp2"]["aic"] == pytest.approx(expected.aic, abs=1e-3)
     np.testing.assert_allclose(found["models"]["exp2"]["params"]["tau"], expected.params["tau"], rtol=1e-4)
@@ -65,7 +65,9 @@ def test_the_demo_says_it_is_simulated_and_finds_the_truth(run):
 
 def test_real_tied_trades_end_to_end(run, shared_data, tmp_path):
     path = shared_data / "records/mtgox_2013-04-20.csv"
-    models = run("fit", path, "--kernel", "exp1", "--kernel", "exp2", "--out", tmp_path, "--json")["models"]
+    models = run(
+        "fit", path, "--kernel", "exp1", "--kernel", "exp2", "--baseline", "span", "--out", tmp_path, "--json"
+    )["models"]
     assert models["exp2"]["elpd_loo"] > models["exp1"]["elpd_loo"]
     assert [models[name]["positions_sampled"] for name in ("exp1", "exp2")] == [False, True]
     assert models["exp2"]["summary"]["tau[0]"]["note"].startswith("clock-limited")
@@ -80,14 +82,15 @@ def test_chains_that_fail_give_their_own_exit_status(run, trades):
 def test_fixing_applies_to_the_kernels_that_have_the_parameter(run, trades):
     models = run("fit", trades, "--method", "mle", "--kernel", "exp1,pl15", "--fix", "epsilon=0", "--json")["models"]
     assert models["pl15"]["params"]["epsilon"] == 0
-    assert models["pl15"]["parameters"] == models["exp1"]["parameters"] == 3
+    assert models["pl15"]["parameters"] == models["exp1"]["parameters"] == 5
 
 
 def test_drift_is_not_read_as_self_excitation(run, tmp_path):
     run("simulate", "--kernel", "driven", "--tau0", 1, "--sigma", 0.03, "--seed", 1, "--out", tmp_path / "drift.csv")
     found = run("fit", tmp_path / "drift.csv", "--method", "mle", "--forecast", "1min", "--out", tmp_path, "--json")
     assert found["best"] == "driven"
-    assert found["models"]["exp2"]["params"]["n"] > 0.7
+    assert found["answer"]["lower"] < 0.03
+    assert found["alternatives"]["constant baseline"]["n"] > 0.7
     assert found["forecast"]["count"]["median"] > 10
     assert "--forecast 1min" in (tmp_path / "report.html").read_text()
     assert run("simulate", "--fit", tmp_path / "driven.nc", "--json")["kernel"] == "driven"
@@ -109,7 +112,17 @@ def test_sides_from_simulation_to_the_branching_matrix(run, tmp_path):
 
 def test_pooled_and_plain_kernels_meet_on_one_baseline(run, tmp_path):
     run("simulate", "--mu", 0.02, 0.02, 0.2, 0.2, "--duration", 7000, "--seed", 1, "--out", tmp_path / "t.csv")
-    options = ["--kernel", "exp2,exp2+pooled", "--pool-by", "30min", "--method", "mle", "--json"]
+    options = [
+        "--kernel",
+        "exp2,exp2+pooled",
+        "--pool-by",
+        "30min",
+        "--baseline",
+        "constant",
+        "--method",
+        "mle",
+        "--json",
+    ]
     assert all("each of 4 windows" in x["model"] for x in run("fit", tmp_path / "t.csv", *options)["models"].values())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -19,14 +20,22 @@ from .answer import close_kernels
 
 def _choices(model: Model, events: Events) -> Iterator[tuple[str, Model, Events]]:
     yield "as fitted", model, events
-    yield "constant baseline", model.with_baseline(ConstantBaseline()), events
-    yield "the paper's knots", model.with_baseline(PiecewiseLinearBaseline.paper()), events
+    hawkes = model.model if isinstance(model, Pooled) else model
+    assert isinstance(hawkes, Hawkes)
+
+    def changed(**fields: Any) -> Model:
+        return (
+            replace(model, model=replace(hawkes, **fields)) if isinstance(model, Pooled) else replace(hawkes, **fields)
+        )
+
+    # Values and priors for one baseline mean nothing on another.
+    kept = {x: {k: v for k, v in getattr(hawkes, x).items() if k not in hawkes.rates} for x in ("fixed", "priors")}
+    yield "constant baseline", changed(baseline=ConstantBaseline(), **kept), events
+    yield "the paper's knots", changed(baseline=PiecewiseLinearBaseline.paper(), **kept), events
     if other := with_other_ties(events):
         yield "equal stamps " + ("merged" if len(other) < len(events) else "kept apart"), model, other
-    hawkes = model.model if isinstance(model, Pooled) else model
-    if isinstance(hawkes, Hawkes) and not hawkes.kernel.power_law:
-        law = replace(hawkes, kernel=PowerLaw(), fixed={}, priors={})
-        yield "a power law", replace(model, model=law) if isinstance(model, Pooled) else law, events
+    if not hawkes.kernel.power_law:
+        yield "a power law", changed(kernel=PowerLaw(), fixed={}, priors={}), events
 
 
 def alternatives(results: Mapping[str, Fit | Posterior], search: Search) -> pd.DataFrame | None:

@@ -1,6 +1,6 @@
 """The one branching ratio to quote, over all the kernels that fit about equally well, and its split by lag."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,16 +10,21 @@ from scipy.special import softmax
 from ..arrays import Floats
 from ..display import card
 from ..events.cleaning import spell_seconds
-from ..inference.results import Fit, Posterior, interval, profile_range, rows
+from ..inference.results import Fit, Posterior, Result, profile_range, rows, tail
 from ..processes.hawkes_process import HawkesProcess
 from ..processes.parameters import Params, join, split
 from ..processes.scales import CLOCK_TICKS
 from .criticality import with_interval
+from .needs import hawkes_process_of
 
 # A kernel counts if its AIC is within this of the best. One with a spare term is at most 4 behind, so it always does.
 CLOSE_AIC = 6.0
+# Its weight is exp(-AIC / AIC_SCALE). That is the root of Akaike's, since a posterior already shrinks a spare term.
+AIC_SCALE = 4.0
 # A part is firm if its interval is at most this wide. Up to `NEGLIGIBLE`, a branching ratio is as good as none.
 FIRM_WIDTH, NEGLIGIBLE = 0.1, 0.05
+# And if timescales may be this many times its first lag. Otherwise the cap, and not the data, keeps it small.
+FIRM_REACH = 2.5
 LAGS = ("clock", "under 1 s", "under 1 min", "slower")
 PROB = 0.9
 
@@ -40,6 +45,8 @@ class Answer:
         lines = [
             f"The branching ratio n is {with_interval(self.lower, self.n, self.upper)}, by {', '.join(self.model)}."
         ]
+        if np.isnan(self.upper):
+            return [*lines, "That is on its bound, where a point fit gives no interval: sample for one."]
         if self.upper < NEGLIGIBLE:
             return [*lines, "There is no self-excitation to speak of."]
         if self.lower < NEGLIGIBLE / 2:
@@ -96,21 +103,38 @@ def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:
     return np.asarray(draws["n"])[:, None] * np.column_stack([np.ones(len(shares)), shares])
 
 
-def _estimate(result: Fit | Posterior, edges: Floats) -> Floats:
-    """(lower, middle, upper) of each of the `_parts`."""
-    process = result.process
-    assert isinstance(process, HawkesProcess)
-    lower, middle, upper = interval(_parts(process, result.draws(), edges), PROB).values()
-    middle[1:] *= middle[0] / max(middle[1:].sum(), 1e-300)
-    if isinstance(result, Fit):
-        # Each part moves with n along its profile, and also by the errors of the kernel's other parameters.
-        reach = 1.645 * _errors(result, process, edges)
-        lower, upper = np.maximum(middle - reach, 0), middle + reach
-        if result.profile is not None:
-            least, most = profile_range(result.profile, _parts(process, result.profile, edges), PROB)
-            lower, upper = np.minimum(lower, least), np.maximum(upper, most)
-        lower[0], upper[0] = result.summary(PROB).loc["n", ["lower", "upper"]].fillna(middle[0])
+def _estimate(fit: Fit, edges: Floats) -> Floats:
+    """(lower, middle, upper) of each of the `_parts`.
+
+    Each moves with n along its profile, and also by the errors of the kernel's other parameters.
+    """
+    process = hawkes_process_of(fit, "An answer")
+    middle, reach = _parts(process, fit.draws(), edges)[0], 1.645 * _errors(fit, process, edges)
+    lower, upper = np.maximum(middle - reach, 0), middle + reach
+    if fit.profile is not None:
+        least, most = profile_range(fit.profile, _parts(process, fit.profile, edges), PROB)
+        lower, upper = np.minimum(lower, least), np.maximum(upper, most)
+    lower[0], upper[0] = fit.summary(PROB).loc["n", ["lower", "upper"]]
+    if np.isnan(upper[0]):  # A fixed n is exact. Of a free one on its bound, the curvature says nothing.
+        if process.has_free_n:
+            return np.array([np.nan * middle, middle, np.nan * middle])
+        lower[0] = upper[0] = middle[0]
     return np.array([np.minimum(lower, middle), middle, np.clip(upper, middle, upper[0])])
+
+
+def _covering(fits: Sequence[Fit], weights: Floats, edges: Floats) -> Floats:
+    estimates = np.array([_estimate(fit, edges) for fit in fits])
+    return np.array([np.fmin.reduce(estimates[:, 0]), weights @ estimates[:, 1], np.fmax.reduce(estimates[:, 2])])
+
+
+def _mixed(results: Sequence[Result], weights: Floats, edges: Floats) -> Floats:
+    """(lower, middle, upper) over the draws of them all."""
+    parts = [_parts(hawkes_process_of(result, "An answer"), result.draws(), edges) for result in results]
+    each = np.concatenate([np.full(len(x), weight / len(x)) for x, weight in zip(parts, weights, strict=True)])
+    levels = [tail(PROB), 0.5, 1 - tail(PROB)]
+    found = np.quantile(np.concatenate(parts), levels, axis=0, weights=each, method="inverted_cdf")
+    found[1, 1:] *= found[1, 0] / max(found[1, 1:].sum(), 1e-300)
+    return np.array([found[:2].min(0), found[1], found[1:].max(0)])
 
 
 def _errors(fit: Fit, process: HawkesProcess, edges: Floats) -> Floats:
@@ -130,18 +154,21 @@ def close_kernels(results: Mapping[str, Fit | Posterior]) -> dict[str, Fit | Pos
 
 
 def answer(results: Mapping[str, Fit | Posterior]) -> Answer | None:
-    """The mean of the close kernels' estimates by Akaike weight, and the interval that covers all of theirs.
+    """From the mixture of the close kernels' posteriors. There is no answer without a Hawkes model.
 
-    Kernels that fit equally well can differ by far more than their own errors, and the data does not choose among them.
-    There is no answer without a Hawkes model.
+    Point fits have no draws to mix, so with any of those the interval covers all the kernels' own.
     """
     if not (close := close_kernels(results)):
         return None
-    reach = CLOCK_TICKS * next(iter(close.values())).events.resolution
+    best = hawkes_process_of(next(iter(close.values())), "An answer")
+    reach = CLOCK_TICKS * best.events.resolution
     edges = np.array([0, reach, max(reach, 1), max(reach, 60), np.inf])
-    estimates = np.array([_estimate(result, edges) for result in close.values()])
-    middle = softmax([-result.aic / 2 for result in close.values()]) @ estimates[:, 1]
-    lower, upper = estimates[:, 0].min(0), estimates[:, 2].max(0)
+    weights = softmax([-result.aic / AIC_SCALE for result in close.values()])
+    if all(isinstance(result, Posterior) for result in close.values()):
+        lower, middle, upper = _mixed(list(close.values()), weights, edges)
+    else:
+        lower, middle, upper = _covering([getattr(x, "mle", x) for x in close.values()], weights, edges)
     columns = {"from": edges[:-1], "to": edges[1:], "n": middle[1:], "lower": lower[1:], "upper": upper[1:]}
-    by_lag = pd.DataFrame(columns | {"firm": (upper - lower)[1:] <= FIRM_WIDTH}, pd.Index(LAGS, name="lag"))
+    firm = ((upper - lower)[1:] <= FIRM_WIDTH) & (edges[:-1] <= best.scales.longest / FIRM_REACH)
+    by_lag = pd.DataFrame(columns | {"firm": firm}, pd.Index(LAGS, name="lag"))
     return Answer(float(middle[0]), float(lower[0]), float(upper[0]), by_lag, tuple(close))

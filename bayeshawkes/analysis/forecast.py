@@ -109,7 +109,12 @@ class Forecast:
         source = "posterior" if isinstance(self.result, Posterior) else "point estimate, without its uncertainty"
         heading = f"The next {spell_seconds(self.horizon)}: {len(self.counts):,} paths from the {source}; 80% intervals"
         exploded = [f"{self.exploded.mean():.1%} of the paths exploded."] * bool(self.exploded.any())
-        return "\n".join([heading, brief(self.summary().assign(note="")), *exploded])
+        halts = self.result.features.query("kind == 'halt'")
+        halted = (
+            np.isclose(halts["time"] + halts["duration"], self.events.end, rtol=1e-12).any() if len(halts) else False
+        )
+        resumed = ["The record ends in a halt. This assumes that trading resumes now."] * bool(halted)
+        return "\n".join([heading, brief(self.summary().assign(note="")), *exploded, *resumed])
 
 
 def forecast(

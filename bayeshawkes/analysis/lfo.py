@@ -46,7 +46,9 @@ def lfo(post: Posterior, *, train: float = 0.5, seed: int | None = None) -> "ELP
 
     The model is refitted to the past; importance sampling carries that posterior forward until its Pareto k
     passes the limit, and then it is fitted again. Knots and priors are those of the whole record, so a knot
-    that lies ahead starts from its prior. The seed is the posterior's own unless given.
+    that lies ahead starts from its prior. So are a learned baseline's sharp features, with their sizes, which flatters
+    it against any other baseline.
+    The seed is the posterior's own unless given.
     """
     import xarray as xr
     from arviz_stats.utils import ELPDDataLFO

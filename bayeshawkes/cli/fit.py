@@ -80,6 +80,8 @@ def _run(
     from ..report.text import analysis_data, result_text
 
     _check(args)
+    if not args.json:
+        print(heading, flush=True)
     analysis = bh.analyze(
         events,
         args.kernel,
@@ -100,11 +102,11 @@ def _run(
             analysis.report(args.out / "report.html", title=title, command=args.command, extras=extras)
     sections = []
     if not args.json:
-        sections = [heading, *(result_text(x, data["models"][name], args.lags) for name, x in analysis.results.items())]
+        sections = [result_text(x, data["models"][name], args.lags) for name, x in analysis.results.items()]
         sections += map(repr, [analysis, *further.values()])
         sections += [f"The fits and report.html are in {args.out}."] * (args.out is not None)
     summaries = {name: x.summary() if name == "forecast" else x.scores for name, x in further.items()}
-    emit(args, about | {"method": args.method} | data | summaries, "\n\n".join(sections))
+    emit(args, about | {"method": args.method} | data | summaries, "\n" + "\n\n".join(sections))
     if analysis.unconverged:
         remark(f"the sampling of {', '.join(analysis.unconverged)} did not converge")
         return NOT_CONVERGED

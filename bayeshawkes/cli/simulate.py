@@ -111,8 +111,8 @@ def _csv(events: "Events") -> bytes:
 
 
 def simulate(args: argparse.Namespace) -> int:
-    if (suffix := Path(args.out or "").suffix.lower()) == ".zip":
-        raise ValueError(f"--out writes no archives. To compress the file, end its name in {', '.join(CODECS)}.")
+    if (suffix := Path(args.out or "").suffix.lower()) in (".zip", ".zst"):
+        raise ValueError(f"--out writes no {suffix} files. To compress the file, end its name in {', '.join(CODECS)}.")
     if args.fit is None:
         duration = DURATION if args.duration is None else args.duration
         model, params = _from_options(args, duration)

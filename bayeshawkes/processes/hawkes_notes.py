@@ -20,7 +20,7 @@ def caveats(process: "HawkesProcess") -> list[str]:
     caveats = []
     if process.latent:
         longest = spell_seconds(float(f"{process.scales.longest:.3g}"))
-        caveats.append(f"Timescales end at {longest}: anything slower counts as baseline.")
+        caveats.append(f"Fitted timescales end at {longest}: anything slower counts as baseline.")
     elif process.scales.longest < process.scales.window:
         caveats.append(
             f"This baseline ends timescales at {process.scales.longest:.0f} s and takes the credit for part of any "

@@ -116,8 +116,14 @@ class Study:
         return tables.profile(self._rows(kernel or self.best, instrument, estimate))
 
     def variation(self, *, instrument: str | None = None, estimate: str | None = None) -> pd.DataFrame:
-        """By kernel: the mean `n`, and `between_sd`, how much it varies beyond the fits' noise, with a 90% interval."""
-        rows = self._rows(None, instrument, estimate)
+        """By kernel: the mean `n`, and `between_sd`, how much it varies beyond the fits' noise, with a 90% interval.
+
+        Of rolling windows, it takes only ones that do not overlap.
+        """
+        rows, settings = self._rows(None, instrument, estimate), self.about["settings"]
+        rows = rows[
+            rows.groupby(["instrument", "kernel"]).cumcount() % np.ceil(settings["length"] / settings["step"]) == 0
+        ]
         return tables.variation(rows) if "n_se" in rows else pd.DataFrame()
 
     def series(

@@ -133,8 +133,8 @@ def analyze(
     def keep(name: str, result: Fit | Posterior) -> None:
         results[name] = result
         if folder is not None:
-            (folder / ANALYSIS).unlink(missing_ok=True)  # An earlier run's tables are not those of this result.
             storage.save(result, folder / f"{name}.nc")
+            (folder / ANALYSIS).unlink(missing_ok=True)  # An earlier run's tables are not those of this result.
 
     def fit(name: str, model: Model) -> Fit:
         with progress_bar(f"{name}, by maximum likelihood (a first run also compiles)", not progress):

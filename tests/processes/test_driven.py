@@ -124,13 +124,15 @@ def test_summary_says_what_is_undetermined():
 
 
 def test_fixed_values_hold(events):
-    fit = bh.fit_mle(DrivenPoisson(fixed={"gamma": 1.2, "eps": 0.5}), events)
+    fit = bh.fit_mle(DrivenPoisson(bh.ConstantBaseline(), fixed={"gamma": 1.2, "eps": 0.5}), events)
     assert (fit.params["gamma"], fit.params["eps"], fit.n_parameters) == (1.2, 0.5, 2)
     assert bh.loglik(fit.model, events, {name: fit.params[name] for name in ("tau0", "sigma")}) == fit.loglik
 
 
 def test_priors_can_be_replaced(events):
-    model = DrivenPoisson(priors={"sigma": bh.Prior("Uniform", lower=0.1, upper=0.2)}, fixed={"eps": 0.5})
+    model = DrivenPoisson(
+        bh.ConstantBaseline(), priors={"sigma": bh.Prior("Uniform", lower=0.1, upper=0.2)}, fixed={"eps": 0.5}
+    )
     table = bh.priors(model, events)
     assert table.loc["sigma", "median"] == pytest.approx(0.15, abs=0.005)
     assert table.loc["eps", "prior"] == "fixed"
@@ -246,4 +248,4 @@ def test_bad_models_are_named(events):
         with pytest.raises(ValueError, match=message):
             DrivenPoisson(**options)
     with pytest.raises(ValueError, match=r"fixes gamma at 0\.7"):
-        bh.loglik(DrivenPoisson(fixed={"gamma": 0.7}), events, PAPER)
+        bh.loglik(DrivenPoisson(bh.ConstantBaseline(), fixed={"gamma": 0.7}), events, PAPER)

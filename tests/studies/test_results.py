@@ -192,6 +192,12 @@ def test_the_default_baseline_is_learned_and_n_has_its_profiles_interval(days):
     assert "Beyond the noise" in repr(study)
 
 
+def test_overlapping_windows_do_not_count_twice(morning):
+    apart, rolling = (run(morning, "30min", step=step, kernels="exp2", baseline="paper") for step in (None, "5min"))
+    assert len(rolling.fits) > 4 * len(apart.fits)
+    pd.testing.assert_frame_equal(rolling.variation(), apart.variation())
+
+
 def test_a_stub_is_marked_and_stays_out_of_the_means(days):
     study = run(days.window("2012-01-02 21:00"), "day", kernels="exp2", baseline="paper")
     assert study.series()["stub"].tolist() == [True, False, False]

@@ -75,9 +75,8 @@ class Feature:
     def variances(self, knots: Floats) -> Floats:
         """What it adds to the variance of the log-baseline's step from each knot to the next."""
         if self.kind == "halt":
-            return MOST_FREEDOM**2 * ((knots[:-1] <= self.time) & (knots[1:] >= self.end))
-        steps: Floats = np.abs(np.diff(self.logs(knots)))
-        return np.asarray((FREEDOM * steps).clip(max=MOST_FREEDOM) ** 2, dtype=np.float64)
+            return np.where((knots[:-1] <= self.time) & (knots[1:] >= self.end), MOST_FREEDOM**2, 0.0)
+        return np.minimum(FREEDOM * np.abs(np.diff(self.logs(knots))), MOST_FREEDOM) ** 2
 
 
 def open_stretches(events: Events, features: Iterable[Feature]) -> Floats:
