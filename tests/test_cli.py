@@ -161,7 +161,7 @@ def test_out_gets_a_report(run, trades, tmp_path, command):
         (["study", "{}", "--window", "1h", "--out", "{}"], "need a folder"),
         (["simulate", "--fit", "{}", "--duration", "100"], "its own hours"),
         (["simulate", "--fit", "{}", "--tau", "5"], "its own hours"),
-        (["simulate", "--out", "{}.zip"], "no archives"),
+        (["simulate", "--out", "{}.zip"], "no .zip files"),
         (["fit", "{}", "--kernel", "exp2+magic"], "Unknown extra"),
         (["fit", "{}", "--kernel", "exp2+marks"], "sizes"),
         (["fit", "{}", "--forecast", "soon"], "--forecast must be"),

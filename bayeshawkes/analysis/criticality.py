@@ -59,7 +59,7 @@ def criticality(post: Posterior) -> Criticality:
         sentences.append(f"Only {_spelled(within)} of it acts within the window; the rest is extrapolated.")
     if np.median(derived.get("n_clock", 0)) > 0.005:
         sentences.append(
-            f"Of it, {_spelled(derived['n_clock'])} lies within five ticks of the clock, where the treatment "
+            f"Of it, {_spelled(derived['n_clock'])} is in terms within five ticks of the clock, where the treatment "
             f"of the stamps shapes the fit; {_spelled(derived['n_resolved'])} lies beyond."
         )
     sentences.append(f"The probability that n is 1 or more is {percent(after)}; the prior gave it {percent(before)}.")

@@ -144,6 +144,7 @@ def _timescale(summary: pd.DataFrame, row: str, tick: float) -> tuple[bool, str]
     if (weight := row.replace("tau", "branching")) in summary.index:
         amount = with_bounds(*bounds(summary, weight)) if bounds(summary, weight)[0] > 1e-6 else "nothing"
         text += f" adds {amount} to {'its branching ratio' if paired else 'n'}"
+        text += " and to what falls in dead time" * ("n_dead" in summary.index)
         doubt = doubt or ("" if summary.loc[weight, "lower"] > 0 else "it may add nothing")
     doubt = doubt or ("" if upper < RESOLVED_FACTOR * lower else f"not known within a factor of {RESOLVED_FACTOR}")
     return (

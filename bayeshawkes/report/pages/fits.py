@@ -135,6 +135,7 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     yield picture(f"Rate and baseline: {name}", "What lies above the baseline is self-excited.", plot_baseline, best)
     yield picture("The kernel", f"How much one event raises the rate, as time passes.{bands}", plot_kernel, shown)
     caption = f"The kernel added up: it rises at each timescale.{bands}"
+    caption += " It includes what falls in dead time, which n leaves out." * bool(best.events.merging)
     yield picture("Events triggered so far", caption, plot_kernel, shown, cumulative=True)
     if isinstance(best, Posterior) and has_sloppiness(best):
         if len((found := sloppiness(best)).timescales):

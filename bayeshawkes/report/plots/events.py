@@ -140,7 +140,12 @@ def _probes(shown: Events) -> Floats:
     grid = np.linspace(shown.start, shown.end, 2 * POINTS)
     if len(shown) > MOST_MARKED:
         return grid
-    return np.unique(np.concatenate([grid, shown.times, np.nextafter(shown.times, shown.end)]))
+    if not shown.merging:
+        return np.unique(np.concatenate([grid, shown.times, np.nextafter(shown.times, shown.end)]))
+    # Dead time would break the line after every event, so a jump is drawn to the end of its tick.
+    ticks, firsts = np.unique(np.floor(shown.times / shown.resolution), return_index=True)
+    others = np.append(grid, np.minimum((ticks + 1.001) * shown.resolution, shown.end))
+    return np.union1d(shown.times[firsts], others[~np.isin(np.floor(others / shown.resolution), ticks)])
 
 
 def plot_intensity(
