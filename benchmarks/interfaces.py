@@ -34,7 +34,7 @@ COMMANDS = {
     "fit FILE --method mle": 3e5,
     "fit FILE": 1e4,
     "activity FILE": 1e7,
-    "study FILE --window 1h --kernel exp2 --out STUDY": 3e5,
+    "study FILE --window 1h --kernel exp2 --baseline paper --out STUDY": 3e5,
 }
 
 
