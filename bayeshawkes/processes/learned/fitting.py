@@ -43,7 +43,7 @@ class Fitting:
     @cached_property
     def coordinates(self) -> Coordinates:
         priors = self.own_priors()
-        return LatentPriors(priors, self.latent, self.graph_data, self.latent.lay) if self.latent else priors
+        return LatentPriors(priors, self.latent, self.graph_data) if self.latent else priors
 
     def laid(self, values: Mapping[str, Any], data: Mapping[str, Any] | None = None, xp: Any = np) -> dict[str, Any]:
         """These values with the baseline at each knot, in place of any innovations."""

@@ -4,7 +4,7 @@ The process's own values then hold the baseline's sizes and its `innovations`, w
 is close to Gaussian. `lay` turns those into a value at each knot.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -94,9 +94,9 @@ class Latent:
 class LatentPriors(Coordinates):
     """The priors of a process with a constant baseline, and after them those of the learned one."""
 
-    def __init__(self, inner: Coordinates, latent: Latent, data: Values, lay: Callable) -> None:
-        """`lay` is the process's, and `data` all that it reads."""
-        self._inner, self._latent, self._data, self._lay = inner, latent, data, lay
+    def __init__(self, inner: Coordinates, latent: Latent, data: Values) -> None:
+        """`data` is all that `latent.lay` reads."""
+        self._inner, self._latent, self._data = inner, latent, data
         sizes = [Block(f"{name}_standard", name, STANDARD, latent.size_shape) for name in latent.names]
         self.blocks = [*inner.blocks, *sizes, Block(INNOVATIONS, INNOVATIONS, STANDARD, latent.shape)]
         self.constants = inner.constants | {f"{x}_unit": np.asarray(latent.units[x]) for x in latent.names}
@@ -123,7 +123,7 @@ class LatentPriors(Coordinates):
         import pytensor.tensor as pt
 
         density, inner = (
-            self._lay(self.natural(variables, data, pt), data, pt)[1],
+            self._latent.lay(self.natural(variables, data, pt), data, pt)[1],
             self._inner.correction(variables, data),
         )
         return density if inner is None else density + inner
@@ -132,7 +132,7 @@ class LatentPriors(Coordinates):
         """With no information from the events, the innovations are exactly standard normal."""
         values, blocks = self._inner.draw(rng, count), self.blocks[len(self._inner.blocks) :]
         values |= self._own({block.name: rng.normal(size=(count, *block.shape)) for block in blocks}, self.data, np)
-        return self._lay(values, self._data | {"informed": np.asarray(1e-12)}, np)[0]
+        return self._latent.lay(values, self._data | {"informed": np.asarray(1e-12)}, np)[0]
 
     def log_prior(self, points: Floats) -> Values:
         """Without the innovations: power-scaling is for the priors at the top of a hierarchy."""

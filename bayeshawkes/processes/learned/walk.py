@@ -109,7 +109,7 @@ class Walk:
     def __init__(
         self, events: Events, knots: Floats, features: Sequence[Feature], stretches: Floats, basis: Floats
     ) -> None:
-        self.events, self.knots, self.stretches, self.basis = events, knots, stretches, basis
+        self.events, self.knots, self.basis = events, knots, basis
         self.offset = sum((feature.logs(knots) for feature in features), np.zeros(len(knots)))
         closures = np.diff(np.searchsorted(events.segments[1:, 0], knots, "right"))
         fixed = sum((feature.variances(knots) for feature in features), np.zeros(len(knots) - 1))
