@@ -9,8 +9,8 @@ import pandas as pd
 
 import bayeshawkes as bh
 from bayeshawkes.inference.graphs import likelihood_density
-from bayeshawkes.processes.names import models_named
-from bayeshawkes.processes.parameters import join
+from bayeshawkes.model.names import models_named
+from bayeshawkes.model.parameters import join
 
 TRUTH = {"mu": 0.3, "branching": [0.39, 0.33], "tau": [0.002, 2.0]}
 EXP3 = {"branching": [0.3, 0.2, 0.2], "tau": [0.002, 0.1, 5.0]}

@@ -9,8 +9,8 @@ import numpy as np
 from common import EXP2, PAPER, bh, cpu_seconds, fastest, trades
 
 from bayeshawkes.inference.graphs import likelihood_density
-from bayeshawkes.processes.driven import DrivenPoisson
-from bayeshawkes.processes.parameters import join
+from bayeshawkes.model.driven.model import DrivenPoisson
+from bayeshawkes.model.parameters import join
 from bayeshawkes.recursion.driven_grid import spaced_nodes
 
 DRIVEN = DrivenPoisson(bh.ConstantBaseline())

@@ -9,7 +9,7 @@ from intensify._rust import _ext
 from peers import Hawkes
 
 from bayeshawkes.inference.graphs import likelihood_density, posterior_density
-from bayeshawkes.processes.parameters import join
+from bayeshawkes.model.parameters import join
 
 rust = _ext.likelihood
 

@@ -6,7 +6,7 @@ import pytest
 
 import bayeshawkes as bh
 from bayeshawkes.analysis.activity.result import activity
-from bayeshawkes.processes.driven_paths import SCHEMES, driven_path
+from bayeshawkes.model.driven.paths import SCHEMES, driven_path
 
 TAU0, DURATION, RUNS = 5.0, 2.0**24, 20
 BANDS = {

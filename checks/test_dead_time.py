@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayeshawkes as bh
-from bayeshawkes.processes.names import models_named
+from bayeshawkes.model.names import models_named
 
 DAY = 23_400
 

@@ -7,10 +7,10 @@ import support
 from driven_support import DRIVEN, first_events, particle_loglik, with_gaps
 
 import bayeshawkes as bh
-from bayeshawkes.inference.climbing import Objective
 from bayeshawkes.inference.graphs import likelihood_density
-from bayeshawkes.processes.driven import DrivenPoisson
-from bayeshawkes.processes.driven_refinement import Grid
+from bayeshawkes.inference.multistart import Objective
+from bayeshawkes.model.driven.model import DrivenPoisson
+from bayeshawkes.model.driven.refinement import Grid
 from bayeshawkes.recursion.driven_grid import spaced_nodes
 
 EVENTS = 15_000

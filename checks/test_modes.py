@@ -18,13 +18,13 @@ def tempered_draws(process, rng):
 
     def logs(points):
         inputs = zip(*process.inputs(coordinates.values(points)), strict=True)
-        loglik = np.array([loglik_gradient(process.times, process.pieces, *x)[0] for x in inputs])
+        loglik = np.array([loglik_gradient(process.times, process.intervals, *x)[0] for x in inputs])
         return np.column_stack([[prior(point)[0] for point in points], loglik])
 
     # The prior is the posterior of no events in no time.
-    instant = process.pieces[:1].copy()
+    instant = process.intervals[:1].copy()
     instant[0, 1] = instant[0, 0] + 1e-300
-    prior = posterior_density(process, times=np.empty(0), pieces=instant)
+    prior = posterior_density(process, times=np.empty(0), intervals=instant)
     parts = [block.unconstrain(block.quantile(rng.random((PARTICLES, *block.shape)))) for block in coordinates.blocks]
     points, power = np.column_stack(parts), 0.0
     values = logs(points)

@@ -5,8 +5,8 @@ import pytest
 from support import EXP2, PAPER, hawkes
 
 import bayeshawkes as bh
-from bayeshawkes.inference.climbing import Objective, climb
 from bayeshawkes.inference.graphs import likelihood_density
+from bayeshawkes.inference.multistart import Objective, maximise
 
 STARTS = 30
 RECORDS = {
@@ -29,7 +29,7 @@ def best_random_start(process, rng, starts=STARTS):
         values["mu"] *= scales.rate
         for name in {"tau", "tau0"} & set(values):
             values[name] = np.exp(rng.uniform(*np.log([scales.shortest, scales.longest]), space.shapes[name]))
-        best = max(best, climb(objective, space.locate(values), 1e-3).value)
+        best = max(best, maximise(objective, space.locate(values), 1e-3).value)
     return best
 
 

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 import bayeshawkes as bh
-from bayeshawkes.processes.driven import DrivenPoisson
+from bayeshawkes.model.driven.model import DrivenPoisson
 
 DRIVEN = DrivenPoisson(bh.ConstantBaseline())
 PAPER = {"tau0": 1.0, "sigma": 0.006, "gamma": 0.64, "eps": 0.05}

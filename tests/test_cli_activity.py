@@ -7,7 +7,7 @@ import pytest
 import bayeshawkes as bh
 from bayeshawkes.analysis.activity.result import UNITS, activity
 from bayeshawkes.cli import main
-from bayeshawkes.processes.driven_paths import driven_path
+from bayeshawkes.model.driven.paths import driven_path
 
 
 @pytest.fixture

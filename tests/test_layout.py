@@ -4,7 +4,7 @@ from pathlib import Path
 import bayeshawkes
 
 PACKAGE = Path(bayeshawkes.__file__).parent
-LAYERS = ["events", "recursion", "ops", "processes", "inference", "analysis", "studies", "report", "workflow", "cli"]
+LAYERS = "events readers backend recursion model inference analysis studies report workflow cli".split()  # noqa: SIM905
 
 
 def rank(parts):

@@ -10,10 +10,11 @@ from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from support import EXP2, PAPER, Oracle, differences
 
 import bayeshawkes as bh
-from bayeshawkes.ops.atoms import JacobiAtoms
-from bayeshawkes.ops.hawkes import HawkesLoglik
-from bayeshawkes.processes import hawkes_process
-from bayeshawkes.recursion import jit, likelihood
+from bayeshawkes.backend import jit
+from bayeshawkes.model import hawkes_process
+from bayeshawkes.recursion import likelihood
+from bayeshawkes.recursion.ops.golub_welsch import JacobiAtoms
+from bayeshawkes.recursion.ops.hawkes import HawkesLoglik
 
 EVENTS = bh.simulate(EXP2, PAPER, 400, seed=1).window(100, 400, history=True)
 PYTHON = pytensor.compile.mode.Mode(linker="py", optimizer=None)

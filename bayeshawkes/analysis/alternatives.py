@@ -10,11 +10,11 @@ from ..events import Events
 from ..events.ties import with_other_ties
 from ..inference.optimize import Search, bind, maximum
 from ..inference.results import Fit, Posterior
-from ..processes.baselines import ConstantBaseline, PiecewiseLinearBaseline
-from ..processes.hawkes import Hawkes
-from ..processes.kernels import PowerLaw
-from ..processes.pooled import Pooled
-from ..processes.protocol import Model
+from ..model.baselines import ConstantBaseline, PiecewiseLinearBaseline
+from ..model.hawkes import Hawkes
+from ..model.kernels import PowerLaw
+from ..model.pooled import Pooled
+from ..model.protocol import Model
 from .answer import close_kernels
 
 

@@ -11,11 +11,11 @@ from ..arrays import Floats
 from ..display import card
 from ..events.cleaning import spell_seconds
 from ..inference.results import Fit, Posterior, Result, profile_range, rows, tail
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.parameters import Params, join, split
-from ..processes.scales import CLOCK_TICKS
+from ..model.hawkes_process import HawkesProcess
+from ..model.parameters import Params, join, split
+from ..model.scales import CLOCK_TICKS
 from .criticality import with_interval
-from .needs import hawkes_process_of
+from .validation import hawkes_process_of
 
 # A kernel counts if its AIC is within this of the best. One with a spare term is at most 4 behind, so it always does.
 CLOSE_AIC = 6.0

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ..inference.results import Fit, Posterior
-from ..processes.typed_process import TypedProcess
-from .needs import hawkes_process_of
+from ..model.typed_process import TypedProcess
+from .validation import hawkes_process_of
 
 
 def attribution(result: Fit | Posterior, *, by: str = "term", draws: int = 50) -> pd.DataFrame:

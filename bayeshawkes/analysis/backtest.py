@@ -9,9 +9,9 @@ from ..arrays import Floats
 from ..events import Events
 from ..events.cleaning import spell_seconds
 from ..inference.results import interval, tail
-from ..processes.days import open_seconds
-from ..processes.lengths import Length, seconds_in
-from ..processes.protocol import Model
+from ..model.days import open_seconds
+from ..model.lengths import Length, seconds_in
+from ..model.protocol import Model
 from .forecast import Forecaster
 from .refitting import fitter
 

@@ -9,10 +9,10 @@ import pandas as pd
 from ..arrays import Floats
 from ..inference.external import Draws
 from ..inference.results import Fit, Posterior
-from ..processes.typed_process import TypedProcess
+from ..model.typed_process import TypedProcess
 from .lfo import lfo as leave_future_out
 from .loo import loo
-from .needs import posterior_of
+from .validation import posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData

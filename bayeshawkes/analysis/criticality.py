@@ -9,11 +9,11 @@ import pandas as pd
 from ..arrays import Floats
 from ..events import Events
 from ..inference.results import Posterior, interval
-from ..processes.baselines import ConstantBaseline, SpanBaseline
-from ..processes.hawkes import Hawkes
-from .needs import hawkes_process_of, posterior_of
+from ..model.baselines import ConstantBaseline, SpanBaseline
+from ..model.hawkes import Hawkes
 from .priors import DRAWS, draw_prior
 from .refitting import fitter
+from .validation import hawkes_process_of, posterior_of
 
 SPACINGS = (14400.0, 7200.0, 3600.0, 1800.0, 900.0, 300.0)
 # A model with many knots or windows gets fewer draws from its prior, to keep them near this many numbers in all.

@@ -10,9 +10,9 @@ from scipy.special import chdtrc
 from ..arrays import Floats
 from ..inference.optimize import fit_mle
 from ..inference.results import Fit, Posterior
-from ..processes.typed_process import TypedProcess
-from .needs import typed_process_of
+from ..model.typed_process import TypedProcess
 from .residuals import DRAWS, LAGS, LEVEL, residual_tests
+from .validation import typed_process_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ..inference.results import Fit, Posterior
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.pooled_process import PooledProcess
-from ..processes.typed_process import TypedProcess
+from ..model.hawkes_process import HawkesProcess
+from ..model.pooled_process import PooledProcess
+from ..model.typed_process import TypedProcess
 from .answer import Answer
 from .criticality import criticality, with_interval
 from .excitation import excitation

@@ -10,10 +10,10 @@ from ..arrays import Floats, Ints
 from ..events import Events
 from ..events.cleaning import spell_seconds
 from ..inference.results import Fit, Posterior, brief, interval
-from ..processes.lengths import Length, seconds_in
-from ..processes.outcomes import Future
-from ..processes.parameters import each_draw
-from ..processes.protocol import Process
+from ..model.lengths import Length, seconds_in
+from ..model.outcomes import Future
+from ..model.parameters import each_draw
+from ..model.protocol import Process
 
 DRAWS, KEPT_PATHS = 250, 100
 # A path is abandoned as explosive at this many times the events that the mean rate would give.

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..inference.results import Result, tail
-from ..processes.driven_process import DrivenProcess
-from ..processes.parameters import each_draw
+from ..model.driven.process import DrivenProcess
+from ..model.parameters import each_draw
 from ..recursion.driven_filter import smoothed
 
 POINTS, DRAWS = 1000, 50

@@ -11,10 +11,10 @@ from ..arrays import Floats
 from ..inference.optimize import Search, one_thread
 from ..inference.results import Posterior
 from ..inference.sampling import Budget, converge
-from ..processes.parameters import Params
-from ..processes.protocol import Process
+from ..model.parameters import Params
+from ..model.protocol import Process
 from .loo import good_k, smoothed
-from .needs import posterior_of
+from .validation import posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData

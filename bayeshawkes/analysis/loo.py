@@ -12,7 +12,7 @@ from scipy.special import log_softmax, logsumexp
 from ..arrays import Floats, Ints
 from ..inference.results import Sampled
 from ..recursion.importance import add_draw
-from .needs import posterior_of
+from .validation import posterior_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData

@@ -10,9 +10,9 @@ from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import bind
 from ..inference.results import Result, interval
-from ..processes.outcomes import Path
-from ..processes.parameters import Params
-from ..processes.protocol import Model, Process
+from ..model.outcomes import Path
+from ..model.parameters import Params
+from ..model.protocol import Model, Process
 from .priors import draw_prior
 
 # A simulation is abandoned as explosive once it has this many times the observed events.

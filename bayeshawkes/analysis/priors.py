@@ -7,10 +7,10 @@ from ..events import Events
 from ..inference.idata import dataset
 from ..inference.optimize import bind
 from ..inference.results import Posterior, interval, rows
-from ..processes.dead_time import DEAD
-from ..processes.parameters import Params
-from ..processes.protocol import Model, Process
-from .needs import posterior_of
+from ..model.dead_time import DEAD
+from ..model.parameters import Params
+from ..model.protocol import Model, Process
+from .validation import posterior_of
 
 DRAWS = 4000
 

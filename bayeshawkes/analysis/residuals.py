@@ -11,7 +11,7 @@ from scipy import special
 
 from ..arrays import Floats
 from ..inference.results import Posterior, Result, Sampled, interval, tail
-from ..processes.typed_process import TypedProcess
+from ..model.typed_process import TypedProcess
 
 TESTS = {"ks": "Kolmogorov-Smirnov", "ed": "excess dispersion", "lb": "Ljung-Box"}
 LAGS, FIRST_LAG, DRAWS, LEVEL = 10, 2, 200, 0.05

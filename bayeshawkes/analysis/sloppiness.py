@@ -9,11 +9,11 @@ import pandas as pd
 
 from ..arrays import Floats, Ints
 from ..inference.results import Posterior, interval, rows
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.typed_process import TypedProcess
+from ..model.hawkes_process import HawkesProcess
+from ..model.typed_process import TypedProcess
 from .criticality import percent
-from .needs import hawkes_process_of, posterior_of
 from .priors import draw_prior
+from .validation import hawkes_process_of, posterior_of
 
 # Exponentials within this factor of each other are one timescale.
 MERGE_FACTOR = 3.0

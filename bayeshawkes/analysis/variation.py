@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ..inference.results import Fit, Posterior, interval, rows
-from ..processes.pooled_process import WINDOW, PooledProcess
-from ..processes.typed_process import TypedProcess
-from .needs import hawkes_process_of
+from ..model.pooled_process import WINDOW, PooledProcess
+from ..model.typed_process import TypedProcess
+from .validation import hawkes_process_of
 
 DRAWS = 2000
 

@@ -39,7 +39,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def _check(args: argparse.Namespace) -> None:
     """Fail before the work, not after."""
-    from ..processes.lengths import seconds_in
+    from ..model.lengths import seconds_in
 
     for name in ("forecast", "backtest"):
         if getattr(args, name) is not None:

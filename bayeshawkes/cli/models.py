@@ -8,7 +8,7 @@ import bayeshawkes as bh
 from .reading import seed
 
 if TYPE_CHECKING:
-    from ..processes.baselines import Baseline
+    from ..model.baselines import Baseline
 
 NOT_CONVERGED = 3
 

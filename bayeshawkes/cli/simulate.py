@@ -56,7 +56,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _given(args: argparse.Namespace) -> dict[str, Any]:
-    from ..processes.driven_law import PAPER as DRIVEN
+    from ..model.driven.law import PAPER as DRIVEN
 
     given = {name: getattr(args, name) for name in (*PAPER, *POWER_LAW, *DRIVEN) if getattr(args, name) is not None}
     return given | args.params
@@ -67,8 +67,8 @@ def _from_options(args: argparse.Namespace, duration: float) -> tuple[Any, dict[
 
     import numpy as np
 
-    from ..processes.driven_law import PAPER as DRIVEN
-    from ..processes.names import models_named
+    from ..model.driven.law import PAPER as DRIVEN
+    from ..model.names import models_named
 
     given = _given(args)
     name = args.kernel or f"exp{np.atleast_1d(given.get('tau') or given.get('branching') or PAPER['tau']).shape[-1]}"

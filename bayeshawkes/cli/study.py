@@ -27,7 +27,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def study(args: argparse.Namespace) -> int:
-    from ..processes.names import models_named
+    from ..model.names import models_named
     from ..report.export import export_tables
     from ..studies.plan import paper_design
     from ..studies.tables import as_text

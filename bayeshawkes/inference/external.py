@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
 from ..events import Events
-from ..processes.outcomes import Trace, tracer
-from ..processes.parameters import Params
+from ..model.outcomes import Trace, tracer
+from ..model.parameters import Params
 from ..recursion import likelihood
 from ..recursion.dead_loglik import plain_dead_time
-from ..recursion.pieces import checked_knots, cut_pieces
+from ..recursion.intervals import checked_knots, cut_intervals
 from .convergence import Convergence, diagnose
 from .results import Sampled, interval, rows
 
@@ -26,11 +26,11 @@ class _Terms:
     """As much of a process as the tests need: the arguments of `hawkes_loglik`, draw by draw."""
 
     def __init__(self, events: Events, knots: Floats) -> None:
-        self.events, self.pieces = events, frozen(cut_pieces(events.segments, knots))
+        self.events, self.intervals = events, frozen(cut_intervals(events.segments, knots))
         self.dead = plain_dead_time(events, knots)
 
     def traces(self, draws: Params) -> Iterator[Trace]:
-        times, finish = frozen(np.append(self.events.history, self.events.times)), tracer(self.events, self.pieces)
+        times, finish = frozen(np.append(self.events.history, self.events.times)), tracer(self.events, self.intervals)
         for i, inputs in enumerate(
             zip(*(np.array(draws[x], order="C") for x in ("mu", "branching", "tau")), strict=True)
         ):
@@ -43,7 +43,7 @@ class _Terms:
             if self.dead:
                 yield finish(*self.dead.trace(marking, *inputs))
             else:
-                yield finish(*likelihood.trace(times, marking, self.pieces, *inputs))
+                yield finish(*likelihood.trace(times, marking, self.intervals, *inputs))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

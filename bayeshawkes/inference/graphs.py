@@ -19,11 +19,11 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from ..arrays import Floats
-from ..processes.parameters import Values
-from ..processes.protocol import Process
+from ..backend.jit import jit, source_digest
+from ..backend.pointers import GRAPH, call_graph, pointer
+from ..model.parameters import Values
+from ..model.protocol import Process
 from ..recursion.blocks import keep
-from ..recursion.jit import jit, source_digest
-from ..recursion.pointers import GRAPH, call_graph, pointer
 
 if TYPE_CHECKING:
     import pymc as pm

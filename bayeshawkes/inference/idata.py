@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..processes.protocol import Process
+from ..model.protocol import Process
 from .convergence import Convergence, diagnose
 from .nuts import Run
 from .results import Posterior, rows

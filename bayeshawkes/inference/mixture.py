@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ..arrays import Floats, Ints
-from .climbing import Optimum, curvature
 from .graphs import Density
+from .multistart import Optimum, curvature
 
 MOST_CHARTS = 6
 PROBES = 64

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..recursion.overlay import draw_labels, for_nutpie
 from .graphs import Density
 from .mixture import Mixture
+from .warp_u import draw_labels, for_nutpie
 
 STATS = {
     "diverging": "diverging",

@@ -12,14 +12,14 @@ from threadpoolctl import ThreadpoolController
 
 from ..arrays import Floats
 from ..events import Events
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.parameters import Params, Values, join, split
-from ..processes.protocol import Model, Process
+from ..model.hawkes_process import HawkesProcess
+from ..model.parameters import Params, Values, join, split
+from ..model.protocol import Model, Process
 from ..recursion.likelihood import on_cores
-from .climbing import Objective, Optimum, climb, curvature, scout
 from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
 from .heterogeneity import without_noise
+from .multistart import Objective, Optimum, curvature, maximise, multistart
 from .profile import END, Profile
 from .results import Fit, profile_range, rows
 
@@ -27,7 +27,7 @@ from .results import Fit, profile_range, rows
 SEEDS, SEED_MARGIN = 3, 10.0
 # A climb is on the hill of a known maximum once this near to it, times the root of the events: that is a quarter in
 # the log of a timescale.
-SAME_HILL = 0.05
+SAME_BASIN = 0.05
 # The curvature below which a direction counts as flat, in coordinates where most are near 1.
 FLAT = 1e-7
 # A learned baseline's errors at its knots come from this many draws of its innovations.
@@ -68,7 +68,7 @@ class Search:
         """The distinct maxima, best first, as points of `process.space`."""
         if (key := repr(process.model)) not in self._optima:
             objective, count = Objective(density or likelihood_density(process), process.space), len(process.events)
-            if not (found := scout(objective, self.starts(process), count, SAME_HILL * np.sqrt(count))):
+            if not (found := multistart(objective, self.starts(process), count, SAME_BASIN * np.sqrt(count))):
                 raise ValueError("The events are impossible under this model, with its fixed values.")
             self._optima[key] = found[:1] + [low for high, low in pairwise(found) if high.value - low.value > 0.01]
             near = [optimum for optimum in self._optima[key][:SEEDS] if optimum.value > found[0].value - SEED_MARGIN]
@@ -135,7 +135,7 @@ def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool
     profile = Profile(process, objective.density, optima)
     profile.follow(fit.errors["n"])
     if again and (best := max(profile.points, key=lambda x: x.value)).value > optima[0].value + HIGHER:
-        top = climb(objective, best.point)
+        top = maximise(objective, best.point)
         return _profiled(
             _fit_at(fit.model, process, fit.method, objective, top.point), objective, [top, *optima], False
         )
@@ -149,7 +149,7 @@ def maximum(model: Model, process: Process, search: Search, flat: bool = False) 
     objective = Objective(density, process.space)
     with on_cores(search.cores, len(process.events)):
         best, *others = search.optima(process, density)
-        top = climb(objective, best.point)
+        top = maximise(objective, best.point)
         fit = _fit_at(model, process, "flat map" if flat else "mle", objective, top.point)
         return without_noise(_profiled(fit, objective, [top, *others]))
 
@@ -168,7 +168,7 @@ def posterior_modes(process: Process, density: Density, search: Search) -> list[
     with on_cores(search.cores, len(process.events)):
         points = [optimum.point for optimum in search.optima(process)] + search.starts(process)
         starts = (process.coordinates.locate(process.space.values(point)) for point in points)
-        found = scout(Objective(density), starts, len(process.events), near=0.05)
+        found = multistart(Objective(density), starts, len(process.events), near=0.05)
     modes: list[Optimum] = []
     for optimum in found:
         if all(np.abs(optimum.point - m.point).max(initial=0) > 0.1 for m in modes):
@@ -190,7 +190,7 @@ def fit_map(model: Model, events: Events, *, flat: bool = False, cores: int | No
     density, coordinates = posterior_density(process), process.coordinates
     mode = posterior_modes(process, density, search)[0]
     with on_cores(cores, len(events)):
-        point = climb(Objective(density), mode.point).point
+        point = maximise(Objective(density), mode.point).point
         information, inside = curvature(density, point, 1e-4, whitened=coordinates.whitened), np.ones(len(point), bool)
     errors = _uncertainty(lambda at: process.report(coordinates.values(at)), point, information, inside)
     values = coordinates.values(point)

@@ -11,18 +11,18 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
+from ..backend.threads import core_count
 from ..events import Events
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.protocol import Process
-from ..processes.scales import CLOCK_TICKS
-from ..recursion.gibbs import alternate
-from ..recursion.pieces import END
-from ..recursion.threads import core_count
-from .climbing import curvature
+from ..model.hawkes_process import HawkesProcess
+from ..model.protocol import Process
+from ..model.scales import CLOCK_TICKS
+from ..recursion.intervals import END
 from .convergence import Budget
+from .gibbs import alternate
 from .graphs import posterior_density
 from .idata import build_idata, check_run, dataset
 from .mixture import WIDEST
+from .multistart import curvature
 from .nuts import Run
 from .optimize import one_thread
 from .results import Posterior
@@ -84,11 +84,11 @@ class _Chain:
     def __init__(self, process: HawkesProcess, start: Floats, rng: np.random.Generator) -> None:
         history = len(process.events.history)
         sizes = [len(x) for x in process.inputs(process.coordinates.values(start))]
-        self.point, self.rng, self.times, self.pieces = start, rng, process.times.copy(), process.pieces
+        self.point, self.rng, self.times, self.intervals = start, rng, process.times.copy(), process.intervals
         self.density = posterior_density(process, sum(sizes), times=self.times)
         self.inputs = tuple(np.split(self.density.extras, np.cumsum(sizes)[:-1]))
         self.ticks = np.concatenate([np.zeros((history, 2)), _tick_edges(process.events, process.segments)])
-        self.rows = np.append(np.full(history, -1), np.searchsorted(process.pieces[:, END], process.events.times))
+        self.rows = np.append(np.full(history, -1), np.searchsorted(process.intervals[:, END], process.events.times))
         self.most_rounds = max(1, WORK_PER_CALL // (len(self.times) * (sizes[1] + 4)))
         law = process.kernel.power_law
         self.cut, self.step = law.M + 1 if law and law.cutoff else 0, 0.5
@@ -102,7 +102,7 @@ class _Chain:
     def run(self, count: int) -> Floats:
         graph, state = (
             (self.density.function, self.density.table),
-            (self.times, self.ticks, self.rows, self.pieces, self.cut),
+            (self.times, self.ticks, self.rows, self.intervals, self.cut),
         )
         chain = alternate(self.rng, *graph, self.inputs, *state, self.root, self.step, self.point, count)
         self.point = chain[-1, : len(self.point)].copy()

@@ -15,12 +15,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..arrays import Floats
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.hawkes_starts import ridge_start, without_slow_terms
-from ..processes.parameters import Params, Values, join, split
-from ..processes.typed_priors import WEIGHTS
-from .climbing import Objective, Optimum, scout
+from ..model.hawkes_process import HawkesProcess
+from ..model.hawkes_starts import ridge_start, without_slow_terms
+from ..model.parameters import Params, Values, join, split
+from ..model.typed_priors import WEIGHTS
 from .graphs import Density
+from .multistart import Objective, Optimum, multistart
 
 END, NEAR_END = float(ndtri(0.95)), 0.2
 MOST_STEPS, SLOPE, REFUND = 8, 0.06, 2.0
@@ -76,7 +76,7 @@ class Profile:
         space = self._space.summing(self._weights, n)
         if not space.chart[2] > 0:  # The fixed weights alone are more.
             return None
-        found = scout(
+        found = multistart(
             Objective(self._density, space), [space.locate(start)], len(self._process.events), 0.0, (SLOPE, SLOPE)
         )
         return self._point(Optimum(found[0].value, self._space.locate(space.values(found[0].point)))) if found else None

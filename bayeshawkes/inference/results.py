@@ -13,10 +13,10 @@ from scipy.special import ndtri
 from ..arrays import Floats, FrozenDict, frozen
 from ..display import card
 from ..events import Events
-from ..processes.learned.wording import in_words
-from ..processes.outcomes import Trace
-from ..processes.parameters import Params
-from ..processes.protocol import Model, Process
+from ..model.learned.wording import in_words
+from ..model.outcomes import Trace
+from ..model.parameters import Params
+from ..model.protocol import Model, Process
 from .convergence import Convergence
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..events import Events
-from ..processes.protocol import Model, Process
+from ..model.protocol import Model, Process
 from .convergence import Budget, Convergence
 from .graphs import Density, posterior_density
 from .idata import build_idata, check_run, with_log_likelihood

@@ -15,8 +15,8 @@ import xarray as xr
 
 from ..events import Events
 from ..files import replacing
-from ..processes.catalogue import model_from
-from ..processes.parameters import Params
+from ..model.catalogue import model_from
+from ..model.parameters import Params
 from ..versions import versions
 from .convergence import Convergence
 from .results import Fit, Posterior

@@ -6,8 +6,8 @@ import numba
 import numpy as np
 
 from ..arrays import Floats
-from .jit import LEAN, OPTIONS, jit
-from .lanes import from_bits, to_bits
+from ..backend.jit import LEAN, OPTIONS, jit
+from ..backend.simd import from_bits, to_bits
 from .powers import LOG2_E, begin_decay, finish_decay
 
 MANTISSA = (1 << 52) - 1

@@ -12,8 +12,8 @@ from ..events import Events
 from . import likelihood
 from .dead_tables import look_up, tabulate, timescale_grid
 from .holes import Holes, merger_of
+from .intervals import START, cut_intervals, stretches_of
 from .marking import Marking
-from .pieces import START, cut_pieces, stretches_of
 
 # All models of the same events share their tables. A record keeps those of this many cuts of it.
 _TABLES: WeakKeyDictionary[Events, dict[Any, Floats]] = WeakKeyDictionary()
@@ -28,7 +28,7 @@ class DeadTime:
 
     def __init__(self, events: Events, holes: Holes, nodes: int, spans: Any = None) -> None:
         self._events, self.holes, self._nodes = events, holes, nodes
-        self._spans = np.array([[0, len(holes.times), 0, len(holes.pieces)]]) if spans is None else spans
+        self._spans = np.array([[0, len(holes.times), 0, len(holes.intervals)]]) if spans is None else spans
 
     @cached_property
     def _hats(self) -> Any:
@@ -49,7 +49,7 @@ class DeadTime:
     @cached_property
     def tables(self) -> dict[str, Floats]:
         """A row for each window, or each (source, target); and the events of that window, or of that source."""
-        holes, segments = self.holes, stretches_of(self.holes.pieces)
+        holes, segments = self.holes, stretches_of(self.holes.intervals)
         grid, kept = (
             timescale_grid(holes.tick, np.diff(self._events.segments).max()),
             _TABLES.setdefault(self._events, {}),
@@ -58,12 +58,12 @@ class DeadTime:
         key = segments.tobytes(), len(self._spans), holes.types is None
         table = kept.get(key)
         for first, last, top, bottom in self._spans:
-            times, pieces = holes.times[first:last], holes.pieces[top:bottom]
-            scored = times >= pieces[0, START]
+            times, intervals = holes.times[first:last], holes.intervals[top:bottom]
+            scored = times >= intervals[0, START]
             counts += [np.sum(scored & (types == kind) if len(types) else scored) for kind in range(holes.count)]
             if table is None:
                 dead = np.ascontiguousarray(holes.scoring[:, first:last]), holes.ties, holes.tick
-                tables.append(tabulate(times, types, holes.count, dead, pieces, grid))
+                tables.append(tabulate(times, types, holes.count, dead, intervals, grid))
         if table is None:
             if len(kept) >= MOST_KEPT:
                 kept.clear()
@@ -82,7 +82,7 @@ class DeadTime:
     def marked_loglik(self, marking: Marking, rates: Floats, branching: Floats, tau: Floats) -> float:
         holes, inputs = self.holes, (rates, branching, tau, np.empty(0))
         value = likelihood.dead_gradient(
-            holes.times, marking, (holes.scoring, holes.ties, holes.tick), holes.pieces, *inputs
+            holes.times, marking, (holes.scoring, holes.ties, holes.tick), holes.intervals, *inputs
         )[0]
         return float(value + baseline_gain(self.data, rates))
 
@@ -96,13 +96,17 @@ class DeadTime:
         span: tuple[int, int, int, int] | None = None,
     ) -> tuple[Floats, Floats, Floats]:
         """`likelihood.trace` for one type; with a `span`, for that window alone."""
-        holes, (first, last, top, bottom) = self.holes, span or (0, len(self.holes.times), 0, len(self.holes.pieces))
-        times, pieces, table = holes.times[first:last], holes.pieces[top:bottom], holes.tracing[kind][:, first:last]
+        holes, (first, last, top, bottom) = self.holes, span or (0, len(self.holes.times), 0, len(self.holes.intervals))
+        times, intervals, table = (
+            holes.times[first:last],
+            holes.intervals[top:bottom],
+            holes.tracing[kind][:, first:last],
+        )
         marking = marking or (np.empty((0, 0)), np.empty(0), np.zeros((len(tau), 2)))
         dead = np.ascontiguousarray(table), holes.ties, holes.tick
-        intensity, spent, tails, lost = likelihood.dead_trace(times, marking, dead, pieces, rates, branching, tau)
+        intensity, spent, tails, lost = likelihood.dead_trace(times, marking, dead, intervals, rates, branching, tau)
         lost += holes.shares[1][kind, first:last] * ((self._hats[first:last] if span else self._hats) @ rates)
-        lost[: np.searchsorted(times, pieces[0, START])] = 0.0
+        lost[: np.searchsorted(times, intervals[0, START])] = 0.0
         events, rows = holes.closing
         inside = (events >= first) & (events < last) & (rows >= top) & (rows < bottom)
         tails[rows[inside] - top] -= lost[events[inside] - first]
@@ -116,7 +120,7 @@ def plain_dead_time(events: Events, knots: Floats) -> DeadTime | None:
     """For a model without types, whose baseline is linear between these knots."""
     if (merger := merger_of(events)) is None:
         return None
-    holes = Holes(merger, np.append(events.history, events.times), cut_pieces(events.segments, knots))
+    holes = Holes(merger, np.append(events.history, events.times), cut_intervals(events.segments, knots))
     return DeadTime(events, holes, max(len(knots), 1))
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
+from ..backend.external_calls import NEW_TABLE, TABLE, VECTOR, linked
+from ..backend.jit import jit
 from .dead_time import DEAD, Dead, with_work
-from .jit import jit
-from .linking import NEW_TABLE, TABLE, VECTOR, linked
+from .forward import new_workspace, sweep
+from .intervals import LEFT, RIGHT
 from .marking import MARKING, Marking
-from .pieces import LEFT, RIGHT
-from .sweep import new_workspace, sweep
 
 STEP = np.log(2) / 3
 # Each polynomial has the values and the slopes of this many nodes.
@@ -33,11 +33,11 @@ def timescale_grid(tick: float, longest: float) -> Floats:
 
 
 @linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, numba.int64, VECTOR)
-def _gradients(times: Floats, marking: Marking, dead: Dead, pieces: Floats, count: int, tau: Floats) -> Floats:
+def _gradients(times: Floats, marking: Marking, dead: Dead, intervals: Floats, count: int, tau: Floats) -> Floats:
     """The log-likelihood's derivative in each target's weights, and then the slopes of those in log tau."""
     work, holes, weights = new_workspace(len(tau), count), with_work(dead, len(tau)), np.ones(count * len(tau))
     rates, gradient = np.full(count, SWAMPING), np.zeros(count + len(weights) + len(tau))
-    sweep(work, times, marking, pieces, rates, weights, tau, None, gradient, None, None, holes)
+    sweep(work, times, marking, intervals, rates, weights, tau, None, gradient, None, None, holes)
     found, owed, scores = np.empty((2 * count, len(tau))), work[1][2:4], work[2]
     for target in range(count):
         for k in range(len(tau)):
@@ -46,14 +46,14 @@ def _gradients(times: Floats, marking: Marking, dead: Dead, pieces: Floats, coun
     return found
 
 
-def tabulate(times: Floats, types: Floats, count: int, dead: Dead, pieces: Floats, grid: Floats) -> Floats:
+def tabulate(times: Floats, types: Floats, count: int, dead: Dead, intervals: Floats, grid: Floats) -> Floats:
     """(source, target, cell, power): the events that a unit of branching would have triggered in dead time."""
-    pieces, alive, found = pieces.copy(), (np.empty((0, 0)), np.empty(0), dead[2]), []
-    pieces[:, [LEFT, RIGHT]] = 0
+    intervals, alive, found = intervals.copy(), (np.empty((0, 0)), np.empty(0), dead[2]), []
+    intervals[:, [LEFT, RIGHT]] = 0
     for source in range(count):
         marking = np.empty((0, 0)), types, np.tile([float(source), 0.0], (AT_ONCE, 1))
         for tau in np.exp(grid).reshape(-1, AT_ONCE):
-            found.append(np.subtract(*(_gradients(times, marking, x, pieces, count, tau) for x in (dead, alive))))
+            found.append(np.subtract(*(_gradients(times, marking, x, intervals, count, tau) for x in (dead, alive))))
     gains = np.reshape(found, (count, -1, 2, count, AT_ONCE)).transpose(2, 0, 3, 1, 4).reshape(2, count, count, -1)
     values, slopes = gains[0], gains[1] * STEP
     near = np.concatenate([sliding_window_view(x, NODES, axis=-1) for x in (values, slopes)], -1)

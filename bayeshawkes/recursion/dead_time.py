@@ -13,10 +13,10 @@ import numba
 import numpy as np
 
 from ..arrays import Floats
+from ..backend.external_calls import TABLE, VECTOR
+from ..backend.jit import jit
+from ..backend.simd import at_least, of_width, raised, store, total
 from .blocks import block_size, count_until
-from .jit import jit
-from .lanes import at_least, of_width, raised, store, total
-from .linking import TABLE, VECTOR
 from .powers import LEAST_POWER, LOG2_E, reduced
 
 type Dead = tuple[Floats, Floats, float]

@@ -12,6 +12,9 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats, Ints
+from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from ..backend.jit import jit
+from ..backend.simd import shifted, store, total
 from .blocks import invert, keep
 from .driven_solve import (
     DOWN,
@@ -28,9 +31,6 @@ from .driven_solve import (
     solve,
     solve_table,
 )
-from .jit import jit
-from .lanes import shifted, store, total
-from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
 from .powers import LOG2_E, rough_exp2
 
 EVENT, PAUSE, CLOSE = range(3)

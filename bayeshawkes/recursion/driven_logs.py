@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..backend.jit import jit
 from .driven_filter import CLOSE, EVENT
 from .driven_solve import RATES, START, factorise
-from .jit import jit
 
 # A term this many nats below another is lost in their sum's rounding.
 LOST = 36.0

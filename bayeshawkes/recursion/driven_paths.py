@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from .jit import jit
+from ..backend.jit import jit
 
 EXPONENTIAL, FIXED, MILSTEIN, SDE = range(4)
 # What `walk` carries from one call to the next: the exact sum of the gaps, the time of the last event, `y`, and the

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .jit import jit
-from .lanes import of_width, shifted, store
+from ..backend.jit import jit
+from ..backend.simd import of_width, shifted, store
 
 LANES = 8
 load, filled = of_width(LANES)

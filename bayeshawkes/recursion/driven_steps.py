@@ -14,18 +14,18 @@ from ..arrays import Floats, Ints
 from .dead_paths import Merger, delayed
 from .driven_filter import CLOSE, EVENT, PAUSE
 from .holes import Holes
-from .pieces import END, FROM, LEFT, OPENS, RIGHT, START, TO, edge_rates
+from .intervals import END, FROM, LEFT, OPENS, RIGHT, START, TO, edge_rates
 
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Each step lies in one of the `pieces`, and stops at an event, at a probe or at the end of its piece.
+    """Each step lies in one of the `intervals`, and stops at an event, at a probe or at the end of its interval.
 
     The first `warm` steps are the history, up to the start. `probes` are the steps that stop at the probes.
     The `gaps` leave out dead time, and `alive` is the share of the rate that is not dead at each step's end.
     """
 
-    pieces: Floats
+    intervals: Floats
     ends: Floats
     gaps: Floats
     kinds: Floats
@@ -55,11 +55,11 @@ class Steps:
     @cached_property
     def places(self) -> dict[str, Floats]:
         """Where each step lies between two nodes of the factor. The history takes the factor of the start."""
-        start, end, first, last = (self.pieces[self.rows, column] for column in (START, END, FROM, TO))
+        start, end, first, last = (self.intervals[self.rows, column] for column in (START, END, FROM, TO))
         slope = (last - first) / (end - start)
         return {
-            "left": self.pieces[self.rows, LEFT],
-            "right": self.pieces[self.rows, RIGHT],
+            "left": self.intervals[self.rows, LEFT],
+            "right": self.intervals[self.rows, RIGHT],
             "middle": first + slope * np.maximum(self.ends - self.gaps / 2 - start, 0),
             "last": np.minimum(first + slope * np.maximum(self.ends - start, 0), last),
         }
@@ -68,31 +68,31 @@ class Steps:
 def cut_steps(
     times: Floats,
     history: Floats,
-    pieces: Floats,
+    intervals: Floats,
     probes: Floats | None = None,
     *,
     probes_last: bool = False,
     merger: Merger | None = None,
 ) -> Steps:
-    """`probes` are increasing times within the pieces. They come before an event that they tie with, or last."""
-    probes, start = np.empty(0) if probes is None else probes, pieces[0, START]
-    closing = np.where(np.append(pieces[1:, OPENS], 1), CLOSE, PAUSE)
+    """`probes` are increasing times within the intervals. They come before an event that they tie with, or last."""
+    probes, start = np.empty(0) if probes is None else probes, intervals[0, START]
+    closing = np.where(np.append(intervals[1:, OPENS], 1), CLOSE, PAUSE)
     inner = [(probes, PAUSE), (times, EVENT)][:: -1 if probes_last else 1]
     parts: list[tuple[Any, Any]] = [(history, EVENT), ([start] * (len(history) > 0), PAUSE)]
     warm = len(history) + (len(history) > 0)
-    parts += [*inner, (pieces[:, END], closing)]
+    parts += [*inner, (intervals[:, END], closing)]
     ends = np.concatenate([part for part, _ in parts])
     order = np.argsort(ends, kind="stable")
     ends, kinds = ends[order], np.concatenate([np.full(len(part), kind, float) for part, kind in parts])[order]
-    rows = np.searchsorted(pieces[:, END], ends)
+    rows = np.searchsorted(intervals[:, END], ends)
     before = np.append(ends[0] if warm else start, ends[:-1])
-    before[warm:] = np.maximum(before[warm:], pieces[rows[warm:], START])
+    before[warm:] = np.maximum(before[warm:], intervals[rows[warm:], START])
     first = warm + len(times) * probes_last
     found = np.flatnonzero((order >= first) & (order < first + len(probes)))
-    steps = Steps(pieces, ends, ends - before, kinds, rows, warm, found)
+    steps = Steps(intervals, ends, ends - before, kinds, rows, warm, found)
     if merger is None:
         return steps
-    holes = Holes(merger, ends, pieces, real=(kinds == EVENT) & (np.arange(len(ends)) >= warm))
+    holes = Holes(merger, ends, intervals, real=(kinds == EVENT) & (np.arange(len(ends)) >= warm))
     (before, after), lengths = holes.shares, holes.lengths
     return replace(steps, gaps=np.maximum(steps.gaps - np.append(0, (after[0] * lengths)[:-1]), 0), alive=1 - before[0])
 
@@ -104,24 +104,24 @@ def changed(gaps: Any, places: Mapping[str, Any], factors: Any) -> tuple[Any, An
 
 
 class Clock:
-    """The changed time that a factor with these nodes gives on these pieces. It starts at 0 and stops at closures."""
+    """The changed time under a factor with these nodes, on these intervals. It starts at 0 and stops at closures."""
 
-    def __init__(self, pieces: Floats, factors: Floats) -> None:
-        self._pieces, lengths = pieces, pieces[:, END] - pieces[:, START]
-        self._factors = edge_rates(pieces, factors)
+    def __init__(self, intervals: Floats, factors: Floats) -> None:
+        self._intervals, lengths = intervals, intervals[:, END] - intervals[:, START]
+        self._factors = edge_rates(intervals, factors)
         self._first, last = self._factors.T
         self._slopes = (last - self._first) / lengths
         self.edges = np.append(0, np.cumsum(lengths * (self._first + last) / 2))
 
     def merged(self, waits: Floats, segment: int, merger: Merger) -> Floats:
         """The times of a segment's events, from the changed time between them, which dead time does not count in."""
-        rows = np.cumsum(self._pieces[:, OPENS]) == segment + 1
-        return delayed(np.array(waits), self._pieces[rows], self._factors[rows], merger)
+        rows = np.cumsum(self._intervals[:, OPENS]) == segment + 1
+        return delayed(np.array(waits), self._intervals[rows], self._factors[rows], merger)
 
     def read(self, times: Floats) -> tuple[Floats, Floats]:
-        """The changed time and the factor at times within the pieces."""
-        rows = np.minimum(np.searchsorted(self._pieces[:, END], times), len(self._pieces) - 1)
-        since = times - self._pieces[rows, START]
+        """The changed time and the factor at times within the intervals."""
+        rows = np.minimum(np.searchsorted(self._intervals[:, END], times), len(self._intervals) - 1)
+        since = times - self._intervals[rows, START]
         factor = self._first[rows] + self._slopes[rows] * since
         return self.edges[rows] + since * (self._first[rows] + factor) / 2, factor
 
@@ -130,8 +130,8 @@ class Clock:
         rows = np.searchsorted(self.edges, readings) - 1
         since, first = readings - self.edges[rows], self._first[rows]
         root = np.sqrt(np.maximum(first**2 + 2 * self._slopes[rows] * since, 0))
-        times = self._pieces[rows, START] + 2 * since / (first + root)
-        ticks = np.spacing(np.abs(self._pieces[:, [START, END]]).max()) * np.arange(len(times))
+        times = self._intervals[rows, START] + 2 * since / (first + root)
+        ticks = np.spacing(np.abs(self._intervals[:, [START, END]]).max()) * np.arange(len(times))
         times = np.maximum.accumulate(times - 2 * ticks) + 2 * ticks
-        closes = self._pieces[np.append(self._pieces[1:, OPENS], 1) > 0, END]
-        return times[times < closes[np.searchsorted(closes, self._pieces[rows, END])]]
+        closes = self._intervals[np.append(self._intervals[1:, OPENS], 1) > 0, END]
+        return times[times < closes[np.searchsorted(closes, self._intervals[rows, END])]]

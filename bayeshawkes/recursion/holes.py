@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..events import Events
 from .dead_paths import Merger
-from .pieces import END, LEFT, OPENS, RIGHT, START, fraction_at, stretches_of
+from .intervals import END, LEFT, OPENS, RIGHT, START, fraction_at, stretches_of
 
 
 def merger_of(events: Events, typed: bool = False) -> Merger | None:
@@ -27,15 +27,15 @@ class Holes:
         self,
         merger: Merger,
         times: Floats,
-        pieces: Floats,
+        intervals: Floats,
         types: Floats | None = None,
         count: int = 1,
         real: np.ndarray | None = None,
     ) -> None:
-        (self.tick, self._shares), self.times, self.pieces = merger, times, pieces
+        (self.tick, self._shares), self.times, self.intervals = merger, times, intervals
         self.types, self.count = types, count
-        self._real = (times >= pieces[0, START]) & (True if real is None else real)
-        closes = stretches_of(pieces)[:, 1]
+        self._real = (times >= intervals[0, START]) & (True if real is None else real)
+        closes = stretches_of(intervals)[:, 1]
         self._segments = np.minimum(np.searchsorted(closes, times), len(closes) - 1)
         ticks = np.floor(times / self.tick)
         # Late in a long record, a float is coarser than a nanosecond, and equal stamps are one float apart.
@@ -86,7 +86,7 @@ class Holes:
     def closing(self) -> tuple[Any, Any]:
         """The last time of each segment that has any, and the row that closes that segment."""
         last = np.flatnonzero(np.diff(self._segments, append=np.inf))
-        return last, np.flatnonzero(np.append(self.pieces[1:, OPENS], 1))[self._segments[last]]
+        return last, np.flatnonzero(np.append(self.intervals[1:, OPENS], 1))[self._segments[last]]
 
     def hats(self, nodes: int) -> Any:
         """The integral of each node's hat function over each time's `lengths`; sparse, (times, nodes)."""
@@ -95,13 +95,13 @@ class Holes:
         which = np.flatnonzero(self.lengths)
         start, left = self.times[which], self.lengths[which]
         found: list[tuple] = []
-        rows = np.searchsorted(self.pieces[:, END], start)
+        rows = np.searchsorted(self.intervals[:, END], start)
         while not found or len(which):  # Dead time can run on over a knot.
-            piece = self.pieces.T[:, rows]
-            length = np.minimum(left, piece[END] - start)
-            right = length * fraction_at(piece, start + length / 2)
-            found += [(length - right, which, piece[LEFT]), (right, which, piece[RIGHT])]
-            more = (length < left) & (rows + 1 < len(self.pieces))
-            which, start, left, rows = which[more], piece[END][more], (left - length)[more], rows[more] + 1
+            interval = self.intervals.T[:, rows]
+            length = np.minimum(left, interval[END] - start)
+            right = length * fraction_at(interval, start + length / 2)
+            found += [(length - right, which, interval[LEFT]), (right, which, interval[RIGHT])]
+            more = (length < left) & (rows + 1 < len(self.intervals))
+            which, start, left, rows = which[more], interval[END][more], (left - length)[more], rows[more] + 1
         seconds, events, places = map(np.concatenate, zip(*found, strict=True))
         return csr_array((seconds, (events, places.astype(int))), shape=(len(self.times), nodes))

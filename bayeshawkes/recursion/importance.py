@@ -1,7 +1,7 @@
 """Running sums for importance sampling, one draw at a time."""
 
 from ..arrays import Floats
-from .jit import jit
+from ..backend.jit import jit
 from .powers import LOG2_E, exp2
 
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..backend.external_calls import NEW_TABLE, TABLE, VECTOR, linked
+from ..backend.jit import jit
 from .blocks import advance, block_size, count_until
 from .dead_time import DEAD, Dead, DeadWork, hide_ties, refund_jumps, with_work
-from .jit import jit
-from .lines import add_line_gradient, line_on
-from .linking import NEW_TABLE, TABLE, VECTOR, linked
+from .forward import drift
+from .interpolation import add_line_gradient, line_on
+from .intervals import END, OPENS, START
 from .marking import JUMP, MARKING, SOURCE, Marking
-from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
-from .sweep import drift
 
 MOST_POWER = 500.0
 
@@ -21,7 +21,7 @@ def _backwards(
     times: Floats,
     marking: Marking,
     dead: DeadWork | None,
-    pieces: Floats,
+    intervals: Floats,
     branching: Floats,
     tau: Floats,
     inverses: Floats,
@@ -38,18 +38,18 @@ def _backwards(
     whole, last, now = np.zeros(terms), len(times), 0.0
     for place in range(len(branching)):
         whole[place % terms] += branching[place]
-    for row in range(len(pieces) - 1, -2, -1):  # Row -1 is the history.
+    for row in range(len(intervals) - 1, -2, -1):  # Row -1 is the history.
         if row < 0:
-            drift(state, tau, branching, now - pieces[0, START])
-            now = pieces[0, START]
+            drift(state, tau, branching, now - intervals[0, START])
+            now = intervals[0, START]
             for k in range(terms):
                 state[0, k], whole[k] = state[0, k] - whole[k], 0.0
-        elif row == len(pieces) - 1 or pieces[row + 1, OPENS]:
-            now = pieces[row, END]
+        elif row == len(intervals) - 1 or intervals[row + 1, OPENS]:
+            now = intervals[row, END]
             last = count_until(times, now, True)
             for k in range(terms):
                 state[0, k] = whole[k]
-        first = 0 if row < 0 else count_until(times, pieces[max(row - 1, 0), END if row else START], row > 0)
+        first = 0 if row < 0 else count_until(times, intervals[max(row - 1, 0), END if row else START], row > 0)
         while first < last:
             count = min(block, last - first)
             at, weights = times[last - count :], inverses[last - count :]
@@ -81,16 +81,16 @@ def _backwards(
 
 @linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
 def jump_gradient(
-    times: Floats, marking: Marking, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+    times: Floats, marking: Marking, intervals: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> Floats:
-    return _backwards(times, marking, None, pieces, branching, tau, inverses)
+    return _backwards(times, marking, None, intervals, branching, tau, inverses)
 
 
 @linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, VECTOR, VECTOR, VECTOR)
 def dead_jump_gradient(
-    times: Floats, marking: Marking, dead: Dead, pieces: Floats, branching: Floats, tau: Floats, inverses: Floats
+    times: Floats, marking: Marking, dead: Dead, intervals: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> Floats:
-    return _backwards(times, marking, with_work(dead, len(tau)), pieces, branching, tau, inverses)
+    return _backwards(times, marking, with_work(dead, len(tau)), intervals, branching, tau, inverses)
 
 
 @jit
@@ -117,13 +117,13 @@ def size_jumps(logs: Floats, groups: Floats, exponent: float) -> tuple[Floats, F
 
 
 @jit
-def interpolate(times: Floats, pieces: Floats, table: Floats) -> Floats:
-    """Each row of `table`, as the rates of a baseline on `pieces`, at increasing times that those cover."""
+def interpolate(times: Floats, intervals: Floats, table: Floats) -> Floats:
+    """Each row of `table`, as the rates of a baseline on `intervals`, at increasing times that those cover."""
     values, first = np.zeros((len(table), len(times))), 0
-    for piece in pieces:
-        last, start, at = count_until(times, piece[END], True), piece[START], times[first:]
+    for interval in intervals:
+        last, start, at = count_until(times, interval[END], True), interval[START], times[first:]
         for k in range(len(table)):
-            (level, slope), into = line_on(piece, table[k]), values[k][first:]
+            (level, slope), into = line_on(interval, table[k]), values[k][first:]
             for i in range(last - first):
                 into[i] = level + slope * (at[i] - start)
         first = last
@@ -131,16 +131,16 @@ def interpolate(times: Floats, pieces: Floats, table: Floats) -> Floats:
 
 
 @jit(reorder=True)
-def interpolate_pullback(times: Floats, pieces: Floats, table: Floats, by_value: Floats) -> Floats:
+def interpolate_pullback(times: Floats, intervals: Floats, table: Floats, by_value: Floats) -> Floats:
     """Turn derivatives in what `interpolate` gives into derivatives in its table."""
     gradient, first = np.zeros(table.shape), 0
-    for piece in pieces:
-        last, start, at = count_until(times, piece[END], True), piece[START], times[first:]
+    for interval in intervals:
+        last, start, at = count_until(times, interval[END], True), interval[START], times[first:]
         for k in range(len(table)):
             weights, plain, timed = by_value[k][first:], 0.0, 0.0
             for i in range(last - first):
                 plain += weights[i]
                 timed += weights[i] * (at[i] - start)
-            add_line_gradient(piece, plain, timed, gradient[k])
+            add_line_gradient(interval, plain, timed, gradient[k])
         first = last
     return gradient

@@ -6,7 +6,7 @@ An event lies at the fraction `fractions[i]` of the way from knot `lefts[i]` to 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .jit import jit
+from ..backend.jit import jit
 from .random_walk import dot
 
 BLOCK = 256

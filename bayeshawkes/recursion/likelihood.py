@@ -6,16 +6,16 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats
-from . import threads
+from ..backend import threads
+from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from ..backend.jit import callback, jit
 from .blocks import keep
+from .chunks import LEAST_EVENTS, between, cuts
 from .dead_time import DEAD, Dead, DeadWork, with_work
-from .jit import callback, jit
-from .ladders import arrange
-from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from .forward import new_workspace, sweep
+from .geometric import arrange
+from .intervals import LEFT, RIGHT
 from .marking import JUMP, MARKING, Marking
-from .parts import LEAST_EVENTS, between, cuts
-from .pieces import LEFT, RIGHT
-from .sweep import new_workspace, sweep
 
 # From so many events on, a gradient takes long enough to be worth a thread.
 THREADED_EVENTS = 20_000
@@ -25,15 +25,15 @@ _put, _read = threads.shared(types.Tuple((VECTOR, *INPUTS, NEW_VECTOR, NEW_TABLE
 
 
 @jit(lean=True)
-def _usable(pieces: Floats, rates: Floats, branching: Floats, tau: Floats, targets: int) -> bool:
+def _usable(intervals: Floats, rates: Floats, branching: Floats, tau: Floats, targets: int) -> bool:
     """Whether the parameters describe a process. A sampler may offer any numbers, and must not get an exception."""
-    usable = len(branching) == targets * len(tau) and len(pieces) > 0
+    usable = len(branching) == targets * len(tau) and len(intervals) > 0
     for k in range(len(tau)):
         usable &= 0 < tau[k] < np.inf
     for node in range(len(rates)):
         usable &= rates[node] >= 0
-    for row in range(len(pieces)):
-        usable &= max(pieces[row, LEFT], pieces[row, RIGHT]) < len(rates) // targets
+    for row in range(len(intervals)):
+        usable &= max(intervals[row, LEFT], intervals[row, RIGHT]) < len(rates) // targets
     return usable
 
 
@@ -54,15 +54,17 @@ def _finite(loglik: float, gradient: Floats) -> bool:
 
 
 @linked(SCORED, VECTOR, *INPUTS)
-def _in_one_pass(times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple[float, Floats]:
+def _in_one_pass(
+    times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
+) -> tuple[float, Floats]:
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
-    if _usable(pieces, rates, branching, tau, 1):
+    if _usable(intervals, rates, branching, tau, 1):
         (slots, laddered), nodes = arrange(tau), len(rates)
         terms, found = np.empty((2, len(slots))), np.zeros(nodes + 2 * len(slots))
         for slot, k in enumerate(slots):
             terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, tau[0])
         work = new_workspace(len(slots), 1)
-        loglik = sweep(work, times, None, pieces, rates, terms[0], terms[1], laddered, found, None, None, None)
+        loglik = sweep(work, times, None, intervals, rates, terms[0], terms[1], laddered, found, None, None, None)
         keep(found, nodes, gradient)
         for slot, k in enumerate(slots):
             if k >= 0:
@@ -77,9 +79,9 @@ def _in_one_pass(times: Floats, pieces: Floats, rates: Floats, branching: Floats
 
 @linked(types.void, types.int64, types.int64, types.int64, calls=[_in_one_pass])
 def _run_parts(address: int, first: int, stride: int) -> None:
-    times, pieces, rates, branching, tau, edges, found = _read(address)
+    times, intervals, rates, branching, tau, edges, found = _read(address)
     for part in range(first, len(found), stride):
-        at, rows = between(times, pieces, edges[part], edges[part + 1])
+        at, rows = between(times, intervals, edges[part], edges[part + 1])
         found[part, 0], gradient = _in_one_pass(at, rows, rates, branching, tau)
         keep(gradient, len(gradient), found[part, 1:])
 
@@ -107,17 +109,17 @@ def on_cores(cores: int | None, events: int) -> AbstractContextManager:
 
 @linked(SCORED, VECTOR, *INPUTS, calls=[_run_parts])
 def loglik_gradient(
-    times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+    times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[float, Floats]:
     """The log-likelihood, and one vector of its derivatives in `rates`, `branching` and `tau`.
 
     Where the events are impossible, or the parameters are or overflow, that is minus infinity and zeros.
     """
-    if len(times) < 2 * LEAST_EVENTS or not len(pieces):
-        return _in_one_pass(times, pieces, rates, branching, tau)
-    edges, gradient = cuts(times, pieces, tau), np.zeros(len(rates) + len(branching) + len(tau))
+    if len(times) < 2 * LEAST_EVENTS or not len(intervals):
+        return _in_one_pass(times, intervals, rates, branching, tau)
+    edges, gradient = cuts(times, intervals, tau), np.zeros(len(rates) + len(branching) + len(tau))
     found = np.full((len(edges) - 1, 1 + len(gradient)), np.nan)
-    address = _put((times, pieces, rates, branching, tau, edges, found))
+    address = _put((times, intervals, rates, branching, tau, edges, found))
     jobs = threads.start(address, len(found))
     _try_parts(address, 0, len(jobs) + 1)
     threads.join(jobs)
@@ -134,7 +136,7 @@ def _marked(
     times: Floats,
     marking: Marking,
     dead: DeadWork | None,
-    pieces: Floats,
+    intervals: Floats,
     rates: Floats,
     branching: Floats,
     tau: Floats,
@@ -142,10 +144,10 @@ def _marked(
 ) -> tuple[float, Floats]:
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
     if _fits(marking, len(times), len(tau)) and _usable(
-        pieces, rates, branching, tau, max(len(branching) // len(tau), 1)
+        intervals, rates, branching, tau, max(len(branching) // len(tau), 1)
     ):
         work = new_workspace(len(tau), len(branching) // len(tau))
-        loglik = sweep(work, times, marking, pieces, rates, branching, tau, None, gradient, inverses, None, dead)
+        loglik = sweep(work, times, marking, intervals, rates, branching, tau, None, gradient, inverses, None, dead)
         if _finite(loglik, gradient):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
@@ -153,10 +155,10 @@ def _marked(
 
 @linked(SCORED, VECTOR, MARKING, *INPUTS, NEW_VECTOR)
 def marked_gradient(
-    times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats, inverses: Floats
+    times: Floats, marking: Marking, intervals: Floats, rates: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> tuple[float, Floats]:
     """`loglik_gradient` with a marking, whose types must count the targets. It fills in `inverses` unless empty."""
-    return _marked(times, marking, None, pieces, rates, branching, tau, inverses)
+    return _marked(times, marking, None, intervals, rates, branching, tau, inverses)
 
 
 @linked(SCORED, VECTOR, MARKING, DEAD, *INPUTS, NEW_VECTOR)
@@ -164,54 +166,65 @@ def dead_gradient(
     times: Floats,
     marking: Marking,
     dead: Dead,
-    pieces: Floats,
+    intervals: Floats,
     rates: Floats,
     branching: Floats,
     tau: Floats,
     inverses: Floats,
 ) -> tuple[float, Floats]:
     """`marked_gradient` without the excitation in dead time. `dead_loglik.py` takes out the baseline there."""
-    return _marked(times, marking, with_work(dead, len(tau)), pieces, rates, branching, tau, inverses)
+    return _marked(times, marking, with_work(dead, len(tau)), intervals, rates, branching, tau, inverses)
 
 
 @jit
 def _trace(
-    times: Floats, marking: Marking | None, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+    times: Floats, marking: Marking | None, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)))
-    if _usable(pieces, rates, branching, tau, 1):
+    per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(intervals)))
+    if _usable(intervals, rates, branching, tau, 1):
         sweep(
-            new_workspace(len(tau), 1), times, marking, pieces, rates, branching, tau, None, None, None, per_event, None
+            new_workspace(len(tau), 1),
+            times,
+            marking,
+            intervals,
+            rates,
+            branching,
+            tau,
+            None,
+            None,
+            None,
+            per_event,
+            None,
         )
     return per_event
 
 
 @linked(TRACED, VECTOR, *INPUTS)
-def plain_trace(times: Floats, pieces: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple:
-    return _trace(times, None, pieces, rates, branching, tau)
+def plain_trace(times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple:
+    return _trace(times, None, intervals, rates, branching, tau)
 
 
 @linked(TRACED, VECTOR, MARKING, *INPUTS)
 def marked_trace(
-    times: Floats, marking: Marking, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+    times: Floats, marking: Marking, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple:
-    return _trace(times, marking, pieces, rates, branching, tau)
+    return _trace(times, marking, intervals, rates, branching, tau)
 
 
 @linked(types.UniTuple(NEW_VECTOR, 4), VECTOR, MARKING, DEAD, *INPUTS)
 def dead_trace(
-    times: Floats, marking: Marking, dead: Dead, pieces: Floats, rates: Floats, branching: Floats, tau: Floats
+    times: Floats, marking: Marking, dead: Dead, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple:
     """`trace`, and the integral of the excitation over each event's dead time."""
-    found = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(pieces)), np.zeros(len(times))
-    if _usable(pieces, rates, branching, tau, 1):
+    found = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(intervals)), np.zeros(len(times))
+    if _usable(intervals, rates, branching, tau, 1):
         work, holes = new_workspace(len(tau), 1), with_work(dead, len(tau))
-        sweep(work, times, marking, pieces, rates, branching, tau, None, None, None, found, holes)
+        sweep(work, times, marking, intervals, rates, branching, tau, None, None, None, found, holes)
     return found
 
 
 def trace(times: Floats, marking: Marking | None, *inputs: Floats) -> tuple[Floats, Floats, Floats]:
-    """For one target's (pieces, rates, branching, tau): its intensity at each event; its compensator since the event
+    """For one target's (intervals, rates, branching, tau): its intensity at each event; its compensator since the event
     before, or since the segment opened; and, at each row that closes a segment, the compensator after its last event.
 
     Events that no row covers get zeros. An event with a jump of zero only probes the intensity.

@@ -12,9 +12,9 @@ import numba
 from numba.extending import overload
 
 from ..arrays import Floats
+from ..backend.external_calls import TABLE, VECTOR
+from ..backend.jit import jit
 from .blocks import add_scores, fill_intensity
-from .jit import jit
-from .linking import TABLE, VECTOR
 
 type Marking = tuple[Floats, Floats, Floats]
 

@@ -10,21 +10,21 @@ each child kept only if it came later than an exponential delay.
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .jit import jit
-from .lines import line_on
-from .pieces import END, OPENS, START
+from ..backend.jit import jit
+from .interpolation import line_on
+from .intervals import END, OPENS, START
 from .powers import LOG2_E, exp2
 
 
 @jit
-def _baseline(pieces: Floats, rates: Floats, row: int, time: float) -> float:
+def _baseline(intervals: Floats, rates: Floats, row: int, time: float) -> float:
     """The baseline at a time in or near this row."""
-    while time > pieces[row, END] and row + 1 < len(pieces):
+    while time > intervals[row, END] and row + 1 < len(intervals):
         row += 1
-    while time < pieces[row, START] and row > 0:
+    while time < intervals[row, START] and row > 0:
         row -= 1
-    level, slope = line_on(pieces[row], rates)
-    return level + slope * (time - pieces[row, START])
+    level, slope = line_on(intervals[row], rates)
+    return level + slope * (time - intervals[row, START])
 
 
 @jit
@@ -48,7 +48,7 @@ def _draw_causes(
     rng: np.random.Generator,
     times: Floats,
     rows: Ints,
-    pieces: Floats,
+    intervals: Floats,
     rates: Floats,
     branching: Floats,
     tau: Floats,
@@ -60,7 +60,7 @@ def _draw_causes(
     sums, heights, decay_rates = np.zeros((count, terms)), np.maximum(branching, 0) / tau, -LOG2_E / tau
     first = 0
     for i in range(count):
-        if i > 0 and rows[i - 1] < 0 <= rows[i] and pieces[1 : rows[i] + 1, OPENS].sum() > 0:
+        if i > 0 and rows[i - 1] < 0 <= rows[i] and intervals[1 : rows[i] + 1, OPENS].sum() > 0:
             first = i  # The history led into a segment with no events.
         excitation = 0.0
         for k in range(terms if i > first else 0):
@@ -68,7 +68,7 @@ def _draw_causes(
             excitation += heights[k] * sums[i, k]
         if rows[i] < 0:
             continue
-        baseline = _baseline(pieces, rates, rows[i], times[i])
+        baseline = _baseline(intervals, rates, rows[i], times[i])
         while True:
             rest, k = rng.random() * (baseline + excitation) - baseline, terms - 1
             if rest <= 0:
@@ -86,10 +86,10 @@ def _draw_causes(
         row = rows[i]
         if i + 1 < count and rows[i + 1] == row:
             continue
-        while row + 1 < len(pieces) and not pieces[row + 1, OPENS] and (i + 1 == count or row < rows[i + 1]):
+        while row + 1 < len(intervals) and not intervals[row + 1, OPENS] and (i + 1 == count or row < rows[i + 1]):
             row += 1
         if i + 1 == count or row < rows[i + 1]:  # The last event of its segment.
-            close = pieces[row, END]
+            close = intervals[row, END]
             for k in range(terms):
                 unseen = heights[k] * tau[k] * (sums[i, k] + 1) * exp2((close - times[i]) * decay_rates[k])
                 unseen -= rng.standard_exponential()
@@ -121,7 +121,7 @@ def move_events(
     times: Floats,
     ticks: Floats,
     rows: Ints,
-    pieces: Floats,
+    intervals: Floats,
     rates: Floats,
     branching: Floats,
     tau: Floats,
@@ -129,10 +129,10 @@ def move_events(
 ) -> None:
     """One sweep over `times`, in place, which leaves them in order.
 
-    `ticks` (events, 2) bounds each event, and `rows` gives its row of `pieces`, or -1 for history, which stays.
+    `ticks` (events, 2) bounds each event, and `rows` gives its row of `intervals`, or -1 for history, which stays.
     The first `cut` terms, if any, are a power law with a cutoff, whose negative term comes first.
     """
-    parents, delays, slopes, latest = _draw_causes(rng, times, rows, pieces, rates, branching, tau, cut)
+    parents, delays, slopes, latest = _draw_causes(rng, times, rows, intervals, rates, branching, tau, cut)
     shifts, stop = np.zeros(len(times)), len(times)
     while stop > 0 and rows[stop - 1] >= 0:
         start = stop - 1
@@ -144,7 +144,7 @@ def move_events(
             earliest = ticks[i, 0] if parent < 0 else max(ticks[i, 0], times[parent] + delays[i])
             moved = _truncated_exponential(rng.random(), slopes[i], min(earliest, limit), limit)
             if parent < 0 and len(rates) > 1:
-                ratio = _baseline(pieces, rates, rows[i], moved) / _baseline(pieces, rates, rows[i], times[i])
+                ratio = _baseline(intervals, rates, rows[i], moved) / _baseline(intervals, rates, rows[i], times[i])
                 moved = moved if rng.random() < ratio else times[i]
             shifts[i] = moved - times[i]
             if parent >= start:

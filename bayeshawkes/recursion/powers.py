@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .jit import jit
-from .lanes import at_least, from_bits, raised, to_bits
+from ..backend.jit import jit
+from ..backend.simd import at_least, from_bits, raised, to_bits
 
 LOG2_E = 1.4426950408889634
 # Chebyshev interpolants of (2**r - 1) / r on [-1/2, 1/2], highest power first. They give 2**r to 1e-15 and to 1e-8.

@@ -14,8 +14,8 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats
-from .jit import jit
-from .linking import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from ..backend.jit import jit
 
 INFORMATION, COUPLING, BASIS = range(3)
 # What the elimination leaves at each knot: the precision so far, the step's shrinkage, the weight of the next knot,

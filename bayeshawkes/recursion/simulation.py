@@ -12,13 +12,13 @@ import numba
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..backend.jit import LEAN, OPTIONS, jit
 from .blocks import advance, block_size, count_until, fill_gaps, keep
 from .dead_paths import Merger, dead_share, tick_end
-from .jit import LEAN, OPTIONS, jit
+from .forward import drift, remembered
+from .intervals import END, OPENS, START
 from .marking import JUMP, SOURCE, Marking, fill_jumps, given
-from .pieces import END, OPENS, START
 from .powers import LOG2_E, exp2
-from .sweep import drift, remembered
 
 BATCH = 100_000
 # Up to the first mean, children are counted one by one. Above the second, a float cannot tell one more.
@@ -169,7 +169,7 @@ def _run(
 @jit
 def draw_paths(
     rng: np.random.Generator,
-    pieces: Floats,
+    intervals: Floats,
     edges: Floats,
     branching: Floats,
     tau: Floats,
@@ -181,7 +181,7 @@ def draw_paths(
     merger: Merger | None = None,
     types: int = 0,
 ) -> tuple[Floats, Floats, Floats, Floats, Ints]:
-    """Up to `paths` paths on `pieces`, whose baseline runs between `edges`, each of at most `most` + 1 events.
+    """Up to `paths` paths on `intervals`, whose baseline runs between `edges`, each of at most `most` + 1 events.
 
     The terms start from `excitation`, which is followed only if `tracked`; a `labelling` and negative terms turn that
     on. Returns the times, path after path; with a `labelling`, their types and places in its pool; if `tracked`, each
@@ -189,17 +189,22 @@ def draw_paths(
     passes `BATCH` events. With a `merger`, nothing is born in dead time; `types` counts a multivariate model's.
     """
     times, kinds, picks, firsts = np.empty(256), np.empty(256), np.empty(256), np.zeros(paths + 1, np.int64)
-    terms, closing, path, due = np.zeros((7, len(tau))), np.empty((paths, len(pieces))), 0, rng.standard_exponential()
+    terms, closing, path, due = (
+        np.zeros((7, len(tau))),
+        np.empty((paths, len(intervals))),
+        0,
+        rng.standard_exponential(),
+    )
     ticking = np.zeros(2 + types)
     for k in range(len(tau)):
         terms[0, k], terms[1, k] = branching[k], 1 / tau[k]
         tracked |= labelling is not None or branching[k] < 0
     while path < paths and firsts[path] <= BATCH:
         first, count, ticking[0] = firsts[path], 0, -np.inf
-        for row in range(len(pieces)):
-            now, end, closing[path, row] = pieces[row, START], pieces[row, END], np.inf
+        for row in range(len(intervals)):
+            now, end, closing[path, row] = intervals[row, START], intervals[row, END], np.inf
             line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
-            for k in range(len(tau) if row == 0 or pieces[row, OPENS] else 0):
+            for k in range(len(tau) if row == 0 or intervals[row, OPENS] else 0):
                 terms[3, k] = 0.0 if row else excitation[k]
                 terms[2, k], due = _conceive(rng, terms[3, k] * tau[k], due)
             while now < end and count <= most:

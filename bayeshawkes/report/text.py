@@ -14,9 +14,9 @@ from ..analysis.findings import answer_sentences, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
 from ..inference.results import Fit, Posterior
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.pooled_process import PooledProcess
-from ..processes.typed_process import TypedProcess
+from ..model.hawkes_process import HawkesProcess
+from ..model.pooled_process import PooledProcess
+from ..model.typed_process import TypedProcess
 
 ALTERNATIVES = "n under other choices, by maximum likelihood, with 90% intervals"
 

@@ -71,7 +71,7 @@ def dask_pool(address: str) -> Iterator[Pool]:
 
 
 def choose_pool(workers: int | None, scheduler: str | None, executor: Executor | None, jobs: int) -> Opener:
-    from ..recursion.threads import core_count
+    from ..backend.threads import core_count
 
     if scheduler is not None and (workers is not None or executor is not None):
         raise ValueError("A scheduler brings its own workers, so give neither workers nor an executor with it.")

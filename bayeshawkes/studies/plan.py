@@ -10,10 +10,10 @@ import numpy as np
 
 from ..events import Events
 from ..inference.convergence import Budget
-from ..processes.baselines import CONSTANT_UP_TO, DAILY_FROM, Baseline, ConstantBaseline, PiecewiseLinearBaseline
-from ..processes.days import DAY
-from ..processes.names import models_named
-from ..processes.protocol import Model
+from ..model.baselines import CONSTANT_UP_TO, DAILY_FROM, Baseline, ConstantBaseline, PiecewiseLinearBaseline
+from ..model.days import DAY
+from ..model.names import models_named
+from ..model.protocol import Model
 from .windows import Windows
 
 # A window is a stub if its open time is under this share of a typical one's. The half hour after a 09:30 open is not.

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from ..analysis.criticality import with_interval
 from ..display import card
 from ..events.cleaning import plural, spell_seconds
-from ..processes.baselines import PAPER_HOURS
+from ..model.baselines import PAPER_HOURS
 from . import tables
 from .folder import TABLE, read_about
 

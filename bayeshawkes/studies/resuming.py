@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..events import Events
-from ..processes.baselines import PAPER_HOURS
+from ..model.baselines import PAPER_HOURS
 from .folder import ABOUT, innermost, read_about
 from .plan import Plan
 

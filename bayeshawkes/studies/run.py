@@ -12,10 +12,10 @@ import numpy as np
 
 from ..events import Events
 from ..inference.convergence import Budget
-from ..processes.baselines import Baseline
-from ..processes.catalogue import model_from
-from ..processes.lengths import Length
-from ..processes.protocol import Model
+from ..model.baselines import Baseline
+from ..model.catalogue import model_from
+from ..model.lengths import Length
+from ..model.protocol import Model
 from ..progress import progress_bar
 from .executors import Opener, Pool, choose_pool, run_jobs
 from .folder import JOURNAL, TABLE, Journal, claim, open_journal

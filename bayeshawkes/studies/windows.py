@@ -8,8 +8,8 @@ from ..arrays import Floats
 from ..events import Events
 from ..events.cleaning import plural, spell_seconds
 from ..events.layout import option
-from ..processes.days import DAY, HOUR, from_wall, wall_seconds
-from ..processes.lengths import Length, seconds_in
+from ..model.days import DAY, HOUR, from_wall, wall_seconds
+from ..model.lengths import Length, seconds_in
 
 PAIRS = "two-day"
 TUESDAY, WEDNESDAY = 1, 2

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from ..arrays import Floats
 from ..events import Events
-from ..processes.days import HOUR, open_seconds, wall_seconds
-from ..processes.protocol import Model
+from ..model.days import HOUR, open_seconds, wall_seconds
+from ..model.protocol import Model
 from ..versions import versions
 from .plan import Plan, fingerprint
 from .worker import Job, Row

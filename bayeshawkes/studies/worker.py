@@ -17,11 +17,11 @@ from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import Search, bind, maximum, one_thread
 from ..inference.results import LONG, Fit, Posterior, Result, interval, profile_range, rows
-from ..processes.catalogue import model_from
-from ..processes.days import HOUR, wall_seconds
-from ..processes.hawkes_process import HawkesProcess
-from ..processes.parameters import Params
-from ..processes.typed_process import TypedProcess
+from ..model.catalogue import model_from
+from ..model.days import HOUR, wall_seconds
+from ..model.hawkes_process import HawkesProcess
+from ..model.parameters import Params
+from ..model.typed_process import TypedProcess
 from .plan import Plan
 from .tables import residual_counts
 

@@ -18,14 +18,14 @@ from ..inference.optimize import Search, bind, maximum, one_thread
 from ..inference.positions import check_positions, needs_positions, sample_positions
 from ..inference.results import Fit, Posterior
 from ..inference.sampling import posterior
-from ..processes.baselines import Baseline, StepBaseline
-from ..processes.description import checked_events
-from ..processes.driven import DrivenPoisson
-from ..processes.hawkes import Hawkes
-from ..processes.kernels import MOST_EXPONENTIALS, ExponentialSum
-from ..processes.names import DRIVEN, KERNELS, POOLED, models_named
-from ..processes.pooled import Pooled
-from ..processes.protocol import Model
+from ..model.baselines import Baseline, StepBaseline
+from ..model.description import checked_events
+from ..model.driven.model import DrivenPoisson
+from ..model.hawkes import Hawkes
+from ..model.kernels import MOST_EXPONENTIALS, ExponentialSum
+from ..model.names import DRIVEN, KERNELS, POOLED, models_named
+from ..model.pooled import Pooled
+from ..model.protocol import Model
 from ..progress import progress_bar
 from ..report.sources import ANALYSIS
 from .result import Analysis

@@ -9,7 +9,7 @@ import bayeshawkes as bh
 from bayeshawkes.inference import graphs
 from bayeshawkes.inference.mixture import Mixture
 from bayeshawkes.inference.nuts import run_nuts
-from bayeshawkes.recursion.overlay import overlay
+from bayeshawkes.inference.warp_u import overlay
 
 EVENTS = bh.simulate(EXP2, PAPER, 4000, seed=1)
 

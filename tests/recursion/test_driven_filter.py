@@ -9,7 +9,7 @@ from bayeshawkes.recursion.driven_filter import BLOCK, CLOSE, EVENT, PAUSE
 from bayeshawkes.recursion.driven_grid import chain_on, spaced_nodes
 from bayeshawkes.recursion.driven_solve import DOWN, RATES, START, UP
 from bayeshawkes.recursion.driven_steps import Clock
-from bayeshawkes.recursion.pieces import cut_pieces
+from bayeshawkes.recursion.intervals import cut_intervals
 
 examples = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
@@ -108,7 +108,7 @@ def test_chain_has_the_drift_the_variance_and_the_law_of_the_diffusion():
 
 
 def test_clock_inverts_itself_and_parts_ties():
-    clock = Clock(cut_pieces(np.array([[-5.0, 4], [10, 20]]), np.array([-5.0, 2, 20])), np.array([0.0, 3, 0.5]))
+    clock = Clock(cut_intervals(np.array([[-5.0, 4], [10, 20]]), np.array([-5.0, 2, 20])), np.array([0.0, 3, 0.5]))
     times = np.array([-4.0, 1.0, 3.0, 11.0, 19.5])
     np.testing.assert_allclose(clock.invert(clock.read(times)[0]), times)
     assert np.all(np.diff(clock.invert(np.full(1000, 20.0))) > 0)

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from support import EXP2, KERNELS, PAPER, Oracle, differences, hawkes
 
 import bayeshawkes as bh
+from bayeshawkes.recursion.intervals import cut_intervals
 from bayeshawkes.recursion.likelihood import _in_one_pass, loglik_gradient
-from bayeshawkes.recursion.moves import time_gradient
-from bayeshawkes.recursion.pieces import cut_pieces
 from bayeshawkes.recursion.powers import exp2
+from bayeshawkes.recursion.time_gradient import time_gradient
 
 KNOTS = [20.0, 150.0, 420.0, 700.0, 1100.0]
 
@@ -81,11 +81,11 @@ def test_the_inlined_exponential_is_as_good_as_the_library():
 @pytest.mark.parametrize("terms", [1, 2, 3, 4, 5, 9])
 def test_gradients_match_differences(terms):
     events = broken(clustered())
-    times, pieces = np.append(events.history, events.times), cut_pieces(events.segments, np.array(KNOTS))
+    times, intervals = np.append(events.history, events.times), cut_intervals(events.segments, np.array(KNOTS))
     point = np.log(np.concatenate([np.linspace(0.1, 0.5, 5), np.full(terms, 0.2), np.geomspace(300, 1e-3, terms)]))
 
     def both(logs):
-        return loglik_gradient(times, pieces, *np.split(np.exp(logs), [5, 5 + terms]))
+        return loglik_gradient(times, intervals, *np.split(np.exp(logs), [5, 5 + terms]))
 
     np.testing.assert_allclose(both(point)[1] * np.exp(point), differences(lambda x: both(x)[0], point), atol=2e-6)
 
@@ -94,7 +94,11 @@ def test_gradients_match_differences(terms):
 @pytest.mark.parametrize(("rungs", "others"), [(8, 0), (15, 1), (16, 0), (20, 2), (30, 0), (41, 5)])
 def test_ladders_give_what_their_terms_give_in_any_other_order(count, fastest, rungs, others):
     events, terms = broken(clustered(count)), rungs + others
-    fixed = np.append(events.history, events.times), cut_pieces(events.segments, np.array(KNOTS)), np.linspace(1, 2, 5)
+    fixed = (
+        np.append(events.history, events.times),
+        cut_intervals(events.segments, np.array(KNOTS)),
+        np.linspace(1, 2, 5),
+    )
     branching, tau = (
         np.linspace(0.01, 0.1, terms),
         np.append(fastest * 2.0 ** np.arange(rungs), 7.0 ** np.arange(others)),
@@ -110,8 +114,8 @@ def test_ladders_give_what_their_terms_give_in_any_other_order(count, fastest, r
 
 def test_the_gradient_in_the_times_matches_differences():
     events = broken(np.sort(np.random.default_rng(1).uniform(0, 1000, 120)))
-    times, pieces = np.append(events.history, events.times), cut_pieces(events.segments, np.array(KNOTS))
-    rest = pieces, np.linspace(0.1, 0.5, 5), np.array([0.3, 0.4]), np.array([2.0, 60.0])
+    times, intervals = np.append(events.history, events.times), cut_intervals(events.segments, np.array(KNOTS))
+    rest = intervals, np.linspace(0.1, 0.5, 5), np.array([0.3, 0.4]), np.array([2.0, 60.0])
     expected = differences(lambda x: loglik_gradient(x, *rest)[0], times, 1e-5)
     np.testing.assert_allclose(time_gradient(times, *rest), expected, atol=1e-7)
 
@@ -121,8 +125,8 @@ def test_the_gradient_in_the_times_matches_differences():
     [(0, 0.5, 1), (-1, 0.5, 1), (1, -50, 1), (1, 0.5, 0), (np.nan, 0.5, 1), (1, np.inf, 1), (1, 0.5, np.nan)],
 )
 def test_impossible_values_give_minus_infinity_and_no_nan(mu, branching, tau):
-    pieces = cut_pieces(np.array([[0.0, 1000.0]]), np.empty(0))
-    value, gradient = loglik_gradient(clustered(), pieces, *np.array([[mu], [branching], [tau]], dtype=float))
+    intervals = cut_intervals(np.array([[0.0, 1000.0]]), np.empty(0))
+    value, gradient = loglik_gradient(clustered(), intervals, *np.array([[mu], [branching], [tau]], dtype=float))
     assert value == -np.inf
     assert not gradient.any()
 
@@ -138,7 +142,7 @@ def peak_memory(function, *inputs):
 
 def test_a_gradient_needs_no_memory_per_event():
     process = EXP2.bind(bh.simulate(EXP2, PAPER, 1e6, seed=1).window(0, 1e6))
-    inputs = process.pieces, np.full(process.layout.knots * process.layout.levels, 0.05), *np.ones((2, 2))
+    inputs = process.intervals, np.full(process.layout.knots * process.layout.levels, 0.05), *np.ones((2, 2))
     assert 5000 < peak_memory(_in_one_pass, process.times, *inputs) < 50_000 < len(process.times)
     in_parts = [peak_memory(loglik_gradient, np.linspace(1, 1e6, count), *inputs) for count in (500_000, 2_000_000)]
     assert in_parts[1] == pytest.approx(in_parts[0], abs=500)

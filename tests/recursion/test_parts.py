@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayeshawkes.recursion import threads
+from bayeshawkes.backend import threads
+from bayeshawkes.recursion.chunks import between, cuts
+from bayeshawkes.recursion.intervals import cut_intervals
 from bayeshawkes.recursion.likelihood import _in_one_pass, loglik_gradient, on_cores
-from bayeshawkes.recursion.parts import between, cuts
-from bayeshawkes.recursion.pieces import cut_pieces
 
 SEGMENTS = np.array([[100, 400], [450, 600], [600, 1000], [1050, 1060.0]])
-PIECES = cut_pieces(SEGMENTS, np.array([20.0, 150.0, 420.0, 700.0, 1100.0]))
+PIECES = cut_intervals(SEGMENTS, np.array([20.0, 150.0, 420.0, 700.0, 1100.0]))
 RATES, BRANCHING = np.linspace(0.1, 0.5, 5), np.array([0.3, 0.4])
 
 

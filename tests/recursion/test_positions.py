@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from bayeshawkes.recursion.intervals import END, cut_intervals
 from bayeshawkes.recursion.likelihood import loglik_gradient
-from bayeshawkes.recursion.pieces import END, cut_pieces
 from bayeshawkes.recursion.positions import move_events
 
 
@@ -20,8 +20,8 @@ from bayeshawkes.recursion.positions import move_events
 def test_positions_follow_the_likelihood(branching, tau, cut):
     rng, history = np.random.default_rng(0), [-0.3]
     starts = np.array([0.0, 1, 1, 1, 2, 2, 5, 6, 6])
-    pieces = cut_pieces(np.array([[0.0, 3.0], [5.0, 7.0]]), np.array([0.0, 1.5, 7.0]))
-    model = pieces, np.array([0.1, 0.9, 0.2]), np.array(branching), np.array(tau)
+    intervals = cut_intervals(np.array([[0.0, 3.0], [5.0, 7.0]]), np.array([0.0, 1.5, 7.0]))
+    model = intervals, np.array([0.1, 0.9, 0.2]), np.array(branching), np.array(tau)
 
     def features(times):
         return np.column_stack([times - starts, np.diff(times) ** 2])
@@ -31,7 +31,7 @@ def test_positions_follow_the_likelihood(branching, tau, cut):
     expected = np.average(features(uniform), axis=0, weights=weights)
 
     times, ticks = np.append(history, uniform[0]), np.vstack([[0, 0], starts[:, None] + [0, 1]])
-    rows, chain = np.append(-1, np.searchsorted(pieces[:, END], uniform[0])), []
+    rows, chain = np.append(-1, np.searchsorted(intervals[:, END], uniform[0])), []
     for _ in range(40_000):
         move_events(rng, times, ticks, rows, *model, cut)
         chain.append(times[1:].copy())

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayeshawkes as bh
-from bayeshawkes.processes.lengths import seconds_in
+from bayeshawkes.model.lengths import seconds_in
 from bayeshawkes.studies.windows import Windows
 
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from ...arrays import Floats
 from ...events import Events
-from ...processes.driven_law import Diffusion
+from ...model.driven.law import Diffusion
 from .estimates import BLOCKS, LEAST_EVENTS, Estimate, log_edges, missing, sum_error, too_few, whole_edges
 from .gap_law import LAM, M, check_exponents, log_survival
 

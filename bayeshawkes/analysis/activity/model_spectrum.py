@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, special
 
 from ...arrays import Floats
-from ...processes.driven_law import NEGLIGIBLE, Diffusion
+from ...model.driven.law import NEGLIGIBLE, Diffusion
 from ...recursion.driven_grid import chain_on
 
 NODES, LOWEST = 5000, 1e-20

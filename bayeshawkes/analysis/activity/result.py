@@ -11,7 +11,7 @@ import pandas as pd
 from ...arrays import FrozenDict, check_positive
 from ...events import Events
 from ...events.cleaning import plural, spell_seconds
-from ...processes.driven_law import Diffusion
+from ...model.driven.law import Diffusion
 from .counts import Counts, count_table, count_windows, tail_exponent
 from .estimates import LEAST_EVENTS, Estimate, too_few
 from .gap_law import LAM, M

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Floats, Ints
-from ...processes.driven_law import Diffusion
+from ...model.driven.law import Diffusion
 from .estimates import BLOCKS, Estimate, jackknife, log_edges, missing, sum_error
 from .timeline import Timeline
 

@@ -9,9 +9,9 @@ from scipy import special
 from ...arrays import Floats, Ints
 from ...events import Events
 from ...events.cleaning import spell_seconds
-from ...processes.days import DAY, HOUR, clock_times, traded_hours
-from ...processes.driven_law import Diffusion
-from ...recursion.pieces import END, START, cut_pieces
+from ...model.days import DAY, HOUR, clock_times, traded_hours
+from ...model.driven.law import Diffusion
+from ...recursion.intervals import END, START, cut_intervals
 from .estimates import LEAST_EVENTS
 
 REMOVABLE = ("trend", "daily")
@@ -60,7 +60,7 @@ def _paces(events: Events, trend: bool, daily: bool) -> tuple[Floats, Floats, tu
     """Stretches of open time, and the rate expected in each as a multiple of the mean."""
     turns, slots = _slots(events) if daily else (np.array([events.start]), 1)
     knots = np.union1d(turns, np.linspace(events.start, events.end, TREND_STEPS + 1))
-    spans = cut_pieces(events.segments, knots)[:, [START, END]]
+    spans = cut_intervals(events.segments, knots)[:, [START, END]]
     lengths, middles = np.diff(spans)[:, 0], spans.mean(axis=1)
     counts = np.diff(np.searchsorted(events.times, spans[:, 1], "right"), prepend=0)
     slot, place = (np.searchsorted(turns, middles) - 1) % slots, (middles - events.start) / (events.end - events.start)
@@ -96,7 +96,7 @@ def timeline(events: Events, remove: Collection[str] = ()) -> Timeline:
 
 def simulated_timeline(model: Diffusion, seed: int) -> Timeline:
     """A run of the model about as long as the paper's records."""
-    from ...processes.driven_paths import draw_path  # It loads numba, which the estimates do not need.
+    from ...model.driven.paths import draw_path  # It loads numba, which the estimates do not need.
 
     duration, most = MODEL_EVENTS / model.mean_rate, 2 * MODEL_EVENTS
     times = draw_path(np.random.default_rng(seed), model, 0.0, duration, most).times

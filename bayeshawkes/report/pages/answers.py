@@ -9,16 +9,16 @@ import pandas as pd
 from ...analysis.answer import Answer, answer
 from ...analysis.comparison import ranked
 from ...analysis.findings import answer_sentences, failed_tests, findings
-from ...analysis.needs import hawkes_process_of
 from ...analysis.sloppiness import group_timescales, sloppiness
+from ...analysis.validation import hawkes_process_of
 from ...events.cleaning import plural
 from ...events.layout import listing
 from ...inference.results import Fit, Posterior, interval, rows
-from ...processes.hawkes import Hawkes
-from ...processes.hawkes_process import HawkesProcess
-from ...processes.pooled import Pooled
-from ...processes.scales import CLOCK_TICKS
-from ...processes.typed_process import TypedProcess
+from ...model.hawkes import Hawkes
+from ...model.hawkes_process import HawkesProcess
+from ...model.pooled import Pooled
+from ...model.scales import CLOCK_TICKS
+from ...model.typed_process import TypedProcess
 from ..plots.canvas import PROB
 from ..rounding import duration, with_bounds, with_error
 from ..text import verdict

@@ -14,10 +14,10 @@ from ...analysis.sloppiness import sloppiness
 from ...events import Events
 from ...events.cleaning import plural, spell_seconds
 from ...inference.results import LONG, Fit, Posterior
-from ...processes.driven_process import DrivenProcess
-from ...processes.hawkes_process import HawkesProcess
-from ...processes.pooled_process import PooledProcess
-from ...processes.typed_process import TypedProcess
+from ...model.driven.process import DrivenProcess
+from ...model.hawkes_process import HawkesProcess
+from ...model.pooled_process import PooledProcess
+from ...model.typed_process import TypedProcess
 from ..page import Page, Picture, Section, Table, formatted, p_value, picture, table
 from ..plots.canvas import affordable
 from ..plots.comparison import plot_comparison

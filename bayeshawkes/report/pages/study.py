@@ -7,7 +7,7 @@ import pandas as pd
 from ...analysis.residuals import LEVEL
 from ...events import Events
 from ...events.cleaning import plural
-from ...processes.catalogue import model_from
+from ...model.catalogue import model_from
 from ...studies.results import Study
 from ...studies.tables import stubs
 from ..page import Page, Picture, Section, Table, formatted, picture, table

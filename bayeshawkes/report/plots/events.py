@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...analysis.hidden import hidden_rate
-from ...analysis.needs import hawkes_process_of
+from ...analysis.validation import hawkes_process_of
 from ...arrays import Floats
 from ...events import Events
 from ...events.cleaning import spell_seconds
 from ...events.zones import Moment
 from ...inference.results import Fit, Posterior, interval
-from ...processes.days import open_seconds
-from ...processes.parameters import each_draw
-from ...recursion.pieces import END, START, edge_rates
+from ...model.days import open_seconds
+from ...model.parameters import each_draw
+from ...recursion.intervals import END, START, edge_rates
 from .canvas import (
     BAND,
     BLACK,
@@ -78,11 +78,11 @@ def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     Marks along the top show a learned baseline's sharp features.
     """
     process = hawkes_process_of(result, "plot_baseline")
-    rates, pieces = process.inputs(process.own(result.draws(200)))[0], process.layout.pieces
-    ends = edge_rates(pieces, rates.reshape(len(rates), process.targets, -1).sum(1))
+    rates, intervals = process.inputs(process.own(result.draws(200)))[0], process.layout.intervals
+    ends = edge_rates(intervals, rates.reshape(len(rates), process.targets, -1).sum(1))
     # A point with no value after each closure breaks the line there.
-    breaks = 2 * (1 + np.flatnonzero(pieces[1:, START] > pieces[:-1, END]))
-    times = pieces[:, [START, END]].ravel()
+    breaks = 2 * (1 + np.flatnonzero(intervals[1:, START] > intervals[:-1, END]))
+    times = intervals[:, [START, END]].ravel()
     curves = (np.insert(x.ravel(), breaks, np.nan) for x in interval(ends, PROB).values())
     ax = axes(ax, ylabel="rate (events per s)")
     _observed_rate(ax, result.events)

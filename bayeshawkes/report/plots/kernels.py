@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...analysis.criticality import criticality, percent
-from ...analysis.needs import hawkes_process_of
 from ...analysis.sloppiness import BAND_DRAWS, BINS_PER_DECADE, kernel_tables, sloppiness
+from ...analysis.validation import hawkes_process_of
 from ...inference.results import Fit, Posterior
-from ...processes.scales import CLOCK_TICKS
-from ...processes.typed_priors import pair_terms
-from ...processes.typed_process import TypedProcess
+from ...model.scales import CLOCK_TICKS
+from ...model.typed_priors import pair_terms
+from ...model.typed_process import TypedProcess
 from .canvas import (
     BLACK,
     BLUE,

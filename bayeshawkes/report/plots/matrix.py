@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...analysis.needs import typed_process_of
+from ...analysis.validation import typed_process_of
 from ...inference.results import Fit, Posterior
 from ..rounding import rounded
 from .canvas import axes, finish, plain

@@ -10,7 +10,7 @@ from support import sliced
 
 import bayeshawkes as bh
 from bayeshawkes.analysis.activity.result import activity, activity_table
-from bayeshawkes.processes.driven_paths import driven_path
+from bayeshawkes.model.driven.paths import driven_path
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 DAY, SESSION = 86400.0, 23400.0

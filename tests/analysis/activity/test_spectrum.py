@@ -5,7 +5,7 @@ from bayeshawkes.analysis.activity import spectrum
 from bayeshawkes.analysis.activity.model_spectrum import driven_spectrum
 from bayeshawkes.analysis.activity.result import activity
 from bayeshawkes.analysis.activity.timeline import Timeline
-from bayeshawkes.processes.driven_paths import driven_path
+from bayeshawkes.model.driven.paths import driven_path
 
 BANDS = (3e-3, 0.1), (1e-5, 3e-4)
 
