@@ -45,6 +45,7 @@ from .inference.positions import sample_positions as sample_positions
 from .inference.results import Fit as Fit
 from .inference.results import Posterior as Posterior
 from .inference.sampling import sample as sample
+from .model.baselines import Baseline as Baseline
 from .model.baselines import ConstantBaseline as ConstantBaseline
 from .model.baselines import DailyBaseline as DailyBaseline
 from .model.baselines import PiecewiseLinearBaseline as PiecewiseLinearBaseline
@@ -59,13 +60,15 @@ from .model.evaluate import loglik as loglik
 from .model.evaluate import loglik_terms as loglik_terms
 from .model.evaluate import residuals as residuals
 from .model.evaluate import simulate as simulate
-from .model.hawkes import Hawkes as Hawkes
+from .model.hawkes.model import Hawkes as Hawkes
+from .model.hawkes.pooled import Pooled as Pooled
 from .model.kernels import ExponentialSum as ExponentialSum
+from .model.kernels import Kernel as Kernel
 from .model.kernels import PowerLaw as PowerLaw
 from .model.kernels import kernel_named as kernel_named
 from .model.learned.baseline import LearnedBaseline as LearnedBaseline
 from .model.learned.features import Feature as Feature
-from .model.pooled import Pooled as Pooled
+from .model.parameters import Parameter as Parameter
 from .model.scales import Scales as Scales
 from .recursion.ops.driven import driven_loglik as driven_loglik
 from .recursion.ops.public import hawkes_loglik as hawkes_loglik

@@ -18,6 +18,17 @@ def frozen(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray:
     return array
 
 
+def nested(value: Any) -> Any:
+    """Lists and arrays as tuples within tuples, which can be hashed; with None for NaN."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return tuple(map(nested, value)) if isinstance(value, list | tuple) else None if value != value else value
+
+
+def trailing(value: Any, axes: int) -> Any:
+    """An array or a tensor with so many further axes, of length 1, at its end."""
+    return value[(..., *[None] * axes)]
+
+
 class FrozenDict(dict[str, Any]):
     """A dict that refuses changes. Its copies are ordinary dicts."""
 

@@ -4,13 +4,13 @@ import driven_support as driven
 import numpy as np
 import pytest
 import support
+from bayeshawkes.model.driven.refinement import Grid
 from driven_support import DRIVEN, first_events, particle_loglik, with_gaps
 
 import bayeshawkes as bh
 from bayeshawkes.inference.graphs import likelihood_density
 from bayeshawkes.inference.multistart import Objective
 from bayeshawkes.model.driven.model import DrivenPoisson
-from bayeshawkes.model.driven.refinement import Grid
 from bayeshawkes.recursion.driven_grid import spaced_nodes
 
 EVENTS = 15_000

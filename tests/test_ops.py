@@ -11,7 +11,7 @@ from support import EXP2, PAPER, Oracle, differences
 
 import bayeshawkes as bh
 from bayeshawkes.backend import jit
-from bayeshawkes.model import hawkes_process
+from bayeshawkes.model.hawkes import process
 from bayeshawkes.recursion import likelihood
 from bayeshawkes.recursion.ops.golub_welsch import JacobiAtoms
 from bayeshawkes.recursion.ops.hawkes import HawkesLoglik
@@ -55,7 +55,7 @@ def test_an_edit_changes_the_cache_key_of_all_that_imports_it(monkeypatch):
     def keys():
         jit.source_digest.cache_clear()
         ops = [numba_funcify_and_cache_key(op)[1] for op in (HawkesLoglik(), JacobiAtoms())]
-        return np.array([jit.source_digest(likelihood.__file__), jit.source_digest(hawkes_process.__file__), *ops])
+        return np.array([jit.source_digest(likelihood.__file__), jit.source_digest(process.__file__), *ops])
 
     before, read = keys(), Path.read_bytes
     assert before[0] in likelihood._usable.py_func.__qualname__

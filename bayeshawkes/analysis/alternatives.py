@@ -1,8 +1,6 @@
 """How the branching ratio moves under the other choices that one could defend."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -11,30 +9,22 @@ from ..events.ties import with_other_ties
 from ..inference.optimize import Search, bind, maximum
 from ..inference.results import Fit, Posterior
 from ..model.baselines import ConstantBaseline, PiecewiseLinearBaseline
-from ..model.hawkes import Hawkes
 from ..model.kernels import PowerLaw
-from ..model.pooled import Pooled
-from ..model.protocol import Model
+from ..model.model import Model
 from .answer import close_kernels
 
 
 def _choices(model: Model, events: Events) -> Iterator[tuple[str, Model, Events]]:
     yield "as fitted", model, events
-    hawkes = model.model if isinstance(model, Pooled) else model
-    assert isinstance(hawkes, Hawkes)
-
-    def changed(**fields: Any) -> Model:
-        return (
-            replace(model, model=replace(hawkes, **fields)) if isinstance(model, Pooled) else replace(hawkes, **fields)
-        )
-
+    hawkes, changed = model.spec, model.changed
     # Values and priors for one baseline mean nothing on another.
-    kept = {x: {k: v for k, v in getattr(hawkes, x).items() if k not in hawkes.rates} for x in ("fixed", "priors")}
+    own = {*hawkes.rates, *(p.name for p in model.chosen_baseline().parameters)}
+    kept = {x: {k: v for k, v in getattr(hawkes, x).items() if k not in own} for x in ("fixed", "priors")}
     yield "constant baseline", changed(baseline=ConstantBaseline(), **kept), events
     yield "the paper's knots", changed(baseline=PiecewiseLinearBaseline.paper(), **kept), events
     if other := with_other_ties(events):
         yield "equal stamps " + ("merged" if len(other) < len(events) else "kept apart"), model, other
-    if not hawkes.kernel.power_law:
+    if not hawkes.kernel.parametric:
         yield "a power law", changed(kernel=PowerLaw(), fixed={}, priors={}), events
 
 

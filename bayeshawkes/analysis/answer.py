@@ -10,9 +10,9 @@ from scipy.special import softmax
 from ..arrays import Floats
 from ..display import card
 from ..events.cleaning import spell_seconds
-from ..inference.results import Fit, Posterior, Result, profile_range, rows, tail
-from ..model.hawkes_process import HawkesProcess
-from ..model.parameters import Params, join, split
+from ..inference.results import Fit, Posterior, Result, profile_range, tail
+from ..model.hawkes.process import HawkesProcess
+from ..model.parameters import Params, join, rows, split
 from ..model.scales import CLOCK_TICKS
 from .criticality import with_interval
 from .validation import hawkes_process_of
@@ -95,7 +95,7 @@ def _listed(parts: pd.DataFrame) -> str:
 
 def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:
     """`n`, and then its part between each two edges; (draws, 1 + parts). With types, by an average event's kernel."""
-    branching, tau = process.mean_terms(process.own({"mu": np.ones((len(draws["n"]), 1))} | draws), process.data, np)
+    branching, tau = process.mean_terms(process.own(draws), process.data, np)
     masses = -np.diff((branching[..., None] * np.exp(-edges / tau[..., None])).sum(-2)).round(15)
     dead = draws.get("n_dead", 0)  # Dead time takes its share from the first lags alone.
     masses[:, 0] -= masses.sum(-1) * dead / np.maximum(draws["n"] + dead, 1e-300)
@@ -149,7 +149,7 @@ def _errors(fit: Fit, process: HawkesProcess, edges: Floats) -> Floats:
 
 def close_kernels(results: Mapping[str, Fit | Posterior]) -> dict[str, Fit | Posterior]:
     """The Hawkes models that fit about as well as the best of them, best first."""
-    hawkes = sorted((x for x in results.items() if isinstance(x[1].process, HawkesProcess)), key=lambda x: x[1].aic)
+    hawkes = sorted((x for x in results.items() if x[1].process.kernel), key=lambda x: x[1].aic)
     return {name: result for name, result in hawkes if result.aic <= hawkes[0][1].aic + CLOSE_AIC}
 
 

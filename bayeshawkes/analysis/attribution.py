@@ -4,27 +4,25 @@ import numpy as np
 import pandas as pd
 
 from ..inference.results import Fit, Posterior
-from ..model.typed_process import TypedProcess
 from .validation import hawkes_process_of
 
 
 def attribution(result: Fit | Posterior, *, by: str = "term", draws: int = 50) -> pd.DataFrame:
     """Each event's probability of being `exogenous`, or triggered through each term, averaged over `draws`.
 
-    A power law counts as one term. With types, `by="source"` gives the type that triggered it instead. The
-    index is the event's time, and each row sums to 1.
+    A parametric kernel, such as a power law, counts as one term. With types, `by="source"` gives the type that
+    triggered it instead. The index is the event's time, and each row sums to 1.
     """
     process = hawkes_process_of(result, "Attribution")
-    values, power = process.own(result.draws(draws)), process.jumps.power
+    values, kernel = process.own(result.draws(draws)), process.kernel
+    ones = dict.fromkeys(kernel.weights, np.ones(()))
     if by == "term":
-        parts = {name: np.arange(len(process.part_names)) == i for i, name in enumerate(process.part_names)}
-        masks = {name: {"n_power": mask[0], "branching": mask[power:]} for name, mask in parts.items()}
-    elif by == "source" and isinstance(process, TypedProcess):
-        pairs = {f"from {name}": process.source == i for i, name in enumerate(process.model.types)}
-        masks = {name: {"n_power": mask, "branching": mask[:, None]} for name, mask in pairs.items()}
+        masks = dict(zip(kernel.labels, map(kernel.by_label, np.eye(len(kernel.labels))), strict=True))
+    elif by == "source" and process.type_names:
+        masks = {f"from {x}": kernel.scaled(ones, process.types.source == i) for i, x in enumerate(process.type_names)}
     else:
         raise ValueError(f"by must be 'term', or 'source' for a model with types, not {by!r}.")
-    masks = {"exogenous": {"n_power": 0, "branching": 0}} | {name: mask | {"mu": 0} for name, mask in masks.items()}
+    masks = {"exogenous": dict.fromkeys(ones, 0)} | {name: mask | {"mu": 0} for name, mask in masks.items()}
     alone = [process.own_traces({name: x * mask.get(name, 1) for name, x in values.items()}) for mask in masks.values()]
     shares = np.zeros((len(masks), len(result.events)))
     for traces in zip(*alone, strict=True):

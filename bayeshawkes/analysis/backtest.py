@@ -11,7 +11,7 @@ from ..events.cleaning import spell_seconds
 from ..inference.results import interval, tail
 from ..model.days import open_seconds
 from ..model.lengths import Length, seconds_in
-from ..model.protocol import Model
+from ..model.model import Model
 from .forecast import Forecaster
 from .refitting import fitter
 

@@ -9,7 +9,6 @@ import pandas as pd
 from ..arrays import Floats
 from ..inference.external import Draws
 from ..inference.results import Fit, Posterior
-from ..model.typed_process import TypedProcess
 from .lfo import lfo as leave_future_out
 from .loo import loo
 from .validation import posterior_of
@@ -73,7 +72,7 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
     for name, result in results.items():
         if not result.events.same_as(events):
             raise ValueError(f"{first} and {name} were fitted to different events, so their scores cannot be compared.")
-    typed = [result.events.types for result in results.values() if isinstance(result.process, TypedProcess)]
+    typed = [result.events.types for result in results.values() if getattr(result.process, "type_names", ())]
     if typed and not (len(typed) == len(results) and all(np.array_equal(types, typed[0]) for types in typed)):  # type: ignore[arg-type]
         raise ValueError("A model with types also scores each event's type, so all must have the same types, or none.")
     table = pd.DataFrame(

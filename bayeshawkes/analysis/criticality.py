@@ -1,7 +1,7 @@
 """How close the process is to critical, and how much that answer owes to the prior and to the baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..events import Events
 from ..inference.results import Posterior, interval
 from ..model.baselines import ConstantBaseline, SpanBaseline
-from ..model.hawkes import Hawkes
+from ..model.model import Model
 from .priors import DRAWS, draw_prior
 from .refitting import fitter
 from .validation import hawkes_process_of, posterior_of
@@ -67,7 +67,7 @@ def criticality(post: Posterior) -> Criticality:
 
 
 def knot_sensitivity(
-    model: Hawkes,
+    model: Model,
     events: Events,
     spacings: Sequence[float] | None = None,
     *,
@@ -86,7 +86,7 @@ def knot_sensitivity(
     table = {}
     for spacing in (np.inf, *spacings):
         baseline = ConstantBaseline() if spacing == np.inf else SpanBaseline(spacing)
-        result = fit(replace(model, baseline=baseline, scales=None), events)
+        result = fit(model.changed(baseline=baseline, scales=None), events)
         row = result.summary().loc["n"]
         table[spacing] = {"n": row.iloc[0], "lower": row["lower"], "upper": row["upper"], "aic": result.aic}
         table[spacing] |= {"parameters": result.n_parameters} | (

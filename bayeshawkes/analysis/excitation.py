@@ -1,18 +1,19 @@
 """Who excites whom, in a model with types, and whether the cross terms are zero."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from ..arrays import Floats
+from ..arrays import Floats, trailing
 from ..inference.optimize import fit_mle
 from ..inference.results import Fit, Posterior
-from ..model.typed_process import TypedProcess
+from ..model.hawkes.process import HawkesProcess
+from ..model.process import Process
 from .residuals import DRAWS, LAGS, LEVEL, residual_tests
-from .validation import typed_process_of
+from .validation import multivariate_process_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,15 +35,19 @@ class Excitation:
         return "\n".join([(cells + bounds.where(self.lower.notna(), "")).to_string(), *self.sentences])
 
 
-def labelled(process: TypedProcess, entries: ArrayLike) -> pd.DataFrame:
-    names = list(process.model.types)
+def labelled(process: Process, entries: ArrayLike) -> pd.DataFrame:
+    names = list(process.type_names)
     return pd.DataFrame(
         np.reshape(entries, (len(names), -1)), pd.Index(names, name="source"), pd.Index(names, name="target")
     )
 
 
-def _cross_test(result: Fit | Posterior, process: TypedProcess) -> tuple[pd.Series, str]:
-    apart = fit_mle(replace(process.model, cross=False), result.events)
+def _cross_test(result: Fit | Posterior, process: HawkesProcess) -> tuple[pd.Series, str]:
+    fixed, weights = dict(process.spec.fixed), {"excitation", *process.kernel.weights}
+    for name in weights & set(fixed):  # Those of the cross terms no longer hold.
+        value = np.array(fixed[name], float)
+        fixed[name] = np.where(trailing(np.eye(len(value), dtype=bool), value.ndim - 2), value, np.nan)
+    apart = fit_mle(process.model.changed(cross=False, fixed=fixed), result.events)
     if isinstance(result, Fit) and result.method == "map":
         result = fit_mle(process.model, result.events)
     gain, extra = max(result.loglik - apart.loglik, 0.0), result.n_parameters - apart.n_parameters
@@ -57,13 +62,14 @@ def _cross_test(result: Fit | Posterior, process: TypedProcess) -> tuple[pd.Seri
 
 def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
     """The branching matrix with its intervals, and a test that fits the model again without its cross terms."""
-    process, summary = typed_process_of(result, "The branching matrix"), result.summary(prob)
+    process, summary = multivariate_process_of(result, "The branching matrix"), result.summary(prob)
     entries = summary[summary.index.str.startswith("excitation[")]
     matrix, lower, upper = (labelled(process, entries[x].to_numpy()) for x in (summary.columns[0], "lower", "upper"))
     test, sentences = None, []
-    if process.model.cross and np.count_nonzero(process.counts) > 1:
+    crossing = process.types.source != process.types.target
+    if np.any(process.free_totals() & crossing & (process.data.get("held", -1) < 0)):
         test, verdict = _cross_test(result, process)
-        triggered = matrix.to_numpy() * process.counts[:, None]
+        triggered = matrix.to_numpy() * process.types.counts[:, None]
         share = 1 - np.trace(triggered) / max(triggered.sum(), 1e-300)
         sentences = [verdict, f"Of the triggered events, {share:.0%} were triggered by another type."]
     warnings = result.warnings if isinstance(result, Posterior) else []
@@ -72,7 +78,7 @@ def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
 
 def type_tests(result: Fit | Posterior, *, lags: int = LAGS, draws: int = DRAWS) -> pd.DataFrame:
     """`residual_tests` for each type that has two events or more."""
-    process = typed_process_of(result, "A test by type")
-    names = [name for name, count in zip(process.model.types, process.counts, strict=True) if count > 1]
+    process = multivariate_process_of(result, "A test by type")
+    names = [name for name, count in zip(process.type_names, process.types.counts, strict=True) if count > 1]
     tests = {name: residual_tests(result, lags=lags, draws=draws, of_type=name) for name in names}
     return pd.concat(tests, names=["type"])

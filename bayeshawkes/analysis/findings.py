@@ -5,9 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ..inference.results import Fit, Posterior
-from ..model.hawkes_process import HawkesProcess
-from ..model.pooled_process import PooledProcess
-from ..model.typed_process import TypedProcess
+from ..model.process import Process
 from .answer import Answer
 from .criticality import criticality, with_interval
 from .excitation import excitation
@@ -26,15 +24,15 @@ def _spelled(summary: pd.DataFrame, row: str) -> str:
     return with_interval(*summary.loc[row, ["lower", summary.columns[0], "upper"]])
 
 
-def _extras(result: Fit | Posterior, process: HawkesProcess, summary: pd.DataFrame) -> list[str]:
+def _extras(result: Fit | Posterior, process: Process, summary: pd.DataFrame) -> list[str]:
     sentences: list[str] = []
-    if isinstance(process, TypedProcess):
+    if process.type_names:
         sentences += excitation(result).sentences
-    if isinstance(process, PooledProcess):
+    if process.windows:
         sentences.append(f"Between the windows, n has a standard deviation of {_spelled(summary, 'n_spread')}.")
-    if process.jumps.marks:
+    if process.marks:
         sentences.append(f"A trade excites as its size to the power {_spelled(summary, 'size_exponent')}.")
-    if process.jumps.seasonal:
+    if process.seasons:
         total = seasonal_profile(result).loc["total", "median"]
         sentences.append(
             f"Over the day, the branching ratio runs from {total.min():.2f} at hour {total.idxmin() % 24:.3g} "
@@ -49,14 +47,14 @@ def answer_sentences(found: Answer, results: Mapping[str, Fit | Posterior]) -> l
     warnings = [f"{name}: {text}" for name in found.model for text in getattr(results[name], "warnings", ())]
     rival = min(results, key=lambda name: results[name].aic)
     driven = f"{rival} fits better than these, with a hidden rate that drifts in place of excitation."
-    rivals = [driven] * (not isinstance(results[rival].process, HawkesProcess))
+    rivals = [driven] * (not results[rival].process.kernel)
     return [*found.sentences, *rivals, *best.process.caveats, *best.feature_sentences, *warnings]
 
 
 def findings(result: Fit | Posterior) -> list[str]:
     """How much is self-excited, on which timescales, what any extras found, and what the model cannot see."""
     process = result.process
-    if not isinstance(process, HawkesProcess):
+    if not process.kernel:
         drift = "This model explains the clustering by a hidden rate that drifts, in place of excitation."
         return [*(result.warnings if isinstance(result, Posterior) else ()), drift, *process.caveats]
     summary = result.summary()
@@ -65,8 +63,5 @@ def findings(result: Fit | Posterior) -> list[str]:
         if result.profile is None and summary["note"].str.startswith("near its upper bound").any():
             core.append("A timescale is near its upper bound, where a term mimics the baseline, so n may be too high.")
     else:
-        core = [
-            *criticality(result).sentences,
-            *(() if isinstance(process, TypedProcess) else sloppiness(result).sentences),
-        ]
+        core = [*criticality(result).sentences, *sloppiness(result).sentences]
     return list(dict.fromkeys([*core, *_extras(result, process, summary), *process.caveats]))

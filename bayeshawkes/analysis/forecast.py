@@ -13,7 +13,7 @@ from ..inference.results import Fit, Posterior, brief, interval
 from ..model.lengths import Length, seconds_in
 from ..model.outcomes import Future
 from ..model.parameters import each_draw
-from ..model.protocol import Process
+from ..model.process import Process
 
 DRAWS, KEPT_PATHS = 250, 100
 # A path is abandoned as explosive at this many times the events that the mean rate would give.

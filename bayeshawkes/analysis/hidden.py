@@ -1,6 +1,7 @@
 """The hidden rate of a driven Poisson process, given the events."""
 
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..inference.results import Result, tail
-from ..model.driven.process import DrivenProcess
 from ..model.parameters import each_draw
 from ..recursion.driven_filter import smoothed
 
@@ -43,7 +43,8 @@ def hidden_rate(
     all of them. Each has a `_lower`, a `_median` and an `_upper` column, for a band that holds `prob`. For a posterior
     they also run over `draws`: by default 50, or fewer on a long record. Between segments the rate is 0.
     """
-    if not isinstance(result, Result) or not isinstance(process := result.process, DrivenProcess):
+    process: Any = getattr(result, "process", None)
+    if not hasattr(process, "grid_for"):
         raise TypeError("hidden_rate needs a fit or a posterior of DrivenPoisson; for a Hawkes model, use intensity.")
     events, levels = result.events, [tail(prob), 0.5, 1 - tail(prob)]
     if times is None and not (isinstance(points, Integral) and 1 <= points <= MOST_POINTS):

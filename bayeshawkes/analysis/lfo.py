@@ -12,7 +12,7 @@ from ..inference.optimize import Search, one_thread
 from ..inference.results import Posterior
 from ..inference.sampling import Budget, converge
 from ..model.parameters import Params
-from ..model.protocol import Process
+from ..model.process import Process
 from .loo import good_k, smoothed
 from .validation import posterior_of
 

@@ -10,9 +10,10 @@ from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import bind
 from ..inference.results import Result, interval
+from ..model.model import Model
 from ..model.outcomes import Path
 from ..model.parameters import Params
-from ..model.protocol import Model, Process
+from ..model.process import Process
 from .priors import draw_prior
 
 # A simulation is abandoned as explosive once it has this many times the observed events.

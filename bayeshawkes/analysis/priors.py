@@ -6,10 +6,11 @@ import pandas as pd
 from ..events import Events
 from ..inference.idata import dataset
 from ..inference.optimize import bind
-from ..inference.results import Posterior, interval, rows
-from ..model.dead_time import DEAD
-from ..model.parameters import Params
-from ..model.protocol import Model, Process
+from ..inference.results import Posterior, interval
+from ..model.hawkes.dead_time import DEAD
+from ..model.model import Model
+from ..model.parameters import Params, rows
+from ..model.process import Process
 from .validation import posterior_of
 
 DRAWS = 4000
@@ -27,7 +28,7 @@ def priors(model: Model, events: Events) -> pd.DataFrame:
     words, named = process.coordinates.table(), rows(draw_prior(process), draw_axes=1)
     words |= {name + DEAD: f"the part that falls in dead time of the prior for {name}" for name in words}
     table = pd.DataFrame(interval(np.transpose(list(named.values())), 0.9), list(named))
-    return table.assign(prior=[words[row.split("[")[0]] for row in table.index])
+    return table.assign(prior=[words.get(row.split("[")[0], "follows from the others") for row in table.index])
 
 
 def prior_sensitivity(post: Posterior) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from ..events import Events
 from ..inference.optimize import fit_mle
 from ..inference.results import Fit, Posterior
 from ..inference.sampling import sample
-from ..model.protocol import Model
+from ..model.model import Model
 
 
 def fitter(method: str, seed: int | np.random.Generator | None) -> Callable[[Model, Events], Fit | Posterior]:

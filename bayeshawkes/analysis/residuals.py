@@ -11,7 +11,6 @@ from scipy import special
 
 from ..arrays import Floats
 from ..inference.results import Posterior, Result, Sampled, interval, tail
-from ..model.typed_process import TypedProcess
 
 TESTS = {"ks": "Kolmogorov-Smirnov", "ed": "excess dispersion", "lb": "Ljung-Box"}
 LAGS, FIRST_LAG, DRAWS, LEVEL = 10, 2, 200, 0.05
@@ -22,17 +21,16 @@ type Source = Result | ArrayLike
 
 def _series(source: Source, draws: int, of_type: str | None) -> Iterator[Floats]:
     if of_type is not None:
-        process = getattr(source, "process", None)
-        if not isinstance(process, TypedProcess) or of_type not in process.model.types:
+        if not isinstance(source, Result) or of_type not in (names := source.process.type_names):
             raise ValueError(f"of_type needs a model with types, of which {of_type!r} is one.")
-        assert isinstance(source, Result)
-        if process.counts[kind := process.model.types.index(of_type)] < 2:
+        if np.sum(source.events.types == names.index(of_type)) < 2:
             raise ValueError(f"That needs at least 2 events of the type {of_type!r}.")
-        return process.type_residuals(source.draws(draws), kind)
+        return source.process.residuals(source.draws(draws), names.index(of_type))
     if isinstance(source, Result):
-        if isinstance(source.process, TypedProcess) and source.events.merging:
-            return source.process.chained_residuals(source.draws(draws))
-        return (trace.residuals for trace in source.traces(draws))
+        own_times = getattr(source, "spread", None) or not hasattr(source.process, "residuals")
+        return (
+            (x.residuals for x in source.traces(draws)) if own_times else source.process.residuals(source.draws(draws))
+        )
     series = np.atleast_2d(np.asarray(source, dtype=float))
     if series.ndim != 2 or series.shape[1] < 2 or not np.all(np.isfinite(series) & (series > -1e-6)):
         raise ValueError("Residuals must be two or more finite, positive numbers, or one row of them per draw.")

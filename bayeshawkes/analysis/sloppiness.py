@@ -1,6 +1,5 @@
 """What the data determines about the kernel, and what it leaves open."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Ints
-from ..inference.results import Posterior, interval, rows
-from ..model.hawkes_process import HawkesProcess
-from ..model.typed_process import TypedProcess
+from ..inference.results import Posterior, interval
+from ..model.hawkes.process import HawkesProcess
+from ..model.parameters import rows
 from .criticality import percent
 from .priors import draw_prior
 from .validation import hawkes_process_of, posterior_of
@@ -19,7 +18,7 @@ from .validation import hawkes_process_of, posterior_of
 MERGE_FACTOR = 3.0
 # A parameter is left at its prior if the data removes less than this share of its log's variance.
 LEAST_CONTRACTION = 0.5
-BAND_DRAWS, BINS_PER_DECADE = 1000, 5
+BAND_DRAWS, BINS_PER_DECADE, MOST_LISTED = 1000, 5, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +34,7 @@ class Sloppiness:
     mass: pd.DataFrame
     """The branching ratio that falls in each bin of log tau, by the bin's centre in seconds."""
     timescales: pd.Series
-    """The probability of each effective number of timescales. Empty for a power law."""
+    """The probability of each effective number of timescales. Empty for a power law, or with timescales per pair."""
     contraction: pd.DataFrame
     """Each log-parameter's prior and posterior standard deviation, and whether it was left at its prior."""
     sentences: tuple[str, ...]
@@ -109,7 +108,8 @@ def _sentences(directions: pd.DataFrame, timescales: pd.Series, contraction: pd.
             f"{_precision(directions['sd'].iloc[0])}; the sloppiest, mostly {sloppy}, to within "
             f"{_precision(directions['sd'].iloc[-1])} (90% intervals)."
         )
-    left = ", ".join(contraction.index[contraction["at_prior"]])
+    names = contraction.index[contraction["at_prior"]]
+    left = ", ".join(names[:MOST_LISTED]) + f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED)
     sentences.append(
         f"The data leaves these near their prior: {left}." if left else "The data informs every parameter."
     )
@@ -117,15 +117,18 @@ def _sentences(directions: pd.DataFrame, timescales: pd.Series, contraction: pd.
 
 
 def sloppiness(post: Posterior) -> Sloppiness:
-    """Which combinations of parameters the data pins down, and how many timescales it really shows."""
+    """Which combinations of parameters the data pins down, and how many timescales it really shows.
+
+    With types, the bands and the timescales are those of all that an average event excites.
+    """
     process, draws = hawkes_process_of(posterior_of(post, "Sloppiness"), "Sloppiness"), post.draws()
-    if isinstance(process, TypedProcess):
-        raise TypeError("Sloppiness describes one kernel, and this model has one for each pair of types.")
-    # The baseline's knots are integrated out, and an exponential sum's n is the sum of its terms.
-    skipped = r"(mu|level|season)\[|window_|n_dead|\w+_spread|drift|shape_size|level_step" + (
-        "" if process.kernel.power_law else "|n$"
+    # The baseline's knots are integrated out, n follows from the weights, and a signed parameter has no log.
+    kernel, notes = process.kernel, process.notes(draws)
+    roots = {name for name, p in kernel.shown.items() if p.lower >= 0} | (
+        {process.types.total} if kernel.implied else set()
     )
-    names = [row for row in post.convergence.ess if not re.match(skipped, row) and row != "size_exponent"]
+    names = [row for row in post.convergence.ess if row == "mu" or row.split("[")[0] in roots]
+    names = [row for row in names if not notes.get(row, "").endswith("left out")]
     logs, prior = (np.log(pd.DataFrame(rows(x, 1))[names].clip(lower=1e-300)) for x in (draws, draw_prior(process)))
     contraction = pd.DataFrame(
         {"prior_sd": prior.std(), "posterior_sd": logs.std(), "contraction": 1 - logs.var() / prior.var()}
@@ -137,13 +140,13 @@ def sloppiness(post: Posterior) -> Sloppiness:
     curvature = _directions(post.mle.covariance.loc[inside, inside] / np.outer(estimates[inside], estimates[inside]))
 
     timescales = pd.Series(dtype=float, name="probability")
-    if not process.kernel.power_law:
-        counts = effective_timescales(*process.terms(draws), len(post.events), post.events.duration)
+    if process.has_distinct_timescales:
+        counts = effective_timescales(*process.average_terms(draws), len(post.events), post.events.duration)
         shares = np.bincount(counts, minlength=process.kernel.exponentials + 1) / len(counts)
         label = "probability" if post.converged else "probability (NOT CONVERGED)"
         timescales = pd.Series(shares, name=label).rename_axis("timescales")
     directions = _directions(logs.cov())
-    kernel, mass = kernel_tables(process, *process.terms(post.draws(BAND_DRAWS)))
+    bands, mass = kernel_tables(process, *process.average_terms(post.draws(BAND_DRAWS)))
     sentences = (*post.warnings, *_sentences(directions, timescales, contraction))
     flag = post.flagged
-    return Sloppiness(flag(directions), curvature, flag(kernel), flag(mass), timescales, flag(contraction), sentences)
+    return Sloppiness(flag(directions), curvature, flag(bands), flag(mass), timescales, flag(contraction), sentences)

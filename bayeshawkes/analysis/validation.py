@@ -1,8 +1,9 @@
 """The kinds of result that an analysis may need, each with an error that names the `purpose`."""
 
+from typing import Any
+
 from ..inference.results import Posterior
-from ..model.hawkes_process import HawkesProcess
-from ..model.typed_process import TypedProcess
+from ..model.hawkes.process import HawkesProcess
 
 
 def posterior_of(result: object, purpose: str) -> Posterior:
@@ -12,12 +13,13 @@ def posterior_of(result: object, purpose: str) -> Posterior:
 
 
 def hawkes_process_of(result: object, purpose: str) -> HawkesProcess:
-    if not isinstance(process := getattr(result, "process", None), HawkesProcess):
+    process: Any = getattr(result, "process", None)
+    if not getattr(process, "kernel", None):
         raise TypeError(f"{purpose} needs a result of a Hawkes model.")
     return process
 
 
-def typed_process_of(result: object, purpose: str) -> TypedProcess:
-    if not isinstance(process := hawkes_process_of(result, purpose), TypedProcess):
+def multivariate_process_of(result: object, purpose: str) -> HawkesProcess:
+    if not (process := hawkes_process_of(result, purpose)).type_names:
         raise TypeError(f"{purpose} needs a model with types, such as Hawkes(kernel, types=True).")
     return process

@@ -63,8 +63,6 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _from_options(args: argparse.Namespace, duration: float) -> tuple[Any, dict[str, Any]]:
-    from dataclasses import replace
-
     import numpy as np
 
     from ..model.driven.law import PAPER as DRIVEN
@@ -76,13 +74,12 @@ def _from_options(args: argparse.Namespace, duration: float) -> tuple[Any, dict[
     knots = np.linspace(0, duration, mu[0] if mu else 1)
     baseline = bh.PiecewiseLinearBaseline(knots.tolist()) if len(knots) > 1 else bh.ConstantBaseline()
     model: Any = next(iter(models_named(name, baseline, types=bool(args.types), pool_by=args.pool_by).values()))
-    if isinstance(model, bh.DrivenPoisson):
+    if (kernel := model.spec.kernel) is None:
         tau0 = given.get("tau0", DRIVEN_TAU0)
         return model, {"tau0": tau0} | DRIVEN | {name: DRIVEN[name] * tau0 for name in ("sigma", "eps")} | given
     if args.types:
-        return replace(model, types=args.types), given
-    kernel = getattr(model, "model", model).kernel
-    usual = POWER_LAW if kernel.power_law else PAPER if kernel.exponentials == 2 else {"mu": PAPER["mu"]}
+        return model.changed(types=args.types), given
+    usual = POWER_LAW if kernel.parametric else PAPER if kernel.exponentials == 2 else {"mu": PAPER["mu"]}
     return model, usual | given
 
 

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..model.outcomes import Trace, tracer
-from ..model.parameters import Params
+from ..model.parameters import Params, rows
 from ..recursion import likelihood
 from ..recursion.dead_loglik import plain_dead_time
 from ..recursion.intervals import checked_knots, cut_intervals
 from .convergence import Convergence, diagnose
-from .results import Sampled, interval, rows
+from .results import Sampled, interval
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -22,7 +22,7 @@ from ..arrays import Floats
 from ..backend.jit import jit, source_digest
 from ..backend.pointers import GRAPH, call_graph, pointer
 from ..model.parameters import Values
-from ..model.protocol import Process
+from ..model.process import Process
 from ..recursion.blocks import keep
 
 if TYPE_CHECKING:

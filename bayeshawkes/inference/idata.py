@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model.protocol import Process
+from ..model.parameters import rows
+from ..model.process import Process
 from .convergence import Convergence, diagnose
 from .nuts import Run
-from .results import Posterior, rows
+from .results import Posterior
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,21 +13,21 @@ from threadpoolctl import ThreadpoolController
 
 from ..arrays import Floats
 from ..events import Events
-from ..model.hawkes_process import HawkesProcess
-from ..model.parameters import Params, Values, join, split
-from ..model.protocol import Model, Process
+from ..model.model import Model
+from ..model.parameters import Params, Values, join, rows, split
+from ..model.process import Process
 from ..recursion.likelihood import on_cores
 from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
 from .heterogeneity import without_noise
 from .multistart import Objective, Optimum, curvature, maximise, multistart
 from .profile import END, Profile
-from .results import Fit, profile_range, rows
+from .results import Fit, profile_range
 
 # A simpler model's optima seed a richer one's if they are among its best few, and not far below the best.
 SEEDS, SEED_MARGIN = 3, 10.0
-# A climb is on the hill of a known maximum once this near to it, times the root of the events: that is a quarter in
-# the log of a timescale.
+# The optimiser is in the basin of a known maximum once this near to it, times the root of the events: that is a quarter
+# in the log of a timescale.
 SAME_BASIN = 0.05
 # The curvature below which a direction counts as flat, in coordinates where most are near 1.
 FLAT = 1e-7
@@ -55,18 +56,18 @@ class Search:
 
     def __init__(self, cores: int | None = 1) -> None:
         self.cores = Budget(cores=cores).cores
-        self._starts: dict[str, list[Floats]] = {}
-        self._optima: dict[str, list[Optimum]] = {}
-        self._seeds: dict[str, list[Values]] = {}
+        self._starts: dict[Model, list[Floats]] = {}
+        self._optima: dict[Model, list[Optimum]] = {}
+        self._seeds: dict[Model, list[Values]] = {}
 
     def starts(self, process: Process) -> list[Floats]:
-        if (key := repr(process.model)) not in self._starts:
+        if (key := process.model) not in self._starts:
             self._starts[key] = [process.space.locate(start) for start in process.starts(self.seeds)]
         return self._starts[key]
 
     def optima(self, process: Process, density: Density | None = None) -> list[Optimum]:
         """The distinct maxima, best first, as points of `process.space`."""
-        if (key := repr(process.model)) not in self._optima:
+        if (key := process.model) not in self._optima:
             objective, count = Objective(density or likelihood_density(process), process.space), len(process.events)
             if not (found := multistart(objective, self.starts(process), count, SAME_BASIN * np.sqrt(count))):
                 raise ValueError("The events are impossible under this model, with its fixed values.")
@@ -77,7 +78,7 @@ class Search:
 
     def seeds(self, process: Process) -> list[Values]:
         self.optima(process)
-        return self._seeds[repr(process.model)]
+        return self._seeds[process.model]
 
 
 def bind(model: Model, events: Events) -> Process:
@@ -129,8 +130,8 @@ def _fit_at(model: Model, process: Process, method: str, objective: Objective, p
 
 def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool = True) -> Fit:
     """With the profile of `n`, if that is free beside a learned baseline. Its error is then its interval's."""
-    process = fit.process
-    if not (isinstance(process, HawkesProcess) and process.latent and process.has_free_n):
+    process: Any = fit.process
+    if not (process.latent and process.has_free_n):
         return fit
     profile = Profile(process, objective.density, optima)
     profile.follow(fit.errors["n"])
@@ -144,7 +145,7 @@ def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool
 
 
 def maximum(model: Model, process: Process, search: Search, flat: bool = False) -> Fit:
-    """The fit at the top of the highest hill that the search finds."""
+    """The fit at the highest maximum that the search finds."""
     density = (flat_density if flat else likelihood_density)(process)
     objective = Objective(density, process.space)
     with on_cores(search.cores, len(process.events)):

@@ -7,14 +7,15 @@ directly, and a short Hamiltonian trajectory on the PyMC model then moves the pa
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from ..arrays import Floats
 from ..backend.threads import core_count
 from ..events import Events
-from ..model.hawkes_process import HawkesProcess
-from ..model.protocol import Process
+from ..model.hawkes.process import HawkesProcess
+from ..model.process import Process
 from ..model.scales import CLOCK_TICKS
 from ..recursion.intervals import END
 from .convergence import Budget
@@ -51,6 +52,10 @@ def _tick_edges(events: Events, segments: Floats) -> Floats:
     return edges + np.diff(edges) * [1e-6, -1e-6]
 
 
+def _plain(process: Process) -> bool:
+    return bool(process.kernel and not (process.marks or process.seasons or process.windows or process.type_names))
+
+
 def check_positions(process: Process) -> None:
     if not process.events.resolution:
         raise ValueError("These events have exact times, so there are no positions to sample.")
@@ -59,7 +64,7 @@ def check_positions(process: Process) -> None:
             "Merged events have a dead time in place of sampled positions. To sample those, read the events with "
             'ties="spread" (--ties spread).'
         )
-    if not getattr(process, "plain", False):
+    if not _plain(process):
         raise ValueError(
             "Positions are sampled only for a plain Hawkes model. The others use one spreading of the times: with "
             "types or marks, the likelihood jumps when two events swap."
@@ -72,7 +77,7 @@ def needs_positions(post: Posterior) -> bool:
     Merging the fills of an order removes events, which no choice of positions accounts for.
     """
     events = post.events
-    if not getattr(post.process, "plain", False) or not events.resolution or post.spread is not None:
+    if not _plain(post.process) or not events.resolution or post.spread is not None:
         return False
     if events.merging or (events.cleaning and events.cleaning.merged) or np.all(np.diff(_tick_numbers(events))):
         return False
@@ -83,15 +88,15 @@ def needs_positions(post: Posterior) -> bool:
 class _Chain:
     def __init__(self, process: HawkesProcess, start: Floats, rng: np.random.Generator) -> None:
         history = len(process.events.history)
-        sizes = [len(x) for x in process.inputs(process.coordinates.values(start))]
+        sizes = [len(x) for x in process.inputs(process.lay(process.coordinates.values(start))[0])]
         self.point, self.rng, self.times, self.intervals = start, rng, process.times.copy(), process.intervals
         self.density = posterior_density(process, sum(sizes), times=self.times)
         self.inputs = tuple(np.split(self.density.extras, np.cumsum(sizes)[:-1]))
         self.ticks = np.concatenate([np.zeros((history, 2)), _tick_edges(process.events, process.segments)])
         self.rows = np.append(np.full(history, -1), np.searchsorted(process.intervals[:, END], process.events.times))
         self.most_rounds = max(1, WORK_PER_CALL // (len(self.times) * (sizes[1] + 4)))
-        law = process.kernel.power_law
-        self.cut, self.step = law.M + 1 if law and law.cutoff else 0, 0.5
+        law: Any = process.kernel.parts and process.kernel.parts[0].kernel
+        self.cut, self.step = law.M + 1 if getattr(law, "cutoff", 0) else 0, 0.5
         self.set_metric(curvature(self.density, start, 1e-4, whitened=process.coordinates.whitened))
 
     def set_metric(self, precision: Floats) -> None:
@@ -135,9 +140,8 @@ def sample_positions(
     """The posterior with the events' positions in their ticks unknown, started from one on a single spreading."""
     Budget(draws, retries=retries, cores=cores)
     post = post.spread or post
-    process, events = post.process, post.events
+    process, events = cast(HawkesProcess, post.process), post.events
     check_positions(process)
-    assert isinstance(process, HawkesProcess)
     coordinates, count = process.coordinates, post.idata.posterior.sizes["chain"]
     starts, rngs = post.draws(count), np.random.default_rng([post.seed, 1]).spawn(count)
     chains = [

@@ -15,10 +15,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..arrays import Floats
-from ..model.hawkes_process import HawkesProcess
-from ..model.hawkes_starts import ridge_start, without_slow_terms
+from ..model.hawkes.process import HawkesProcess
+from ..model.hawkes.starts import ridge_start, without_slow_terms
 from ..model.parameters import Params, Values, join, split
-from ..model.typed_priors import WEIGHTS
 from .graphs import Density
 from .multistart import Objective, Optimum, multistart
 
@@ -38,7 +37,7 @@ class Profile:
     def __init__(self, process: HawkesProcess, density: Density, optima: list[Optimum]) -> None:
         """`optima` are the likelihood's maxima, best first."""
         self._process, self._density, self._space = process, density, process.space
-        self._laid = process.laid(self._space.values(optima[0].point))
+        self._laid = process.lay(self._space.values(optima[0].point))[0]
         self.points = [self._point(x) for x in optima if x.value > optima[0].value - END**2 / 2]
         self.top = self.points[0]
         self._weights = self._slopes(self._floored(self._laid))
@@ -54,13 +53,11 @@ class Profile:
 
     def _floored(self, values: Values) -> Values:
         """A weight of zero has no slope in its root."""
-        return values | {
-            name: np.maximum(values[name], LEAST_WEIGHT / values[name].size) for name in WEIGHTS if name in values
-        }
+        return values | {x: np.maximum(values[x], LEAST_WEIGHT / values[x].size) for x in self._process.kernel.weights}
 
     def _slopes(self, values: Values) -> Values:
         """`n` is the sum of the weights times these: exactly, or with types or dead time, near these values."""
-        shapes = {name: values[name].shape for name in WEIGHTS if name in values}
+        shapes = {name: values[name].shape for name in self._process.kernel.weights}
         size = sum(map(prod, shapes.values()))
         around = self._n(split(join(values, shapes) + 1e-7 * np.eye(size + 1, size), shapes), (size + 1,))
         return split(np.maximum((around[:-1] - around[-1]) / 1e-7, 0).round(5), shapes)
@@ -92,7 +89,7 @@ class Profile:
             point = self._fitted(target, self._process.started(values) | {"innovations": values["innovations"]})
             point = point and point._replace(refund=inner.refund)
             if point and not retried and self._deviation(point) > END - NEAR_END:
-                # A climb cannot wake a drift, or a slow term, that has faded away. So one is tried at the end.
+                # The optimiser cannot wake a drift, or a slow term, that has faded away. So one is tried at the end.
                 other, retried = self._fitted(target, ridge_start(self._process, values, target - inner.n)), True
                 point = other._replace(refund=inner.refund) if other and other.value > point.value else point
             if point is None or way * (point.n - inner.n) <= 0:

@@ -1,7 +1,7 @@
 """What fitting returns: a point estimate, or posterior draws."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,9 +14,10 @@ from ..arrays import Floats, FrozenDict, frozen
 from ..display import card
 from ..events import Events
 from ..model.learned.wording import in_words
+from ..model.model import Model
 from ..model.outcomes import Trace
-from ..model.parameters import Params
-from ..model.protocol import Model, Process
+from ..model.parameters import Parameter, Params, rows
+from ..model.process import Process
 from .convergence import Convergence
 
 if TYPE_CHECKING:
@@ -27,18 +28,6 @@ TYPICAL_DRAWS = 1000
 LONG = r"^(mu|level|factor|season|window_\w+)(?:\[|$)"
 """The parameters that have a value for each knot, day or window."""
 PROFILED = r"(n|n_window|n_clock|n_resolved|drift|branching|excitation)(\[|$)"
-
-
-def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
-    """One entry per number, named as in a summary: `n`, `tau[0]`, `tau[1]`."""
-    named = {}
-    for name, value in params.items():
-        if np.ndim(value) == draw_axes:
-            named[name] = value
-            continue
-        for index in np.ndindex(np.shape(value)[draw_axes:]):
-            named[f"{name}[{','.join(map(str, index))}]"] = value[(slice(None),) * draw_axes + index]
-    return named
 
 
 def tail(prob: float) -> float:
@@ -53,13 +42,16 @@ def interval(draws: Floats, prob: float, prefix: str = "") -> dict[str, Floats]:
     return {prefix + name: point for name, point in zip(("lower", "median", "upper"), points, strict=True)}
 
 
-def normal_interval(names: pd.Index, estimate: pd.Series, error: pd.Series, prob: float) -> tuple[pd.Series, pd.Series]:
-    """Normal in the log of a timescale, and else cut off at zero. `names` has the parameter of each estimate."""
-    reach, timescale = -ndtri(tail(prob)) * error, names.str.startswith("tau")
+def normal_interval(parameters: Sequence[Parameter], estimate: pd.Series, error: pd.Series, prob: float) -> tuple:
+    """Normal in the log of a timescale, and else cut off at the bounds. `parameters` has that of each estimate."""
+    reach, timescale = -ndtri(tail(prob)) * error, np.array([p.timescale for p in parameters], bool)
     with np.errstate(over="ignore"):
         factor = np.exp(reach / estimate)
-    lower = (estimate - reach).clip(lower=np.where(names == "size_exponent", -np.inf, 0))
-    return (estimate / factor).where(timescale, lower), (estimate * factor).where(timescale, estimate + reach)
+    lower, upper = (
+        np.maximum(estimate - reach, [p.lower for p in parameters]),
+        np.minimum(estimate + reach, [p.upper for p in parameters]),
+    )
+    return (estimate / factor).where(timescale, lower), (estimate * factor).where(timescale, upper)
 
 
 def profile_range(profile: Params, quantity: Floats, prob: float) -> tuple[Floats, Floats]:
@@ -217,9 +209,11 @@ class Fit(Result):
         """
         estimate = pd.Series(rows(self.params | self.process.derived(self.params)), dtype=float)
         error = pd.Series(rows(self.errors), dtype=float).reindex(estimate.index)
-        lower, upper = normal_interval(estimate.index, estimate, error.where(error > 0), prob)
+        named = (row.split("[")[0].removeprefix("window_") for row in estimate.index)
+        parameters = [self.process.declared.get(name) or Parameter(name, lower=0) for name in named]
+        lower, upper = normal_interval(parameters, estimate, error.where(error > 0), prob)
         if self.profile is not None:
-            along = rows(self.profile | self.process.derived(self.profile | {"mu": self.profile["n"]}), draw_axes=1)
+            along = rows(self.profile | self.process.derived(self.profile), draw_axes=1)
             names = [row for row in along if row in estimate.index and re.match(PROFILED, row)]
             least, most = profile_range(self.profile, np.transpose([along[row] for row in names]), prob)
             lower["n"] = upper["n"] = np.nan

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..events import Events
-from ..model.protocol import Model, Process
+from ..model.model import Model
+from ..model.process import Process
 from .convergence import Budget, Convergence
 from .graphs import Density, posterior_density
 from .idata import build_idata, check_run, with_log_likelihood

@@ -15,7 +15,7 @@ import xarray as xr
 
 from ..events import Events
 from ..files import replacing
-from ..model.catalogue import model_from
+from ..model.names import model_from
 from ..model.parameters import Params
 from ..versions import versions
 from .convergence import Convergence

@@ -1,17 +1,20 @@
 """Baselines: the rate of events that no earlier event triggered. Each is a weighted sum of hat functions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
 from ..events import Events
 from ..recursion.intervals import END, LEFT, RIGHT, START, cut_intervals, exposures, split_intervals
 from ..recursion.likelihood import loglik_gradient
+from .component import Component
 from .days import DAY, HOUR, clock_times, traded_hours, turn_of_day
+from .parameters import Values
 
 CONSTANT_UP_TO = 2 * HOUR
 DAILY_FROM = 26 * HOUR
@@ -20,6 +23,7 @@ EVENTS_PER_VALUE = 100
 STRAY_SHARE = 0.02
 MOST_KNOTS = 2000
 MOST_LEVELS = 400
+GRID_INTERVALS = 1000
 ONE_LEVEL = 10**9
 """As `days_per_level`, it puts all the days on one level."""
 # Excitation slower than this share of the knots' usual spacing, in open time, can mimic the baseline, and would
@@ -37,6 +41,12 @@ class Layout:
     levels: int
     longest: float | None = None
     """A learned baseline's cap on timescales."""
+    grid: Floats | None = None
+    """For a user's baseline, which has one `mu`: the times of the nodes, at which its shape is taken."""
+
+    @property
+    def nodes(self) -> int:
+        return self.knots * self.levels if self.grid is None else len(self.grid)
 
     @property
     def reach(self) -> float:
@@ -47,12 +57,12 @@ class Layout:
         return REACH * float(np.quantile(spacings, 0.5, weights=spacings, method="inverted_cdf"))
 
     def per_node(self, name: str, value: Any) -> Floats:
-        """A value for each level if `name` is "level", and else for each knot. One value stands for all."""
+        """On the last axis, a value for each level if `name` is "level", and else for each knot. One stands for all."""
         what, size = ("level", self.levels) if name == "level" else ("knot", self.knots)
-        value = np.array(value, dtype=float, ndmin=1)
-        if len(value) not in (1, size):
-            raise ValueError(f"{name} has {len(value)} values, but the baseline has {size} {what}{'s' * (size > 1)}.")
-        return np.broadcast_to(value, size).copy()
+        *leading, count = (value := np.array(value, dtype=float, ndmin=1)).shape
+        if count not in (1, size):
+            raise ValueError(f"{name} has {count} values, but the baseline has {size} {what}{'s' * (size > 1)}.")
+        return np.broadcast_to(value, (*leading, size)).copy()
 
     def carried(self, level: Floats) -> Floats:
         """The levels of the first days, on the last axis, for all of this layout's. The last one lasts."""
@@ -60,18 +70,62 @@ class Layout:
 
     def tally(self, events: Events) -> tuple[Floats, Floats]:
         """The events that fall to each node's hat function, and its seconds of open market; (levels, knots)."""
-        nodes, none = self.levels * self.knots, np.empty(0)
+        if self.grid is not None:
+            return np.array([[float(len(events))]]), np.array([[events.duration]])
+        nodes, none = self.nodes, np.empty(0)
         seconds = exposures(self.intervals, nodes)
         # At unit rates, the derivative in a node's rate is its events less its seconds.
         gradient = loglik_gradient(events.times, frozen(self.intervals), np.ones(nodes), none, none)[1]
         return np.maximum(gradient + seconds, 0).reshape(-1, self.knots), seconds.reshape(-1, self.knots)
 
 
-class Baseline(Protocol):
+class Baseline(Component):
+    """The base of your own baseline, `mu * shape(t)`. Declare its `parameters`, and write `shape`.
+
+    The shape is taken at the times of `grid`, and is linear between them.
+    """
+
+    def shape(self, params: Mapping[str, Any], t: Any, xp: Any) -> Any:
+        """The factor on `mu` at the times `t`, in the events' seconds, on the last axis. It must not be negative.
+
+        `xp` is numpy or `pytensor.tensor`. Each scalar of `params` has a last axis of length 1, to broadcast with `t`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method shape(self, params, t, xp).")
+
+    def grid(self, events: Events) -> ArrayLike:
+        """By default 1,000 equal steps of open time. Add a time on each side of any jump in the shape."""
+        return _even_knots(events.segments, events.duration / GRID_INTERVALS, 0, np.inf)
+
     def resolve(self, events: Events) -> "Baseline":
         """This baseline with all that it takes from the events spelled out."""
+        return self
 
-    def layout(self, events: Events) -> Layout: ...
+    def layout(self, events: Events) -> Layout:
+        grid = np.union1d(np.clip(np.asarray_chkfinite(self.grid(events)), events.start, events.end), events.segments)
+        return Layout(cut_intervals(events.segments, grid), 1, 1, grid=grid)
+
+    def ahead(self, events: Events, layout: Layout, origin: float, horizon: float) -> Layout:
+        """The layout for `horizon` seconds of open market from `origin`, at the level that `layout` has there."""
+        ahead = self.layout(Events([], origin, origin + horizon, origin=events.origin))
+        if layout.grid is None:
+            row = max(int(np.searchsorted(layout.intervals[:, START], origin)) - 1, 0)
+            ahead.intervals[:, [LEFT, RIGHT]] %= layout.knots
+            ahead.intervals[:, [LEFT, RIGHT]] += layout.intervals[row, LEFT] // layout.knots * layout.knots
+        return ahead
+
+    def probe(self, timescale: float = 1.0) -> Values:
+        return super().probe(timescale) | {"grid": np.geomspace(0.1, 1e6, 200)}
+
+    def formula(self, params: Mapping[str, Any], xp: Any) -> tuple:
+        return (self.shape(params, params["grid"], xp) + 0 * params["grid"],)
+
+    def on_grid(self, values: Mapping[str, Any], grid: Any, xp: Any) -> Any:
+        """`shape`, for a process's values."""
+        params = {p.name: values[p.name] if p.shape else values[p.name][..., None] for p in self.parameters}
+        return self.formula(params | self.constants() | {"grid": grid}, xp)[0]
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__} baseline"
 
 
 def poisson_rates(counts: Floats, seconds: Floats, gap: float) -> tuple[Floats, Floats]:
@@ -105,12 +159,12 @@ def sessions_of(events: Events) -> Floats:
     return events.segments[counts >= STRAY_SHARE * counts.max()]
 
 
-def _spread_knots(stretches: Floats, spacing: float | None, most: int) -> Floats:
+def _even_knots(stretches: Floats, spacing: float | None, most: int, limit: float = MOST_KNOTS) -> Floats:
     """Knots at each open and close, and evenly between: `spacing` apart, or half an hour in `most` intervals."""
     lengths = np.diff(stretches)[:, 0]
     step = spacing or max(KNOT_SPACING, lengths.sum() / max(most, 1))
     counts = np.maximum(np.round(lengths / step), 1)
-    if np.sum(counts + 1) > MOST_KNOTS:
+    if np.sum(counts + 1) > limit:
         raise ValueError(f"A spacing of {step:g} s over {len(lengths)} stretches gives more than {MOST_KNOTS} knots.")
     knots = [np.linspace(start, end, int(count) + 1) for (start, end), count in zip(stretches, counts, strict=True)]
     return np.unique(np.concatenate(knots))
@@ -122,11 +176,8 @@ def _check_spacing(spacing: float | None) -> None:
 
 
 @dataclass(frozen=True)
-class ConstantBaseline:
+class ConstantBaseline(Baseline):
     """One rate, `mu`, in events per second."""
-
-    def resolve(self, events: Events) -> Self:
-        return self
 
     def layout(self, events: Events) -> Layout:
         return Layout(cut_intervals(events.segments, np.empty(0)), 1, 1)
@@ -136,7 +187,7 @@ class ConstantBaseline:
 
 
 @dataclass(frozen=True)
-class PiecewiseLinearBaseline:
+class PiecewiseLinearBaseline(Baseline):
     """Linear between knots and flat beyond them, with one `mu` per knot. Give at most one of:
 
     `knots`, in the events' own seconds; `spacing`, in seconds, with a knot at each open and close; or `hours` of
@@ -172,7 +223,7 @@ class PiecewiseLinearBaseline:
             sessions, most = sessions_of(events), min(len(events) // EVENTS_PER_VALUE, MOST_KNOTS // 2)
             if self.spacing is None and len(sessions) > max(2, min(most, MOST_KNOTS // 4)):
                 sessions = np.array([[events.start, events.end]])  # Too many and too small for knots of their own.
-            knots = _spread_knots(sessions, self.spacing, most)
+            knots = _even_knots(sessions, self.spacing, most)
         else:
             inner = np.unique(clock_times(events, np.array(self.hours), zero=0.0))
             # The first event may come a moment before a knot's hour, which would give two knots in one place.
@@ -190,7 +241,7 @@ class PiecewiseLinearBaseline:
 
 
 @dataclass(frozen=True)
-class DailyBaseline:
+class DailyBaseline(Baseline):
     """One piecewise-linear shape over the local day (`mu`, one per knot), times a `level` for each day.
 
     `hours` places the knots, within 24 hours of the first; by default they are `spacing` seconds apart over
@@ -218,9 +269,7 @@ class DailyBaseline:
             # Each interval costs time on each day, so a few events a day get only a few knots.
             per_day = round(len(events) * DAY / (events.end - events.start))
             most = min(len(events) // EVENTS_PER_VALUE, max(6, per_day))
-            hours = (
-                _spread_knots(traded_hours(events, sessions_of(events)) * HOUR, self.spacing, most) / HOUR
-            ).tolist()
+            hours = (_even_knots(traded_hours(events, sessions_of(events)) * HOUR, self.spacing, most) / HOUR).tolist()
             used = DailyBaseline(hours, days_per_level=ONE_LEVEL).layout(events)
             hours = np.array(hours)[exposures(used.intervals, used.knots) > 0].tolist()
         days_per_level = self.days_per_level
@@ -243,6 +292,11 @@ class DailyBaseline:
         intervals[:, [LEFT, RIGHT]] = intervals[:, [LEFT, RIGHT]] % count + count * level[:, None]
         return Layout(intervals, count, int(level[-1]) + 1)
 
+    def ahead(self, events: Events, layout: Layout, origin: float, horizon: float) -> Layout:
+        if events.origin is None:  # The hours count from the record's start, and not from the forecast's.
+            events = Events([], events.start, events.end, origin=pd.Timestamp(0) - pd.Timedelta(seconds=events.start))
+        return super().ahead(events, layout, origin, horizon)
+
     def __str__(self) -> str:
         knots = f" with {len(self.hours)} knots" if self.hours else ""
         days = "day" if (self.days_per_level or 1) == 1 else f"{self.days_per_level} days"
@@ -250,16 +304,13 @@ class DailyBaseline:
 
 
 @dataclass(frozen=True)
-class StepBaseline:
+class StepBaseline(Baseline):
     """One rate, `mu`, times a `level` that changes at each of `edges`, in the events' seconds. The busiest is 1."""
 
     edges: Sequence[float]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "edges", _increasing("edges", self.edges, least=1))
-
-    def resolve(self, events: Events) -> Self:
-        return self
 
     def layout(self, events: Events) -> Layout:
         intervals = split_intervals(cut_intervals(events.segments, np.empty(0)), np.array(self.edges))
@@ -272,7 +323,7 @@ class StepBaseline:
 
 
 @dataclass(frozen=True)
-class SpanBaseline:
+class SpanBaseline(Baseline):
     """Constant for up to 2 hours, piecewise linear for up to 26, and a `DailyBaseline` beyond.
 
     With `spacing`, the knots are that many seconds apart, on short records too.
@@ -296,14 +347,3 @@ class SpanBaseline:
 
     def __str__(self) -> str:
         return "baseline to suit the span"
-
-
-def intervals_ahead(baseline: Baseline, events: Events, layout: Layout, origin: float, horizon: float) -> Floats:
-    """The intervals of a resolved baseline for `horizon` seconds of open market from `origin`, at the level there."""
-    if isinstance(baseline, DailyBaseline) and events.origin is None:
-        events = Events([], events.start, events.end, origin=pd.Timestamp(0) - pd.Timedelta(seconds=events.start))
-    intervals = baseline.layout(Events([], origin, origin + horizon, origin=events.origin)).intervals
-    row = max(int(np.searchsorted(layout.intervals[:, START], origin)) - 1, 0)
-    intervals[:, [LEFT, RIGHT]] %= layout.knots
-    intervals[:, [LEFT, RIGHT]] += layout.intervals[row, LEFT] // layout.knots * layout.knots
-    return intervals

@@ -1,7 +1,7 @@
 """Priors, and the unconstrained coordinates that NUTS moves in.
 
-A process lists independent `Block`s of random variables and maps them to its parameters. That one map serves
-the PyMC model, the draws and the prior simulations, so the coordinates can change without touching the rest.
+A process lists `Layer`s, each of which maps its independent `Block`s of random variables to some of the parameters.
+That one map serves the PyMC model, the draws and the prior simulations.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,36 +13,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from ..arrays import Floats
+from ..arrays import Floats, FrozenDict
 from .distributions import Prior
-from .parameters import Values, join, split
+from .parameters import Named, Values, join, split
 
 if TYPE_CHECKING:
     import pymc as pm
 
 
 LEAST_MASS = 1e-4
-FLOOR = 0.05
-
-
-def bend(share: Any, xp: Any) -> Any:
-    """A share, kept smoothly above zero: at zero it is `FLOOR`."""
-    return (share + xp.sqrt(share**2 + 4 * FLOOR**2)) / 2
-
-
-def scatter_data(name: str, free: np.ndarray) -> Values:
-    """What `scattered` needs, for a parameter of which only the `free` entries are variables."""
-    return {f"{name}_mask": free.astype(float), f"{name}_source": np.maximum(np.cumsum(free) - 1.0, 0)}
-
-
-def scattered(name: str, value: Any, data: Mapping[str, Any]) -> Any:
-    """The free entries in their places on the last axis, with zeros between."""
-    return value[..., data[f"{name}_source"].astype("int64")] * data[f"{name}_mask"]
+DRAWS = "draws"
+"""Among the variables: the shape of their leading axes, which only numpy's have."""
 
 
 @dataclass(frozen=True)
 class Block:
-    """Independent variables with one prior family, cut off at `lower` and `upper`, behind `parameter`."""
+    """Independent variables with one prior family, cut off at `lower` and `upper`, behind `parameter`.
+
+    Power-scaling leaves out a block whose `parameter` is empty.
+    """
 
     name: str
     parameter: str
@@ -52,7 +41,7 @@ class Block:
     upper: float = np.inf
 
     def __post_init__(self) -> None:
-        if any(value.shape not in ((), self.shape, self.shape[-1:]) for value in self.prior.arguments.values()):
+        if any(x.shape != self.shape[len(self.shape) - x.ndim :] for x in self.prior.arguments.values()):
             raise ValueError(f"The prior of {self.parameter} must have one value, or one per free {self.parameter}.")
         if self.cut and np.any(np.diff([self.prior.scipy("cdf", x) for x in self.limits], axis=0) < LEAST_MASS):
             raise ValueError(
@@ -123,82 +112,106 @@ class Block:
         )
 
 
-class Coordinates:
-    """The base of a process's priors. A subclass sets `blocks` and `constants`, and writes the two maps."""
+class Layer:
+    """The prior of some parameters, given the values of the layers before it. `xp` is numpy or `pytensor.tensor`."""
 
-    blocks: Sequence[Block]
-    constants: Values
-    variant: str = ""
-    """Whatever else changes the graph that `natural` and `correction` build."""
-    whitened: int = 0
+    blocks: Sequence[Block] = ()
+    constants: Mapping[str, Any] = FrozenDict()
+    words: Mapping[str, str] = FrozenDict()
+    """Each of its parameters' priors, for a reader."""
+    variant = ""
+    """Whatever else changes the graph that it builds."""
+    whitened = 0
     """So many last coordinates are close to independent standard normals in the posterior."""
 
-    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
-        """The process's values, from the blocks' variables. `xp` is numpy or `pytensor.tensor`."""
+    def natural(self, values: Named, variables: Named, data: Named, xp: Any) -> dict[str, Any]:
+        """The values that it adds or changes."""
         raise NotImplementedError
 
-    def variables(self, values: Values) -> Values:
-        """The inverse of `natural`, for one point, which may be moved away from where the prior vanishes."""
+    def locate(self, values: Values) -> Values:
+        """The inverse of `natural`, for one point, which may be moved away from where the prior vanishes.
+
+        It changes `values` into those of the layers before it.
+        """
         raise NotImplementedError
 
-    def correction(self, variables: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
-        """A term to add to the blocks' log-density, in PyTensor, or None."""
+    def corrections(self, values: Named, variables: Named, data: Named, xp: Any) -> list[tuple[str, Any]]:
+        """Terms to add to the blocks' log-density, each with its parameter. In numpy, those to power-scale."""
+        return []
+
+    def draw(self, values: Named, variables: Named, data: Named, rng: np.random.Generator) -> Values:
+        """`natural` at draws of the blocks, with whatever makes up for the `corrections`."""
+        return self.natural(values, variables, data, np)
+
+
+class Coordinates:
+    """A process's priors. `data` is the process's own, which the layers may read too."""
+
+    def __init__(self, layers: Sequence[Layer], data: Values) -> None:
+        self.layers, self.blocks = layers, [block for layer in layers for block in layer.blocks]
+        self.shapes, self.whitened = {block.name: block.shape for block in self.blocks}, layers[-1].whitened
+        self.constants = {name: np.asarray(x, dtype=float) for layer in layers for name, x in layer.constants.items()}
+        self.data = self.constants | {name: value for block in self.blocks for name, value in block.data().items()}
+        self._all = data | self.data
 
     def table(self) -> dict[str, str]:
-        """Each parameter's prior, in words."""
-        raise NotImplementedError
-
-    @cached_property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {block.name: block.shape for block in self.blocks}
-
-    @cached_property
-    def data(self) -> Values:
-        return self.constants | {name: value for block in self.blocks for name, value in block.data().items()}
+        """Each parameter's prior, in words. Those of a later layer may quote an earlier one's, as in "{mu}"."""
+        table: dict[str, str] = {}
+        for layer in self.layers:
+            table |= {name: text.format_map(table) for name, text in layer.words.items()}
+        return table
 
     @property
     def structure(self) -> str:
         """Equal for priors whose graphs differ only in `data` and in their vectors' lengths."""
         blocks = [(b.name, b.prior.family, len(b.shape), b.sides, b.cut) for b in self.blocks]
-        return f"{blocks} {sorted(self.constants)} {self.variant}"
+        return f"{blocks} {sorted(self.constants)} {[(type(x).__name__, x.variant) for x in self.layers]}"
 
-    def _draws(self, variables: Mapping[str, Any], xp: Any) -> tuple[int, ...]:
-        """The leading axes of the variables, which only numpy's have."""
-        first = self.blocks[0]
-        return np.shape(variables[first.name])[: -len(first.shape) or None] if xp is np else ()
+    def natural(self, variables: Named, data: Named, xp: Any, corrections: list | None = None) -> dict[str, Any]:
+        """The process's values, from the blocks' variables. The layers' `corrections` are added to that list."""
+        values, variables, data = dict[str, Any](), {DRAWS: (), **variables}, {**self._all, **data}
+        for layer in self.layers:
+            if corrections is not None:
+                corrections += layer.corrections(values, variables, data, xp)
+            values |= layer.natural(values, variables, data, xp)
+        return values
 
-    def _broadcast(self, values: Values, variables: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]) -> Values:
-        """These values, with what is fixed repeated for each draw of the variables."""
-        return {name: np.broadcast_to(values[name], self._draws(variables, np) + x) for name, x in shapes.items()}
+    def correction(self, variables: Named, data: Named) -> Any:
+        """A term to add to the blocks' log-density, in PyTensor, or None."""
+        import pytensor.tensor as pt
 
-    def _constrain(self, points: Floats) -> Values:
+        self.natural(variables, data, pt, terms := list[Any]())
+        return sum(term.sum() for _, term in terms) if terms else None
+
+    def _constrain(self, points: Floats) -> dict[str, Any]:
         parts = split(points, self.shapes)
-        return {block.name: block.constrain(parts[block.name]) for block in self.blocks}
+        return {block.name: block.constrain(parts[block.name]) for block in self.blocks} | {DRAWS: points.shape[:-1]}
 
     def values(self, points: Floats) -> Values:
         """The process's values at points whose last axis holds the coordinates."""
-        return self.natural(self._constrain(points), self.data, np)
+        return self.natural(self._constrain(points), {}, np)
 
     def locate(self, values: Values) -> Floats:
-        variables = self.variables(values)
+        values, variables = dict(values), dict[str, Any]()
+        for layer in reversed(self.layers):
+            variables |= layer.locate(values)
         return join({block.name: block.unconstrain(variables[block.name]) for block in self.blocks}, self.shapes)
 
     def draw(self, rng: np.random.Generator, count: int) -> Values:
         """The process's values at draws from the prior."""
-        return self.natural(self.draw_variables(rng, count), self.data, np)
-
-    def draw_variables(self, rng: np.random.Generator, count: int) -> Values:
-        return {block.name: block.quantile(rng.random((count, *block.shape))) for block in self.blocks}
+        variables = {block.name: block.quantile(rng.random((count, *block.shape))) for block in self.blocks}
+        values: Values = {}
+        for layer in self.layers:
+            values |= layer.draw(values, {**variables, DRAWS: (count,)}, self._all, rng)
+        return {name: value for name, value in values.items() if value is not None}
 
     def log_prior(self, points: Floats) -> Values:
         """The log-density of each parameter's prior, up to a constant, for power-scaling."""
-        variables = self._constrain(points)
-        densities: Values = {}
-        for block in self.blocks:
-            density = block.prior.scipy("logpdf", variables[block.name])
-            densities[block.parameter] = densities.get(block.parameter, 0) + density.reshape(
-                *points.shape[:-1], -1
-            ).sum(-1)
+        variables, densities = self._constrain(points), dict[str, Any]()
+        terms = [(b.parameter, b.prior.scipy("logpdf", variables[b.name])) for b in self.blocks if b.parameter]
+        self.natural(variables, {}, np, terms)
+        for name, term in terms:
+            densities[name] = densities.get(name, 0) + term.reshape(*points.shape[:-1], -1).sum(-1)
         return densities
 
     def to_pymc(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, nested
 
 # Each PyMC family's arguments, and the same distribution in SciPy.
 FAMILIES: dict[str, tuple[tuple[str, ...], Callable]] = {
@@ -29,7 +29,7 @@ class Prior:
     """
 
     family: str
-    items: tuple[tuple[str, float | tuple[float, ...]], ...]
+    items: tuple[tuple[str, Any], ...]
 
     def __init__(self, family: str, **arguments: ArrayLike) -> None:
         if family not in FAMILIES:
@@ -40,10 +40,9 @@ class Prior:
         values = {name: np.asarray(arguments[name], dtype=float) for name in names}
         for name, value in values.items():
             floor = {"mu": -np.inf, "lower": -np.inf, "upper": values.get("lower")}.get(name, 0)
-            if value.ndim > 1 or not np.all(np.isfinite(value) & (value > floor)):
+            if not np.all(np.isfinite(value) & (value > floor)):
                 raise ValueError(f"{name}={arguments[name]!r} is not valid for a {family} prior.")
-        items = tuple((name, tuple(value.tolist()) if value.ndim else float(value)) for name, value in values.items())
-        vars(self).update(family=family, items=items)
+        vars(self).update(family=family, items=tuple((name, nested(value)) for name, value in values.items()))
 
     @property
     def arguments(self) -> dict[str, Floats]:

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..events import Events
+from .model import Model
 from .outcomes import Trace
 from .parameters import Params
-from .protocol import Model, Process
+from .process import Process
 
 MOST_EVENTS, MOST_REMEMBERED = 20_000_000, 100_000
 

@@ -1,15 +1,16 @@
-"""Models from the short names that commands and studies use."""
+"""Models from the short names that commands and studies use, and from the plain data that describes them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from .baselines import Baseline, ConstantBaseline
 from .driven.model import DrivenPoisson
-from .hawkes import Hawkes
+from .hawkes.model import Hawkes
+from .hawkes.pooled import Pooled
 from .kernels import kernel_named
-from .pooled import Pooled
-from .protocol import Model
+from .model import Model
 
 DRIVEN = "driven"
 KERNELS, POOLED = ("exp1", "exp2", "exp3", "pl15"), ("exp2", "exp2+pooled")
@@ -35,25 +36,46 @@ def models_named(
     models: dict[str, Any] = {}
     fixed = fixed or {}
     for name in ",".join([names] if isinstance(names, str) else names).lower().replace(" ", "").split(","):
-        kernel, *extras = name.split("+")
+        first, *rest = name.split("+")
+        extras = [part for part in rest if not re.search(r"\d", part)]
         if unknown := set(extras) - set(EXTRAS):
             raise ValueError(f"Unknown extra {unknown.pop()!r} in {name}: use +{', +'.join(EXTRAS)}.")
-        options: dict[str, Any] = {"baseline": baseline} | {
-            key: value for extra in extras for key, value in EXTRAS[extra].items()
-        }
-        if kernel == DRIVEN and (types or set(extras) - {"constant"}):
-            raise ValueError("The driven model takes no types, and of the extras only +constant.")
-        model: Any = (
-            DrivenPoisson(**options) if kernel == DRIVEN else Hawkes(kernel_named(kernel), types=types, **options)
-        )
-        if kernel != DRIVEN:
+        options: Any = {"baseline": baseline} | {key: value for extra in extras for key, value in EXTRAS[extra].items()}
+        if first != DRIVEN:
+            model: Any = Hawkes(
+                kernel_named("+".join(x for x in (first, *rest) if x not in extras)), types=types, **options
+            )
             model = replace(model, fixed={key: x for key, x in fixed.items() if key in model.parameter_names})
+        elif types or set(rest) - {"constant"}:
+            raise ValueError(
+                "The driven model has one hidden rate and no kernel, which is what types and the extras act on: "
+                "it takes only +constant."
+            )
+        else:
+            model = DrivenPoisson(**options)
         model = Pooled(model, pool_by) if "pooled" in extras else model
         models[model.name + "+constant" * ("constant" in extras)] = model
     # A power law's tau0 is not the driven model's, so that one gets only what no other has.
     driven = [name for name, model in models.items() if isinstance(model, DrivenPoisson)]
-    rest = set(fixed).difference(*(model.parameter_names for name, model in models.items() if name not in driven))
-    if unknown := rest.difference(*(models[name].parameter_names for name in driven)):
+    left = set(fixed).difference(*(model.parameter_names for name, model in models.items() if name not in driven))
+    if unknown := left.difference(*(models[name].parameter_names for name in driven)):
         raise ValueError(f"--fix names {', '.join(unknown)}, which none of the kernels has.")
-    models |= {name: replace(models[name], fixed={key: fixed[key] for key in sorted(rest)}) for name in driven}
-    return models
+    return models | {name: replace(models[name], fixed={key: fixed[key] for key in sorted(left)}) for name in driven}
+
+
+def upgraded(description: Mapping[str, Any]) -> dict[str, Any]:
+    """A description that 0.3.0 or an earlier release stored, when a kernel was one power law and some exponentials."""
+    plain: dict[str, Any] = dict(description) | (
+        {"model": upgraded(description["model"])} if "model" in description else {}
+    )
+    if "power_law" in plain:
+        law, count = plain.pop("power_law"), plain.pop("exponentials")
+        plain["kernel"] = [{"kind": "PowerLaw", **law}] if law else []
+        plain["kernel"] += [{"kind": "ExponentialSum", "exponentials": count}] * bool(count)
+    return plain
+
+
+def model_from(description: Mapping[str, Any]) -> Model:
+    """The inverse of `Model.describe`."""
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in (Hawkes, Pooled, DrivenPoisson)}
+    return kinds[description["process"]].from_description(upgraded(description))

@@ -1,7 +1,7 @@
 """Parameters in their natural units: bounds, fixed values, and the coordinates that the optimiser moves in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import prod
 from typing import Any, Literal
 
@@ -10,9 +10,15 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
 from ..backend.transforms import LINKS, LOG, ROOT, natural
+from .distributions import Prior
+
+EXTREME = 1e50
 
 type Values = dict[str, Floats]
 """A process's own parameters, as arrays. Leading axes, if any, count draws."""
+
+type Named = Mapping[str, Any]
+"""Arrays by name, of numpy or of PyTensor."""
 
 type Params = dict[str, Any]
 """Parameters as users see them: floats and arrays."""
@@ -24,6 +30,18 @@ def reported(params: Mapping[str, Any]) -> Params:
 
 def each_draw(draws: Params) -> list[Params]:
     return [dict(zip(draws, values, strict=True)) for values in zip(*draws.values(), strict=True)]
+
+
+def rows(params: Params, draw_axes: int = 0) -> dict[str, Any]:
+    """One entry per number, named as in a summary: `n`, `tau[0]`, `tau[1]`."""
+    named = {}
+    for name, value in params.items():
+        if np.ndim(value) == draw_axes:
+            named[name] = value
+            continue
+        for index in np.ndindex(np.shape(value)[draw_axes:]):
+            named[f"{name}[{','.join(map(str, index))}]"] = value[(slice(None),) * draw_axes + index]
+    return named
 
 
 def split(vector: Floats, shapes: Mapping[str, tuple[int, ...]]) -> Values:
@@ -45,19 +63,82 @@ def join(values: Mapping[str, ArrayLike], shapes: Mapping[str, tuple[int, ...]],
 
 @dataclass(frozen=True)
 class Parameter:
-    """A scalar or an array. The optimiser moves `scale` times its log, its square root, or itself.
+    """A parameter of a kernel or a baseline, such as `Parameter("beta", prior=Prior("Beta", alpha=2, beta=2))`.
 
+    It lies between `lower` and `upper`, and within its default `prior`'s support. A `timescale` is in seconds, and
+    takes its bounds and its prior from the events. The search for the maximum begins at `start`, by default the
+    prior's median. `note` stands beside it in a summary. The other fields are filled in.
+
+    The optimiser moves `scale` times the value's log, its square root, or itself (the `link`), `within` a range.
     `scale` makes one unit about one standard error. A weight goes by its root, in which its error does not
     depend on its size, and which passes through zero where a log would stall. `fixed` is NaN where free.
     """
 
     name: str
-    shape: tuple[int, ...]
-    lower: float
-    upper: float
-    link: Literal["log", "root", "plain"]
-    scale: ArrayLike
-    fixed: ArrayLike = np.nan
+    shape: tuple[int, ...] = ()
+    lower: float = -np.inf
+    upper: float = np.inf
+    link: Literal["log", "root", "plain"] = "plain"
+    scale: Any = 1.0
+    fixed: Any = np.nan
+    _: KW_ONLY
+    prior: Prior | None = None
+    timescale: bool = False
+    start: Any = None
+    note: str = ""
+    within: tuple[float, float] | None = None
+    axes: tuple[str, ...] = ()
+
+    def completed(self) -> "Parameter":
+        """With all that follows from its prior. `scale` is that of one event."""
+        if self.timescale:
+            return replace(self, lower=0.0, link="log", scale=0.2)
+        if self.within:
+            return self
+        if not isinstance(prior := self.prior, Prior):
+            raise TypeError(f"The parameter {self.name} needs a default prior, or timescale=True.")
+        lower, upper = max(self.lower, np.min(prior.support[0])), min(self.upper, np.max(prior.support[1]))
+        if not lower < upper or (lower == -np.inf and upper < np.inf):
+            raise ValueError(f"The parameter {self.name} needs a lower bound below its upper one, or neither.")
+        first, last = (np.mean(prior.scipy("cdf", x)) for x in (lower, upper))
+        low, middle, high = (np.mean(prior.scipy("ppf", first + x * (last - first))) for x in (0.16, 0.5, 0.84))
+        found = replace(self, lower=lower, upper=upper, start=middle if self.start is None else self.start)
+        if prior.family == "LogNormal":
+            return replace(found, link="log", scale=0.2, within=(max(lower, middle / 1e8), min(upper, middle * 1e8)))
+        return replace(found, scale=0.5 / (high - low), within=(lower, upper))
+
+    def checked(self, given: Any, gaps: bool = False) -> Floats:
+        """Values of it from a user, in any shape. With `gaps`, None becomes NaN."""
+        try:
+            value = np.array(given, dtype=float)
+        except (TypeError, ValueError):
+            raise ValueError(f"{self.name} must be a number or a list of numbers, not {given!r}.") from None
+        known = value[~np.isnan(value)] if gaps else value
+        above = known > 0 if self.timescale else known >= self.lower
+        if not np.all(np.isfinite(known) & above & (known <= self.upper)):
+            sign = "positive" if self.timescale else "not negative"
+            limits = sign if (self.lower, self.upper) == (0, np.inf) else f"from {self.lower:g} to {self.upper:g}"
+            raise ValueError(f"{self.name} must be finite and {limits}, not {given!r}.")
+        least, most = self.timescale / EXTREME, 1e9 if self.link == "root" and self.within else EXTREME
+        if np.any(np.abs(known) < least) or np.any(np.abs(known) > most):
+            raise ValueError(f"{self.name} is too extreme to compute with: it must lie between {least:g} and {most:g}.")
+        return value
+
+    def shaped(self, value: Floats, lead: int = 0) -> Floats:
+        """A value in this parameter's shape, after `lead` axes. Axes of length 1 may be missing, or be too many."""
+        if [size for size in value.shape[lead:] if size != 1] != [size for size in self.shape if size != 1]:
+            size = " by ".join(map(str, self.shape or (1,)))
+            raise ValueError(f"{self.name} must have {size} value{'s' * (size != '1')}, not {value.tolist()}.")
+        return value.reshape(value.shape[:lead] + self.shape)
+
+    def moved(self, value: Any, step: Any, xp: Any = np) -> Any:
+        """A value after a step that keeps it within its bounds: in the log, the logit, or the value itself."""
+        if self.lower == -np.inf:
+            return value + step
+        excess = (value - self.lower) * xp.exp(step)
+        if self.upper == np.inf:
+            return self.lower + excess
+        return self.lower + (self.upper - self.lower) * excess / (excess + self.upper - value)
 
 
 class Space:
@@ -70,17 +151,17 @@ class Space:
     def __init__(
         self,
         parameters: Sequence[Parameter],
-        total: tuple[Mapping[str, ArrayLike], float] | None = None,
         uncounted: int = 0,
         whitened: int = 0,
+        total: tuple[Mapping[str, ArrayLike], float] | None = None,
     ) -> None:
         self.parameters = {parameter.name: parameter for parameter in parameters}
         self.shapes = {parameter.name: parameter.shape for parameter in parameters}
-        self.total, self.uncounted, self.whitened = total, uncounted, whitened
+        self.uncounted, self.whitened = uncounted, whitened
         summed, amount = total or ({}, 0.0)
         table = np.empty((6, sum(map(prod, self.shapes.values()))))
         for p, part in zip(parameters, split(table, self.shapes).values(), strict=True):
-            entries = p.fixed, p.lower, p.upper, LINKS.index(p.link), p.scale, summed.get(p.name, 0)
+            entries = p.fixed, *(p.within or (p.lower, p.upper)), LINKS.index(p.link), p.scale, summed.get(p.name, 0)
             for row, entry in enumerate(entries):
                 part[row] = entry
         fixed, self.free = table[0], np.isnan(table[0])
@@ -89,18 +170,18 @@ class Space:
         lower, upper = self._forward(self._lower), self._forward(self._upper)
         self.bounds = np.where(self._root, -upper, lower), upper
         self.size = len(link)
-        self.count = self.size - bool(shared.any()) - uncounted
+        self.count = self.size - uncounted
         links = np.empty((self.size, 4))
         links.T[:] = np.flatnonzero(self.free), link, self._scale, shared
         self.chart = links, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
         """The space as `recursion/links.py` takes it."""
 
     def extended(self, parameters: Sequence[Parameter], uncounted: int, whitened: int) -> "Space":
-        return Space([*self.parameters.values(), *parameters], self.total, self.uncounted + uncounted, whitened)
+        return Space([*self.parameters.values(), *parameters], self.uncounted + uncounted, whitened)
 
     def summing(self, weights: Mapping[str, ArrayLike], amount: float) -> "Space":
         """The same coordinates, with this `total`."""
-        return Space(list(self.parameters.values()), (weights, amount), self.uncounted, self.whitened)
+        return Space(list(self.parameters.values()), self.uncounted, self.whitened, (weights, amount))
 
     def _forward(self, free: Floats) -> Floats:
         moved = free.copy()

@@ -41,6 +41,11 @@ class Scales:
         if not all(0 < step < np.inf for step in self.steps):
             raise ValueError("The steps must be positive.")
 
+    def steps_for(self, knots: int) -> tuple[float, ...]:
+        if len(self.steps) != knots - 1:
+            raise ValueError(f"The scales have {len(self.steps)} steps, but {knots} knots need one fewer.")
+        return self.steps
+
 
 def _steps(events: Events, layout: Layout) -> Floats:
     """About as large as the steps of the events' own log-rate, at each place and typically.
@@ -63,7 +68,7 @@ def timescale_bounds(events: Events, longest: float) -> tuple[float, float]:
     place = 0.01 * (len(gaps) - 1)
     gaps.partition(ceil(place))
     gaps = np.sort(gaps[: ceil(place) + 1])
-    # Below the smallest gap a timescale explains nothing; below a tenth of a tick it explains the spreading.
+    # Below the smallest gap a timescale explains nothing; below a tenth of a tick it explains the jitter.
     shortest = max(min(gaps[0] / 4, longest / 1e4), TICK_FRACTION * events.resolution)
     shortest = min(shortest, longest / 100)
     return float(shortest), max(float(np.interp(place, np.arange(len(gaps)), gaps)), float(shortest))

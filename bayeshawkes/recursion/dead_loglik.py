@@ -14,6 +14,7 @@ from .dead_tables import look_up, tabulate, timescale_grid
 from .holes import Holes, merger_of
 from .intervals import START, cut_intervals, stretches_of
 from .marking import Marking
+from .windows import dead_between
 
 # All models of the same events share their tables. A record keeps those of this many cuts of it.
 _TABLES: WeakKeyDictionary[Events, dict[Any, Floats]] = WeakKeyDictionary()
@@ -23,7 +24,7 @@ MOST_KEPT = 8
 class DeadTime:
     """The `holes` of these events, under a baseline of so many `nodes`.
 
-    `spans` are windows with kernels of their own, as in `windows.py`; they have no types.
+    `spans` are windows with kernels of their own, as in `windows.py`.
     """
 
     def __init__(self, events: Events, holes: Holes, nodes: int, spans: Any = None) -> None:
@@ -48,7 +49,7 @@ class DeadTime:
 
     @cached_property
     def tables(self) -> dict[str, Floats]:
-        """A row for each window, or each (source, target); and the events of that window, or of that source."""
+        """A row for each (window, source, target); and the events of that window and source."""
         holes, segments = self.holes, stretches_of(self.holes.intervals)
         grid, kept = (
             timescale_grid(holes.tick, np.diff(self._events.segments).max()),
@@ -60,10 +61,12 @@ class DeadTime:
         for first, last, top, bottom in self._spans:
             times, intervals = holes.times[first:last], holes.intervals[top:bottom]
             scored = times >= intervals[0, START]
-            counts += [np.sum(scored & (types == kind) if len(types) else scored) for kind in range(holes.count)]
+            counts += [
+                np.sum(scored & (types[first:last] == kind) if len(types) else scored) for kind in range(holes.count)
+            ]
             if table is None:
-                dead = np.ascontiguousarray(holes.scoring[:, first:last]), holes.ties, holes.tick
-                tables.append(tabulate(times, types, holes.count, dead, intervals, grid))
+                dead = dead_between((holes.scoring, holes.ties, holes.tick), first, last)
+                tables.append(tabulate(times, types[first:last], holes.count, dead, intervals, grid))
         if table is None:
             if len(kept) >= MOST_KEPT:
                 kept.clear()
@@ -97,13 +100,10 @@ class DeadTime:
     ) -> tuple[Floats, Floats, Floats]:
         """`likelihood.trace` for one type; with a `span`, for that window alone."""
         holes, (first, last, top, bottom) = self.holes, span or (0, len(self.holes.times), 0, len(self.holes.intervals))
-        times, intervals, table = (
-            holes.times[first:last],
-            holes.intervals[top:bottom],
-            holes.tracing[kind][:, first:last],
-        )
+        times, intervals = holes.times[first:last], holes.intervals[top:bottom]
         marking = marking or (np.empty((0, 0)), np.empty(0), np.zeros((len(tau), 2)))
-        dead = np.ascontiguousarray(table), holes.ties, holes.tick
+        dead = (holes.tracing[kind], holes.ties, holes.tick)
+        dead = dead_between(dead, first, last) if span else dead
         intensity, spent, tails, lost = likelihood.dead_trace(times, marking, dead, intervals, rates, branching, tau)
         lost += holes.shares[1][kind, first:last] * ((self._hats[first:last] if span else self._hats) @ rates)
         lost[: np.searchsorted(times, intervals[0, START])] = 0.0

@@ -14,9 +14,6 @@ from ..analysis.findings import answer_sentences, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
 from ..inference.results import Fit, Posterior
-from ..model.hawkes_process import HawkesProcess
-from ..model.pooled_process import PooledProcess
-from ..model.typed_process import TypedProcess
 
 ALTERNATIVES = "n under other choices, by maximum likelihood, with 90% intervals"
 
@@ -53,18 +50,18 @@ def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict
     data = {"model": str(result.resolved), "params": result.params, "summary": result.summary(), "tests": tests}
     if process.latent:
         data["features"] = result.features.to_dict("records")
-    if isinstance(process, TypedProcess):
+    if process.type_names:
         data |= {
             "excitation": labelled(process, result.params["excitation"]),
             "type_tests": _by_first_level(type_tests(result, lags=lags)),
         }
-    if isinstance(process, PooledProcess):
+    if process.windows:
         data["windows"] = pooled_windows(result)
-    if isinstance(process, HawkesProcess) and process.jumps.seasonal:
+    if process.seasons:
         data["seasonal_profile"] = _by_first_level(seasonal_profile(result))
     if isinstance(result, Fit):
         return data | {"errors": result.errors}
-    if isinstance(process, HawkesProcess):
+    if process.kernel:
         critical = criticality(result)
         data |= {"p_critical": critical.probability, "prior_p_critical": critical.prior_probability}
     return data | {

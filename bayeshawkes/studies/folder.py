@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..files import is_draft, make_folder, replacing
+from ..model.names import upgraded
 
 FORMAT = 2
 ABOUT, JOURNAL, TABLE = "study.json", "journal.sqlite", "fits.parquet"
@@ -30,6 +31,7 @@ def read_about(folder: Path) -> dict[str, Any]:
         raise ValueError(f"{folder / ABOUT} is damaged, or is not from bayeshawkes.") from None
     if newer:
         raise ValueError(f"{folder} has format {about['format']}, newer than {FORMAT}: upgrade bayeshawkes to open it.")
+    about["settings"]["models"] = {name: upgraded(model) for name, model in about["settings"]["models"].items()}
     if about["format"] == 1:  # It marked no stubs, and a model without a baseline took one by the window's span.
         about["settings"]["stub_share"] = 0.0
         for model in map(innermost, about["settings"]["models"].values()):
@@ -54,9 +56,8 @@ def claim(folder: Path, about: Mapping[str, Any]) -> dict[str, Any]:
     theirs, ours = ([(name, x["sha256"]) for name, x in each["instruments"].items()] for each in (held, about))
     if theirs != ours:
         raise ValueError(f"{folder} holds a study of other data, or of data read otherwise. Choose another folder.")
-    if changed := [
-        key for key, x in about["settings"].items() if json.dumps(held["settings"].get(key)) != json.dumps(x)
-    ]:
+    stored, asked = (x["settings"] | {"models": list(x["settings"]["models"].items())} for x in (held, about))
+    if changed := [key for key, x in asked.items() if stored.get(key) != x]:
         raise ValueError(f"{folder} holds a study with other settings ({', '.join(changed)}). Choose another folder.")
     return held
 

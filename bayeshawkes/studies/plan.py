@@ -12,8 +12,8 @@ from ..events import Events
 from ..inference.convergence import Budget
 from ..model.baselines import CONSTANT_UP_TO, DAILY_FROM, Baseline, ConstantBaseline, PiecewiseLinearBaseline
 from ..model.days import DAY
+from ..model.model import Model
 from ..model.names import models_named
-from ..model.protocol import Model
 from .windows import Windows
 
 # A window is a stub if its open time is under this share of a typical one's. The half hour after a 09:30 open is not.
@@ -40,7 +40,7 @@ def choose_models(
             raise ValueError("Models bring their own baselines, so give either models or a baseline.")
         if not kernels or not all(isinstance(k, str) and hasattr(v, "describe") for k, v in kernels.items()):
             raise TypeError("kernels must be names, or a dict of models by name.")
-        if len({bool(getattr(model, "types", False)) for model in kernels.values()}) > 1:
+        if len({bool(model.spec.types) for model in kernels.values()}) > 1:
             raise ValueError("A model with types also scores each event's type, so all must have types, or none.")
         return kernels
     names, paper = paper_design(length)

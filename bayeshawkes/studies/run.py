@@ -13,9 +13,8 @@ import numpy as np
 from ..events import Events
 from ..inference.convergence import Budget
 from ..model.baselines import Baseline
-from ..model.catalogue import model_from
 from ..model.lengths import Length
-from ..model.protocol import Model
+from ..model.model import Model
 from ..progress import progress_bar
 from .executors import Opener, Pool, choose_pool, run_jobs
 from .folder import JOURNAL, TABLE, Journal, claim, open_journal
@@ -108,8 +107,8 @@ def study(
     plan = Plan(windows, models, method, Budget(draws, chains, retries, 1), positions, lags, seed)
     work = Work(records, plan if out is None else plan_as_begun(plan, Path(out).expanduser()))
     opener = choose_pool(workers, scheduler, executor, work.total)
-    for name, model in work.plan.models.items():
-        work.check(name, model_from(model))
+    for name, model in work.models.items():
+        work.check(name, model)
     scratch = tempfile.TemporaryDirectory(prefix="bayeshawkes-") if out is None else None
     folder = Path(scratch.name if scratch else str(out)).expanduser().absolute()
     begun_with = claim(folder, work.about()).get("versions", {}).get("bayeshawkes", VERSION)

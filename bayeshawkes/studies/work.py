@@ -9,7 +9,8 @@ import pyarrow as pa
 from ..arrays import Floats
 from ..events import Events
 from ..model.days import HOUR, open_seconds, wall_seconds
-from ..model.protocol import Model
+from ..model.model import Model
+from ..model.names import model_from
 from ..versions import versions
 from .plan import Plan, fingerprint
 from .worker import Job, Row
@@ -32,7 +33,8 @@ def _typical(events: Events, edges: Floats) -> float:
 
 class Work:
     def __init__(self, records: Mapping[str, Events], plan: Plan) -> None:
-        if any(model.get("types") for model in plan.models.values()):  # So that every window has the same types.
+        self.models = {name: model_from(description) for name, description in plan.models.items()}
+        if any(model.spec.types for model in self.models.values()):  # So that every window has the same types.
             records = {name: x if x.type_names else x.by_side() for name, x in records.items()}
         self.records, self.plan, self.names = records, plan, list(records)
         if len({x.origin and x.origin.tz is None for x in records.values()}) > 1:
@@ -94,4 +96,4 @@ class Work:
         size = {"events": len(events), "duration": events.duration}
         size |= {"stub": events.duration < self.plan.stub_share * self.typical[name]}
         labels = [window | {"kernel": kernel} | size for kernel in self.plan.models]
-        return Task(number, Job(self.plan, name, start, events.to_plain()), labels)
+        return Task(number, Job(self.plan, self.models, name, start, events.to_plain()), labels)

@@ -16,12 +16,10 @@ from ..analysis.sloppiness import effective_timescales
 from ..arrays import Floats
 from ..events import Events
 from ..inference.optimize import Search, bind, maximum, one_thread
-from ..inference.results import LONG, Fit, Posterior, Result, interval, profile_range, rows
-from ..model.catalogue import model_from
+from ..inference.results import LONG, Fit, Posterior, Result, interval, profile_range
 from ..model.days import HOUR, wall_seconds
-from ..model.hawkes_process import HawkesProcess
-from ..model.parameters import Params
-from ..model.typed_process import TypedProcess
+from ..model.model import Model
+from ..model.parameters import Params, rows
 from .plan import Plan
 from .tables import residual_counts
 
@@ -35,6 +33,8 @@ class Job:
     """A window, with only its own events, in the form of `Events.to_plain`."""
 
     plan: Plan
+    models: Mapping[str, Model]
+    """The plan's. As objects, they bring a user's own classes with them."""
     instrument: str
     start: float
     events: tuple[dict, dict]
@@ -46,14 +46,15 @@ def installed_version() -> str:
 
 def _quantities(result: Result, draws: Params) -> dict[str, Floats]:
     """The numbers that get a column, at each draw."""
-    process = result.process
+    process: Any = result.process
     # The long ones differ in length from row to row, so they stay in `params`.
     short = {name: x for name, x in draws.items() if not re.match(LONG, name)}
     named = rows(short | process.derived(draws), draw_axes=1)
-    if hasattr(process, "mean_baseline"):
+    if process.kernel:
         named["mu"] = process.mean_baseline(draws)
-    if type(process) is HawkesProcess and not process.kernel.power_law:
-        named["timescales"] = effective_timescales(*process.terms(draws), len(result.events), result.events.duration)
+    if process.kernel and process.has_distinct_timescales and not (process.type_names or process.windows):
+        branching, tau = process.terms(draws)
+        named["timescales"] = effective_timescales(branching, tau, len(result.events), result.events.duration)
     return named
 
 
@@ -67,27 +68,20 @@ def _fit_columns(fit: Fit, lags: int) -> Row:
     row |= {f"{name}_se": float(error) for name, error in rows(fit.errors).items() if name in row}
     if fit.profile is not None:
         row["n_lower"], row["n_upper"] = map(float, profile_range(fit.profile, fit.profile["n"], 0.9))
-    residuals = next(fit.traces()).residuals
-    series, process = {"": residuals}, fit.process
-    if isinstance(process, TypedProcess):
-        if fit.events.merging:
-            series[""] = residuals = next(process.chained_residuals(fit.draws()))
-        series |= {
-            f"[{i}]": next(process.type_residuals(fit.draws(), i))
-            for i in range(process.targets)
-            if process.counts[i] > 1
-        }
+    process, names = fit.process, fit.process.type_names
+    kinds = {f"[{i}]": i for i in range(len(names)) if np.sum(fit.events.types == i) > 1}
+    series = {suffix: next(process.residuals(fit.draws(), kind)) for suffix, kind in ({"": None} | kinds).items()}
     for suffix, each in series.items():
         tests = run_tests(each, np.arange(FIRST_LAG, FIRST_LAG + lags))
         row |= {f"p_{name}{suffix}": float(p) for name, (_, p) in zip(TESTS, tests, strict=True)}
-    row["residual_counts"] = residual_counts(residuals)
+    row["residual_counts"] = residual_counts(series[""])
     if process.latent:
         baseline = process.latent.baseline
         row |= {
             "knot_seconds": list(baseline.knots or ()),
             "features": json.dumps(list(map(asdict, baseline.features or ()))),
         }
-    elif (knots := getattr(getattr(fit.resolved, "baseline", None), "knots", None)) and "mu" in fit.params:
+    elif (knots := getattr(process.baseline, "knots", None)) and "mu" in fit.params:
         wall = wall_seconds(fit.events, np.array(knots), 0.0) / HOUR
         row["knot_hours"] = (wall - wall[0] // 24 * 24).round(6).tolist()
     return row | {"params": _as_json(fit.params)}
@@ -113,9 +107,8 @@ def _posterior_columns(post: Posterior, lags: int) -> Row:
     }
 
 
-def _row(job: Job, name: str, description: Mapping[str, Any], events: Events, search: Search) -> Row:
-    plan, model = job.plan, model_from(description)
-    mle = maximum(model, bind(model, events), search)
+def _row(job: Job, name: str, model: Model, events: Events, search: Search) -> Row:
+    plan, mle = job.plan, maximum(model, bind(model, events), search)
     if plan.method == "mle":
         return _fit_columns(mle, plan.lags)
     from ..inference.positions import needs_positions, sample_positions
@@ -132,9 +125,9 @@ def _row(job: Job, name: str, description: Mapping[str, Any], events: Events, se
 def fit_window(job: Job) -> list[Row]:
     """A row per model. One that fails has only its `error`."""
     events, search, found = Events.from_plain(*job.events), Search(), []
-    for name, description in job.plan.models.items():
+    for name, model in job.models.items():
         try:
-            found.append(_row(job, name, description, events, search))
+            found.append(_row(job, name, model, events, search))
         except (MemoryError, OSError):
             raise  # The machine's fault, not the window's, so a later run tries again.
         except Exception as error:

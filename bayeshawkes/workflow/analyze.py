@@ -18,14 +18,10 @@ from ..inference.optimize import Search, bind, maximum, one_thread
 from ..inference.positions import check_positions, needs_positions, sample_positions
 from ..inference.results import Fit, Posterior
 from ..inference.sampling import posterior
-from ..model.baselines import Baseline, StepBaseline
-from ..model.description import checked_events
-from ..model.driven.model import DrivenPoisson
-from ..model.hawkes import Hawkes
+from ..model.baselines import Baseline
 from ..model.kernels import MOST_EXPONENTIALS, ExponentialSum
+from ..model.model import Model, checked_events
 from ..model.names import DRIVEN, KERNELS, POOLED, models_named
-from ..model.pooled import Pooled
-from ..model.protocol import Model
 from ..progress import progress_bar
 from ..report.sources import ANALYSIS
 from .result import Analysis
@@ -35,11 +31,13 @@ type Kernels = str | Iterable[str] | Mapping[str, Model] | None
 
 def _on_one_baseline(models: Mapping[str, Model], events: Events) -> dict[str, Model]:
     """Pooling turns a constant baseline into steps. The other models get those too, or rates would pick the winner."""
-    pooled: Any = next((model for model in models.values() if isinstance(model, Pooled)), None)
-    if pooled is None or not isinstance(steps := pooled.resolve(events).model.baseline, StepBaseline):
+    pooled = {name: model for name, model in models.items() if model.spec is not model}
+    if not pooled or not (steps := next(iter(pooled.values())).resolve(events).spec.baseline).describe().get("edges"):
         return dict(models)
-    kept = {name for name, model in models.items() if isinstance(model, Pooled) or name.endswith("+constant")}
-    return {name: model if name in kept else model.with_baseline(steps) for name, model in models.items()}
+    return {
+        name: x if name in pooled or name.endswith("+constant") else x.changed(baseline=steps)
+        for name, x in models.items()
+    }
 
 
 def _models(
@@ -59,7 +57,7 @@ def _models(
 
 def _grow(fits: dict[str, Fit], fit: Callable[[str, Model], Fit]) -> None:
     """Add exponentials to the largest sum until one more gains nothing in AIC."""
-    sums = [x for x in fits.values() if isinstance(x.model, Hawkes) and isinstance(x.model.kernel, ExponentialSum)]
+    sums = [x for x in fits.values() if x.process.kernel and not (x.process.kernel.parts or x.process.windows)]
     while len(sums) > 1 and sums[-1].aic < min(x.aic for x in sums[:-1]):
         model: Any = sums[-1].model
         if model.kernel.exponentials == MOST_EXPONENTIALS or {"tau", "branching"} & set(model.fixed):
@@ -120,9 +118,9 @@ def analyze(
     if positions and not (method == "nuts" and checked_events(events).resolution):
         raise ValueError("positions (--positions yes) needs the method nuts, and stamps from a clock with ticks.")
     models = _on_one_baseline(_models(kernels, baseline, fixed, types, pool_by), events)
-    for model in models.values():  # Fail before the work, not after.
-        process = bind(model, events)
-        if positions and not isinstance(model, DrivenPoisson):
+    processes = {name: bind(model, events) for name, model in models.items()}  # Fail before the work, not after.
+    for process in processes.values():
+        if positions and process.kernel:
             check_positions(process)
     if (folder := None if out is None else Path(out).expanduser()) is not None:
         make_folder(folder)
@@ -138,7 +136,7 @@ def analyze(
 
     def fit(name: str, model: Model) -> Fit:
         with progress_bar(f"{name}, by maximum likelihood (a first run also compiles)", not progress):
-            fits[name] = results[name] = maximum(model, bind(model, events), search)
+            fits[name] = results[name] = maximum(model, processes.get(name) or bind(model, events), search)
         return fits[name]
 
     for name, model in models.items():
@@ -146,9 +144,7 @@ def analyze(
     if kernels is None:
         _grow(fits, fit)
     # Sampling the driven model takes a hundred times as long, so it is done only on request.
-    wanted = {x for x in models if kernels is not None or not isinstance(models[x], DrivenPoisson)} | {
-        *close_kernels(fits)
-    }
+    wanted = {x for x in models if kernels is not None or models[x].spec.kernel} | {*close_kernels(fits)}
     for number, (name, mle) in enumerate(fits.items(), start=1):
         with progress_bar(f"{name} ({number} of {len(fits)})", not progress) as show:
             keep(name, posterior(mle, search, budget, seed, show) if method == "nuts" and name in wanted else mle)
@@ -157,7 +153,7 @@ def analyze(
         others = (
             fit_alternatives(results, search) if (kernels is None if alternatives is None else alternatives) else None
         )
-    best = next((name for name in table.index if not isinstance(results[name].model, DrivenPoisson)), "")
+    best = next((name for name in table.index if results[name].process.kernel), "")
     if isinstance(post := results.get(best), Posterior) and (needs_positions(post) if positions is None else positions):
         with progress_bar(f"{best}, with positions in the ticks", not progress) as show:
             keep(best, sample_positions(post, progress=show, draws=draws, retries=retries, cores=cores))

@@ -10,9 +10,9 @@ import bayeshawkes as bh
 from bayeshawkes.analysis.hidden import hidden_rate
 from bayeshawkes.inference.graphs import likelihood_density
 from bayeshawkes.inference.multistart import Objective
-from bayeshawkes.model.catalogue import model_from
 from bayeshawkes.model.driven.model import DrivenPoisson
 from bayeshawkes.model.driven.paths import driven_path
+from bayeshawkes.model.names import model_from
 
 DAILY = DrivenPoisson(bh.DailyBaseline(hours=[0, 0.25, 0.5], days_per_level=1))
 SEASONAL = LIVELY | {"factor": [2.0, 0.5, 1.0], "level": [1.0, 0.5, 2.0]}

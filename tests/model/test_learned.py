@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from support import Oracle
 
 import bayeshawkes as bh
-from bayeshawkes.model.catalogue import model_from
+from bayeshawkes.model.names import model_from
 
 EXP1 = bh.Hawkes(bh.ExponentialSum(1))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import FrozenDict
 from ..learned.features import FREEDOM, SIZELESS
 from ..learned.latent import INNOVATIONS, Latent
 from ..learned.walk import MOST_DAYS
@@ -22,6 +23,7 @@ HIDDEN_VARIANCE = 0.3
 
 class DrivenLatent(Latent):
     names, whitened = ("shape_size", "level_step"), False
+    words = FrozenDict(factor="a smooth shape and sharp features in its log")
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,8 +1,8 @@
 """The driven Poisson model: a hidden rate that drifts, a factor for the time of day, and no self-excitation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,20 +12,19 @@ from ...recursion.driven_steps import Clock
 from ...recursion.holes import merger_of
 from ...recursion.intervals import OPENS
 from ..baselines import Baseline
-from ..description import Described, checked_events
 from ..distributions import Prior
+from ..model import Spec, checked_events
 from ..outcomes import Path
+from ..parameters import Parameter
 from ..scales import Scales
 from .law import Diffusion
-from .params import NAMES, SCALARS, VECTORS, checked, node_factors, normalised, read_params, shares_of
+from .params import NAMES, SCALARS, VECTORS, baseline_data, checked, node_factors, normalised, read_params
 from .paths import Scheme, check_scheme, draw_path
-
-if TYPE_CHECKING:
-    from .process import DrivenProcess
+from .process import DrivenProcess
 
 
 @dataclass(frozen=True)
-class DrivenPoisson(Described):
+class DrivenPoisson(Spec):
     """rate(t) = factor(t) / tau, where the hidden mean gap `tau` moves at each event by a step of
 
         d tau = sigma^2 (gamma - (m / 2) (tau / tau0)^m) / (eps + tau)^2 dt + sigma sqrt(tau) / (eps + tau) dW.
@@ -41,32 +40,21 @@ class DrivenPoisson(Described):
     priors: Mapping[str, Prior] = field(default_factory=dict, kw_only=True, hash=False)
     fixed: Mapping[str, Any] = field(default_factory=dict, kw_only=True, hash=False)
     scales: Scales | None = field(default=None, kw_only=True)
-    rates = VECTORS
+    declared: dict[str, Parameter] = field(init=False, repr=False, compare=False)
+    rates, kernel, types = VECTORS, None, False
+    name = "driven"
+    words = "a hidden rate that drifts, in place of excitation"
 
     def __post_init__(self) -> None:
         check_scheme(self.scheme)
-        self._check_shared(self.name, [name for name in NAMES if name != "factor"])
-        vars(self).update(priors=FrozenDict(self.priors), fixed=FrozenDict(checked(self.fixed, self.m)))
-
-    @property
-    def name(self) -> str:
-        return "driven"
-
-    @property
-    def parameter_names(self) -> list[str]:
-        """The names that `fixed` takes."""
-        return list(NAMES)
+        vars(self)["declared"] = self._declare(*(Parameter(x, lower=0, timescale=x == "tau0") for x in NAMES))
+        self._check_priors([name for name in self.declared if name != "factor"])
+        vars(self)["fixed"] = FrozenDict(checked(self, self.fixed))
 
     def __str__(self) -> str:
         return "Driven Poisson" + f" (m = {self.m:g})" * (self.m != 2) + (f", {self.baseline}" if self.baseline else "")
 
-    def resolve(self, events: Events) -> "DrivenPoisson":
-        """This model with the baseline and the scales that it takes from these events frozen."""
-        return replace(self, **self._resolved(events))
-
-    def bind(self, events: Events) -> "DrivenProcess":
-        from .process import DrivenProcess
-
+    def bind(self, events: Events) -> DrivenProcess:
         return DrivenProcess(self.resolve(checked_events(events)), events)
 
     def diffusion(self, params: Mapping[str, Any]) -> Diffusion:
@@ -74,16 +62,16 @@ class DrivenPoisson(Described):
 
     def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
         model = self.for_params(params)
-        layout = model.chosen_baseline().layout(like)
-        values = read_params(layout, self.fixed, params, self.m)
+        layout = (baseline := model.chosen_baseline()).layout(like)
+        values, data, merger = read_params(self, layout, params), baseline_data(layout), merger_of(like)
+        values |= normalised(values, data.get("shares"))
         diffusion, spans, clock, rate = self.diffusion(values), like.segments, None, None
-        merger, vectors = merger_of(like), normalised(values, shares_of(layout))
-        if vectors or merger:
-            clock = Clock(layout.intervals, node_factors(vectors))
+        if data or merger:
+            clock = Clock(layout.intervals, node_factors(baseline, values, data))
             edges = clock.edges[np.append(layout.intervals[:, OPENS], 1) > 0]
             spans = np.column_stack([edges[:-1], edges[1:]])
         if len(like.history):
-            rate = model.bind(like).opening_rate(values | vectors, rng)
+            rate = model.bind(like).opening_rate(values, rng)
         paths: list[Floats] = []
         left = most
         for segment, (start, end) in enumerate(spans):
@@ -96,8 +84,4 @@ class DrivenPoisson(Described):
         return Path(times if clock is None or merger else clock.invert(times))
 
     def describe(self) -> dict[str, Any]:
-        return {"process": "DrivenPoisson", "m": float(self.m), "scheme": self.scheme, **self._described()}
-
-    @classmethod
-    def from_description(cls, plain: Mapping[str, Any]) -> "DrivenPoisson":
-        return cls(m=plain["m"], scheme=plain["scheme"], **cls._fields_from(plain))
+        return super().describe() | {"m": float(self.m), "scheme": self.scheme}

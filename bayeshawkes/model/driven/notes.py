@@ -1,21 +1,17 @@
 """Which of a driven model's parameters the events do not determine."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..parameters import Params
+from .likelihood import DrivenLikelihood
 from .params import SCALARS
-
-if TYPE_CHECKING:
-    from .process import DrivenProcess
 
 # A parameter is poorly determined if its 90% interval spans more than this factor.
 WIDE = 2.0
 NORMAL_WIDTH, NUDGE = 3.29, 1e-4
 
 
-def _widths_at(process: "DrivenProcess", params: Params) -> dict[str, float]:
+def _widths_at(process: DrivenLikelihood, params: Params) -> dict[str, float]:
     """The widths of the logs' 90% intervals at one point, from the spread of the events' scores."""
     steps, values = process.steps, process.own(params)
     free = [name for name, p in process.space.parameters.items() if not p.shape and np.isnan(p.fixed)]
@@ -35,7 +31,7 @@ def _widths_at(process: "DrivenProcess", params: Params) -> dict[str, float]:
     return dict(zip((*SCALARS, "volatility"), NORMAL_WIDTH * np.sqrt(np.abs(variances)), strict=True))
 
 
-def describe_spreads(process: "DrivenProcess", draws: Params) -> dict[str, str]:
+def describe_spreads(process: DrivenLikelihood, draws: Params) -> dict[str, str]:
     """Notes by row of the summary, on one point estimate or on many draws."""
     if len(draws["tau0"]) == 1:
         widths = _widths_at(process, {name: value[0] for name, value in draws.items()})

@@ -1,13 +1,12 @@
 """The priors of a driven model, and the coordinates that NUTS samples them in."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..coordinates import Block, Coordinates, scatter_data, scattered
-from ..distributions import LEVEL, STANDARD, Prior
-from ..parameters import Space, Values
+from ..coordinates import DRAWS, Block, Layer
+from ..distributions import STANDARD
+from ..parameters import Named, Parameter, Values
 from ..scales import Scales
 from .params import SCALARS, public_params
 
@@ -26,80 +25,64 @@ def _offset(name: str) -> float:
     return 0.5 if name == "gamma" else 0.0
 
 
-def _unit(name: str, params: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+def _unit(name: str, params: Named, data: Named) -> Any:
     """What the default prior measures a parameter in, given those before it in `DEFAULTS`."""
     if name == "tau0":
         return data["gap"] * ((2 * params["gamma"] + 1) / data["m"]) ** (-1 / data["m"])
     return 1.0 if name == "gamma" else data["gap"] + (params["eps"] if name == "sigma" else 0.0)
 
 
-class DrivenPriors(Coordinates):
-    """The log of the factor is a random walk from knot to knot, as a Hawkes baseline's is."""
-
-    def __init__(
-        self, space: Space, data: Values, scales: Scales, priors: Mapping[str, Prior], fixed: Mapping[str, Any]
-    ) -> None:
-        self._space, self._priors, self._fixed = space, {"level": LEVEL} | dict(priors), fixed
-        self.constants = {name: data[name] for name in ("gap", "m", "shares") if name in data}
-        self._names = [*SCALARS, *(name for name in ("factor", "level") if name in space.shapes)]
-        self.blocks: list[Block] = []
-        for name in self._names:
-            shape = space.shapes.get(name, ())
-            if name in fixed:
-                self.constants[f"{name}_fixed"] = np.full(shape, fixed[name])
-            elif name == "factor":
-                if len(scales.steps) != shape[0] - 1:
-                    raise ValueError(f"The scales have {len(scales.steps)} steps, but {shape[0]} knots need one fewer.")
-                self.constants["factor_steps"] = np.array(scales.steps)
-                self.blocks.append(Block("factor_standard", name, STANDARD, (shape[0] - 1,)))
-            elif name == "level":
-                self.constants |= scatter_data(name, np.isnan(space.parameters[name].fixed))
-                self.blocks.append(Block("level_free", name, self._priors[name], (shape[0] - 1,), lower=0))
-            elif name in priors:
-                self.blocks.append(Block(name, name, priors[name], lower=_offset(name)))
-            else:
-                self.blocks.append(Block(f"{name}_standard", name, STANDARD))
-
-    def natural(self, variables: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> dict[str, Any]:
-        values = {name: data[f"{name}_fixed"] for name in self._names if name in self._fixed}
-        for name, (median, sigma) in DEFAULTS.items():
-            if name in variables:
-                values[name] = variables[name]
-            elif name not in values:
-                size = median * xp.exp(sigma * variables[f"{name}_standard"])
-                values[name] = _offset(name) + size * _unit(name, values, data)
-        if "factor_standard" in variables:
-            walk = xp.cumsum(data["factor_steps"] * variables["factor_standard"], -1)
-            values["factor"] = xp.exp(xp.concatenate([xp.zeros_like(walk[..., :1]), walk], -1))
-        if "level_free" in variables:
-            values["level"] = 1 + scattered("level", variables["level_free"] - 1, data)
-        whole = values["eps"] + data["gap"]
-        values |= {"share": values["eps"] / whole, "volatility": values["sigma"] / whole}
-        if xp is not np:
-            return {name: values[name] for name in self._space.shapes}
-        return self._broadcast(values, variables, self._space.shapes)
-
-    def variables(self, values: Values) -> Values:
-        params = public_params(values, self.constants)
-        variables = {name: params[name] for name in SCALARS}
-        # The likelihood's maximum is often far out along a ridge, where the prior has no mass.
-        for name, (median, sigma) in DEFAULTS.items():
-            size = (params[name] - _offset(name)) / _unit(name, params, self.constants)
-            variables[f"{name}_standard"] = np.clip(np.log(np.maximum(size, 1e-300) / median) / sigma, -3, 3)
-        if "factor_steps" in self.constants:
-            logs = np.log(np.maximum(params["factor"], 0.01))
-            variables["factor_standard"] = np.clip(np.diff(logs) / self.constants["factor_steps"], -3, 3)
-        if "level_mask" in self.constants:
-            level, free = np.maximum(params["level"], 0.01), self.constants["level_mask"] > 0
-            variables["level_free"] = level[free] / level[~free]
-        return variables
-
-    def table(self) -> dict[str, str]:
-        table = {
-            name: f"{WORDS[name].format(gap=self.constants['gap'])} is LogNormal with median {median} and sigma {sigma}"
+class DiffusionPrior(Layer):
+    def __init__(self, data: Values, priors: Named, fixed: Named) -> None:
+        self.constants, self._data = {f"{name}_fixed": fixed[name] for name in SCALARS if name in fixed}, data
+        self.blocks = [
+            Block(name, name, priors[name], lower=_offset(name))
+            if name in priors
+            else Block(f"{name}_standard", name, STANDARD)
+            for name in SCALARS
+            if name not in fixed
+        ]
+        self.words = {
+            name: f"{WORDS[name].format(gap=data['gap'])} is LogNormal with median {median} and sigma {sigma}"
             for name, (median, sigma) in DEFAULTS.items()
         }
-        table |= {name: repr(prior) for name, prior in self._priors.items()}
-        table["factor"] = "a random walk in its log from knot to knot, scaled to a mean of 1"
-        table["level"] += " against the busiest, scaled to a mean of 1"
-        return {name: "fixed" if name in self._fixed else table[name] for name in self._names}
+        self.words |= {name: repr(prior) for name, prior in priors.items()} | dict.fromkeys(fixed, "fixed")
+
+    def natural(self, values: Named, variables: Named, data: Named, xp: Any) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, (median, sigma) in DEFAULTS.items():
+            if f"{name}_standard" in variables:
+                size = median * xp.exp(sigma * variables[f"{name}_standard"])
+                found[name] = _offset(name) + size * _unit(name, found, data)
+            else:
+                found[name] = (
+                    variables[name] if name in variables else data[f"{name}_fixed"] + np.zeros(variables[DRAWS])
+                )
+        eps = found.pop("eps")
+        speed = {} if "sigma_fixed" in self.constants else {"volatility": found.pop("sigma") / (eps + data["gap"])}
+        return found | speed | {"share": eps / (eps + data["gap"])}
+
+    def locate(self, values: Values) -> Values:
+        params = public_params({name: x for name, x in values.items() if not np.ndim(x)}, self._data)
+        # The likelihood's maximum is often far out along a ridge, where the prior has no mass.
+        for name, (median, sigma) in DEFAULTS.items():
+            size = (params[name] - _offset(name)) / _unit(name, params, self._data)
+            params[f"{name}_standard"] = np.clip(np.log(np.maximum(size, 1e-300) / median) / sigma, -3, 3)
+        return params
+
+
+class FactorPrior(Layer):
+    """The log of the factor is a random walk from knot to knot, as a Hawkes baseline's is."""
+
+    def __init__(self, factor: Parameter, scales: Scales) -> None:
+        self.constants = {"factor_steps": np.array(scales.steps_for(factor.shape[0]))}
+        self.blocks = [Block("factor_standard", "factor", STANDARD, (factor.shape[0] - 1,))]
+        self.words = {"factor": "a random walk in its log from knot to knot, scaled to a mean of 1"}
+
+    def natural(self, values: Named, variables: Named, data: Named, xp: Any) -> dict[str, Any]:
+        walk = xp.cumsum(data["factor_steps"] * variables["factor_standard"], -1)
+        return {"factor": xp.exp(xp.concatenate([xp.zeros_like(walk[..., :1]), walk], -1))}
+
+    def locate(self, values: Values) -> Values:
+        steps = np.diff(np.log(np.maximum(values["factor"], 0.01)))
+        return {"factor_standard": np.clip(steps / self.constants["factor_steps"], -3, 3)}

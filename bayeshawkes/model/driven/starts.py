@@ -1,15 +1,11 @@
 """Where the search for a driven model's maximum starts."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..baselines import poisson_rates
 from ..parameters import Values
 from .law import Diffusion
-
-if TYPE_CHECKING:
-    from .process import DrivenProcess
+from .likelihood import DrivenLikelihood
 
 VOLATILITIES = (0.001, 0.005, 0.02, 0.08, 0.3, 1.0)
 # (gamma, eps in mean gaps): the paper's, whose rate has deep bursts, and a rate that is close to lognormal.
@@ -18,18 +14,20 @@ SHAPES = ((0.64, 0.05), (2.0, 5.0))
 MANY_EVENTS = 30_000
 
 
-def _vectors(process: "DrivenProcess") -> Values:
+def _vectors(process: DrivenLikelihood) -> Values:
     """The factor and the levels of a Poisson process, each against its held entry."""
     if process.latent:
         return process.started({})
-    vectors = dict(zip(("factor", "level"), poisson_rates(*process.tally, process.gap), strict=True))
-    return {
+    counts, seconds = process.layout.tally(process.events)
+    vectors = dict(zip(("factor", "level"), poisson_rates(counts, seconds, process.gap), strict=True))
+    own = {p.name: np.full(p.shape, process.space.parameters[p.name].start) for p in process.baseline.parameters}
+    return own | {
         name: vectors[name] / vectors[name][~np.isnan(process.space.parameters[name].fixed)].mean()
         for name in process.vectors
     }
 
 
-def find_starts(process: "DrivenProcess") -> list[Values]:
+def find_starts(process: DrivenLikelihood) -> list[Values]:
     """For each shape, the most likely of a few volatilities, with the `tau0` that gives the events' mean rate."""
     space, vectors, steps = process.space, _vectors(process), process.steps
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import check_positive
 from ...events import Events
 from ...recursion.intervals import checked_knots, cut_intervals
-from ..baselines import Layout
+from ..baselines import Baseline, Layout
 from .features import Feature, open_stretches
 from .pilot import Pilot, Pilots
 from .search import FeatureSearch
@@ -24,7 +24,7 @@ _KNOWN: WeakKeyDictionary[Events, dict] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class LearnedBaseline:
+class LearnedBaseline(Baseline):
     """log baseline(t) = level + shape(time of day) + drift(t) + sharp features, with one `mu` per knot.
 
     The shape is smooth, and days share it. The drift is a random walk. The size of each is a parameter, which can be

@@ -36,16 +36,25 @@ class MarkedLoglik(LoglikOp):
 
 
 class WindowsLoglik(LoglikOp):
-    """(times, intervals, spans, rates, branching, tau), with a kernel for each span; see `recursion/windows.py`."""
+    """The inputs of `DeadLoglik` and `spans`, with a row of terms for each span; see `recursion/windows.py`."""
 
-    input_ndims, output_ndims, varied = (1, 2, 2, 1, 2, 2), (0, 1, 2, 2), range(3, 6)
+    input_ndims, output_ndims, varied = (1, 2, 1, 2, 2, 2, 1, 2, 2, 1, 0, 2), (0, 1, 2, 2, 2), range(2, 6)
 
     def function(self) -> Callable:
         gradient, dense = windows.windows_gradient, np.ascontiguousarray
 
-        def windows_loglik(times: Any, intervals: Any, spans: Any, rates: Any, branching: Any, tau: Any) -> tuple:
-            found = gradient(dense(times), dense(intervals), dense(spans), dense(rates), dense(branching), dense(tau))
-            return np.asarray(found[0]), found[1], found[2], found[3]
+        def windows_loglik(times, intervals, rates, branching, tau, sizes, types, rows, holes, ties, tick, spans):  # type: ignore
+            found = gradient(
+                dense(times),
+                dense(intervals),
+                dense(rates),
+                dense(branching),
+                dense(tau),
+                (dense(sizes), dense(types), dense(rows)),
+                (dense(holes), dense(ties), tick.item()),
+                dense(spans),
+            )
+            return np.asarray(found[0]), found[1], found[2], found[3], found[4]
 
         return windows_loglik
 

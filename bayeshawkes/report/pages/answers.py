@@ -1,7 +1,6 @@
 """The opening of a report on fits: five questions, answered in plain words."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,10 @@ from ...analysis.sloppiness import group_timescales, sloppiness
 from ...analysis.validation import hawkes_process_of
 from ...events.cleaning import plural
 from ...events.layout import listing
-from ...inference.results import Fit, Posterior, interval, rows
-from ...model.hawkes import Hawkes
-from ...model.hawkes_process import HawkesProcess
-from ...model.pooled import Pooled
+from ...inference.results import Fit, Posterior, interval
+from ...model.hawkes.process import HawkesProcess
+from ...model.parameters import rows
 from ...model.scales import CLOCK_TICKS
-from ...model.typed_process import TypedProcess
 from ..plots.canvas import PROB
 from ..rounding import duration, with_bounds, with_error
 from ..text import verdict
@@ -47,34 +44,11 @@ MISFITS = {
 
 
 def self_exciting(results: Results) -> dict[str, Fit | Posterior]:
-    return {name: result for name, result in results.items() if isinstance(result.process, HawkesProcess)}
-
-
-def has_sloppiness(result: Fit | Posterior) -> bool:
-    process = result.process
-    return (
-        isinstance(result, Posterior) and isinstance(process, HawkesProcess) and not isinstance(process, TypedProcess)
-    )
+    return {name: result for name, result in results.items() if result.process.kernel}
 
 
 def bounds(summary: pd.DataFrame, row: str) -> tuple[float, float, float]:
     return tuple(summary.loc[row, [summary.columns[0], "lower", "upper"]])
-
-
-def in_words(model: Any) -> str:
-    """What kind of model this is, for a reader who does not know its name."""
-    if isinstance(model, Pooled):
-        return f"{in_words(model.model)}, window by window"
-    if not isinstance(model, Hawkes):
-        return "a hidden rate that drifts, in place of excitation"
-    kernel, extras = (
-        model.kernel,
-        {"event types": model.types, "trade sizes": model.marks, "time of day": model.seasonal},
-    )
-    parts = [f"a power law of {law.M} terms" + " with a cut-off" * law.cutoff] if (law := kernel.power_law) else []
-    parts += [plural(kernel.exponentials, "exponential")] * bool(kernel.exponentials)
-    used = " and ".join(name for name, present in extras.items() if present)
-    return f"excitation that fades as {' plus '.join(parts)}" + f", by {used}" * bool(used)
 
 
 def unconverged(results: Results) -> list[str]:
@@ -90,10 +64,10 @@ def _findings(result: Fit | Posterior) -> list[str]:
 
 def _triggered(result: Fit | Posterior, found: Answer) -> tuple[float, float, float]:
     """The share of the events that are triggered, with its interval. Without types that is `n`."""
-    if not isinstance(process := result.process, TypedProcess):
+    if not (process := hawkes_process_of(result, "A share")).type_names:
         return found.n, found.lower, found.upper
     lower, median, upper = interval(
-        result.draws()["excitation"].sum(-1) @ process.counts / len(result.events), PROB
+        result.draws()["excitation"].sum(-1) @ process.types.counts / len(result.events), PROB
     ).values()
     return float(median), float(lower), float(upper)
 
@@ -111,13 +85,13 @@ def _share(results: Results) -> list[str]:
         lead += f" (90% interval {low} to {high})" if upper < 1 else f" (90% interval from {low} to all of them)"
     extrapolated = bounds(summary, "n")[0] - (within := bounds(summary, "n_window")[0])
     doubt = " That is doubtful: it counts excitation too slow for this record to show." * bool(extrapolated > DOUBTFUL)
-    names = found.model[:1] if isinstance(result.process, TypedProcess) else found.model
+    names = found.model[:1] if result.process.type_names else found.model
     lines = [f"{lead}, according to {', '.join(names)}.{doubt}", *answer_sentences(found, results)]
     meaning = "One event triggers n more on average."
-    if isinstance(result.process, TypedProcess):
+    if result.process.type_names:
         meaning = "With types, n is not that share: it is the ratio of each generation of events to the one before."
     lines.append(f"{meaning} At n = 1 or above, a burst need never die out.")
-    elsewhere = sloppiness(result).sentences if isinstance(result, Posterior) and has_sloppiness(result) else ()
+    elsewhere = sloppiness(result).sentences if isinstance(result, Posterior) else ()
     own = [x for x in _findings(result) if x not in (*elsewhere, *lines) and not x.startswith("The branching ratio n")]
     lines += [f"By {found.model[0]} alone: {' '.join(own)}"] * bool(own)
     if isinstance(result, Fit) and extrapolated > 0.01:
@@ -127,7 +101,7 @@ def _share(results: Results) -> list[str]:
 
 def _distinct(post: Posterior, process: HawkesProcess, count: int) -> pd.DataFrame:
     """A summary of the distinct timescales, over the draws that show `count` of them."""
-    mass, centre, real = group_timescales(*process.terms(post.draws()), len(post.events), post.events.duration)
+    mass, centre, real = group_timescales(*process.average_terms(post.draws()), len(post.events), post.events.duration)
     real &= (real.sum(1) == count)[:, None]
     draws = {"branching": mass[real].reshape(-1, count), "tau": centre[real].reshape(-1, count)}
     named, notes = rows(draws, draw_axes=1), process.notes(draws)
@@ -157,15 +131,20 @@ def _timescale(summary: pd.DataFrame, row: str, tick: float) -> tuple[bool, str]
 
 def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
     summary, lines, counted = result.summary(), [], []
-    if "epsilon" in summary.index:
+    parts = result.process.kernel.parts
+    if len(parts) == 1 and parts[0].kernel.built_in and "epsilon" in summary.index:
         start = duration(*bounds(summary, "tau0")) + (f", {x}," if (x := summary.loc["tau0", "note"]) else "")
         lines += [
             f"{name} has a power law, which spreads the excitation over many timescales and singles out none.",
             f"It starts at {start} and falls with the exponent 1 + {with_bounds(*bounds(summary, 'epsilon'))}.",
         ]
-    elif "epsilon" in result.params:
-        lines.append(f"{name} has a power law for each pair of types, which singles out no timescale.")
-    if isinstance(result, Posterior) and has_sloppiness(result) and len((found := sloppiness(result)).timescales):
+    elif parts:
+        kernels, each = (
+            " plus ".join(part.kernel.words for part in parts),
+            " for each pair of types" * ("tau0" not in summary.index and "tau0" in result.params),
+        )
+        lines.append(f"{name} has {kernels}{each}, which singles out no timescale: see its parameters.")
+    if isinstance(result, Posterior) and len((found := sloppiness(result)).timescales):
         counted, count = [found.sentences[len(result.warnings)]], int(found.timescales.idxmax())
         if not count:
             return [f"None: no timescale of {name} carries real weight.", *counted]
@@ -185,7 +164,7 @@ def _timescales(results: Results) -> list[str]:
     """Those of the best self-exciting model; after a power law, also those of the best sum of exponentials."""
     if not (hawkes := self_exciting(results)):
         return ["None: the driven model has no kernel, and its rate drifts on all timescales."]
-    sums = [name for name, result in hawkes.items() if "epsilon" not in result.params]
+    sums = [name for name, result in hawkes.items() if not result.process.kernel.parts]
     names = dict.fromkeys([next(iter(hawkes)), *sums[:1]])
     lines = [line for name in names for line in _timescales_of(name, hawkes[name])]
     return [f"None, if {next(iter(results))} is right: it has no kernel."] * (next(iter(results)) not in hawkes) + lines

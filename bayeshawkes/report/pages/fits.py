@@ -14,10 +14,6 @@ from ...analysis.sloppiness import sloppiness
 from ...events import Events
 from ...events.cleaning import plural, spell_seconds
 from ...inference.results import LONG, Fit, Posterior
-from ...model.driven.process import DrivenProcess
-from ...model.hawkes_process import HawkesProcess
-from ...model.pooled_process import PooledProcess
-from ...model.typed_process import TypedProcess
 from ..page import Page, Picture, Section, Table, formatted, p_value, picture, table
 from ..plots.canvas import affordable
 from ..plots.comparison import plot_comparison
@@ -27,7 +23,7 @@ from ..plots.matrix import plot_excitation
 from ..plots.residuals import plot_autocorrelation, plot_pvalues, plot_qq
 from ..plots.variation import plot_pooled, plot_seasonal
 from ..rounding import duration, rounded, significant, with_error
-from .answers import Results, answers, has_sloppiness, in_words, self_exciting, unconverged
+from .answers import Results, answers, self_exciting, unconverged
 from .extras import cleaning_section
 
 MOST_CURVES, MOST_RUN = 4, 6
@@ -125,7 +121,7 @@ def _answer_tables(results: Results, others: pd.DataFrame | None) -> Iterator[Ta
 
 def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     name, best = next(iter(hawkes.items()))
-    typed = isinstance(best.process, TypedProcess)
+    typed = best.process.type_names
     shown = {name: best} if typed else dict(list(hawkes.items())[:MOST_CURVES])
     sampled = {key: x for key, x in list(hawkes.items())[:MOST_CURVES] if isinstance(x, Posterior)}
     bands = " Bands hold 90% of the posterior." * bool(sampled)
@@ -137,7 +133,7 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     caption = f"The kernel added up: it rises at each timescale.{bands}"
     caption += " It includes what falls in dead time, which n leaves out." * bool(best.events.merging)
     yield picture("Events triggered so far", caption, plot_kernel, shown, cumulative=True)
-    if isinstance(best, Posterior) and has_sloppiness(best):
+    if isinstance(best, Posterior):
         if len((found := sloppiness(best)).timescales):
             yield picture(f"Timescales: {name}", "A narrow peak is a well-determined timescale.", plot_timescales, best)
         caption = " ".join(found.sentences[len(best.warnings) + bool(len(found.timescales)) :])
@@ -145,9 +141,9 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     if typed:
         yield picture(f"Who excites whom: {name}", "With 90% intervals, for up to four types.", plot_excitation, best)
     for key, result in hawkes.items():
-        if isinstance(process := result.process, PooledProcess):
+        if result.process.windows:
             yield picture(f"Window by window: {key}", "Each window has its own kernel.", plot_pooled, result)
-        if isinstance(process, HawkesProcess) and process.jumps.seasonal:
+        if result.process.seasons:
             yield picture(f"Over the day: {key}", "By the hour of the triggering event.", plot_seasonal, result)
 
 
@@ -157,7 +153,7 @@ def _model_pictures(results: Results) -> Iterator[Picture | None]:
     name, best = next(iter(results.items()))
     yield picture(f"A close-up: {name}", "The rate that the model expects, given the past.", plot_intensity, best)
     for name, result in results.items():
-        if isinstance(result.process, DrivenProcess):
+        if not result.process.kernel:
             caption = "The drifting rate that would explain the events in place of excitation."
             yield picture(f"The hidden rate: {name}", caption, plot_hidden_rate, result)
 
@@ -181,7 +177,7 @@ def _tests(results: Results, tests: Mapping[str, pd.DataFrame], lags: int) -> Se
         draws = affordable(best.events, DRAWS)
         caption += f" In brackets, the share of up to {draws} posterior draws that reject, which decides the verdict."
     tables = [_test_table("The three tests", tests, f"{caption} Ljung-Box takes lags {FIRST_LAG} to {lags + 1}.")]
-    if isinstance(best.process, TypedProcess):
+    if best.process.type_names:
         each = type_tests(best, lags=lags, draws=affordable(best.events, DRAWS))
         tables.append(_test_table(f"Each type alone: {name}", {x: each.loc[x] for x in each.index.unique(0)}, ""))
     shown = dict(list(results.items())[:MOST_CURVES])
@@ -250,5 +246,5 @@ def fits_page(
     if events.cleaning:
         facts["Seed of the cleaning"] = str(events.cleaning.seed)
     found = answers(results, scores, tests[first])
-    glossary = {name: in_words(result.model) for name, result in results.items()}
+    glossary = {name: result.model.words for name, result in results.items()}
     return Page("Self-excitation", _subject(events), found, sections, unconverged(results), glossary, facts, leading=2)

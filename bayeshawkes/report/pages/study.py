@@ -7,7 +7,7 @@ import pandas as pd
 from ...analysis.residuals import LEVEL
 from ...events import Events
 from ...events.cleaning import plural
-from ...model.catalogue import model_from
+from ...model.names import model_from
 from ...studies.results import Study
 from ...studies.tables import stubs
 from ..page import Page, Picture, Section, Table, formatted, picture, table
@@ -15,7 +15,7 @@ from ..plots.comparison import plot_comparison
 from ..plots.residuals import plot_pvalues, plot_qq
 from ..plots.studies import plot_knots, plot_profile, plot_series
 from ..rounding import duration, rounded, significant, to_error, with_error
-from .answers import QUESTIONS, in_words
+from .answers import QUESTIONS
 from .extras import CLEANING, cleaning_section, cleaning_text
 
 # A true model passes three independent tests at 5% in 86% of the windows.
@@ -176,6 +176,6 @@ def study_page(study: Study, records: Mapping[str, Events]) -> Page:
     ]
     shown = ", ".join(f"{name} = {value}" for name, value in settings.items() if name not in ("models", "seed"))
     facts = {"Seed": str(settings["seed"]), "Settings": shown}
-    glossary = {name: in_words(model_from(model)) for name, model in settings["models"].items()}
+    glossary = {name: model_from(model).words for name, model in settings["models"].items()}
     title, versions = "Self-excitation over many windows", study.about.get("versions")
     return Page(title, subject, _answers(study, tables), sections, alerts, glossary, facts, versions)

@@ -78,8 +78,7 @@ def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     Marks along the top show a learned baseline's sharp features.
     """
     process = hawkes_process_of(result, "plot_baseline")
-    rates, intervals = process.inputs(process.own(result.draws(200)))[0], process.layout.intervals
-    ends = edge_rates(intervals, rates.reshape(len(rates), process.targets, -1).sum(1))
+    ends = edge_rates(intervals := process.layout.intervals, process.total_rates(result.draws(200)))
     # A point with no value after each closure breaks the line there.
     breaks = 2 * (1 + np.flatnonzero(intervals[1:, START] > intervals[:-1, END]))
     times = intervals[:, [START, END]].ravel()

@@ -11,8 +11,6 @@ from ...analysis.sloppiness import BAND_DRAWS, BINS_PER_DECADE, kernel_tables, s
 from ...analysis.validation import hawkes_process_of
 from ...inference.results import Fit, Posterior
 from ...model.scales import CLOCK_TICKS
-from ...model.typed_priors import pair_terms
-from ...model.typed_process import TypedProcess
 from .canvas import (
     BLACK,
     BLUE,
@@ -39,13 +37,12 @@ DEPTH = 1e-7
 def _kernels(name: str, result: Fit | Posterior, alone: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     """The bands of a result's kernel, or of its strongest pairs' kernels, each with its label."""
     process, draws = hawkes_process_of(result, "plot_kernel"), result.draws(BAND_DRAWS)
-    if not isinstance(process, TypedProcess):
+    if not process.type_names:
         yield plain(name) or estimate_label(result), kernel_tables(process, *process.terms(draws))[0]
         return
-    terms = pair_terms(process.kernel, process.own(draws), process.data, process.shared, np)
-    (branching, tau), types = np.broadcast_arrays(*terms), process.model.types
+    (branching, tau), types = np.broadcast_arrays(*process.terms(draws)), process.type_names
     for pair in np.sort(np.argsort(-branching.sum(-1).mean(0))[:MOST_PAIRS]):
-        label = f"{plain(types[process.source[pair]])} → {plain(types[process.target[pair]])}"
+        label = f"{plain(types[process.types.source[pair]])} → {plain(types[process.types.target[pair]])}"
         yield (
             label if alone else f"{plain(name)}: {label}",
             kernel_tables(process, branching[:, pair], tau[:, pair])[0],

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...analysis.validation import typed_process_of
+from ...analysis.validation import multivariate_process_of
 from ...inference.results import Fit, Posterior
 from ..rounding import rounded
 from .canvas import axes, finish, plain
@@ -35,7 +35,7 @@ def heat_map(ax: Axes, values: pd.DataFrame, cells: pd.DataFrame, colours: str, 
 
 def plot_excitation(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     """The branching matrix of a model with types: the events of each target that one event of a source triggers."""
-    names, summary = list(typed_process_of(result, "plot_excitation").model.types), result.summary()
+    names, summary = list(multivariate_process_of(result, "plot_excitation").type_names), result.summary()
     entries = summary.loc[summary.index.str.startswith("excitation["), [summary.columns[0], "lower", "upper"]]
     texts = [rounded(*row) for row in entries.to_numpy()]
     spelled = [f"{x}\n({low} to {high})" if low and len(names) <= MOST_WITH_INTERVALS else x for x, low, high in texts]

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...analysis.residuals import LEVEL, TESTS
 from ...inference.results import normal_interval
+from ...model.parameters import Parameter
 from ...studies.results import Study
 from ...studies.tables import SUFFIXES, knot_table
 from .canvas import (
@@ -89,7 +90,10 @@ def _intervals(table: pd.DataFrame, name: str, stored: bool) -> Any:
         return whiskers(table[f"{name}_lower"], value, table[f"{name}_upper"])
     if f"{name}_se" not in table:
         return None
-    lower, upper = normal_interval(pd.Index([name] * len(value)), value, table[f"{name}_se"], PROB)
+    p = Parameter(
+        name, lower=-np.inf if (value < 0).any() or name == "size_exponent" else 0, timescale=name.startswith("tau")
+    )
+    lower, upper = normal_interval([p] * len(value), value, table[f"{name}_se"], PROB)
     return whiskers(lower, value, upper.clip(upper=np.finfo(np.float32).max))
 
 

@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ...analysis.variation import pooled_windows, seasonal_profile
-from ...inference.results import Fit, Posterior, interval, rows
+from ...inference.results import Fit, Posterior, interval
+from ...model.parameters import rows
 from .canvas import PALE, PROB, RED, axes, band, finish, plain, point_style, whiskers
 
 MOST_LABELS = 16

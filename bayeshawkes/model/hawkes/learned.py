@@ -14,9 +14,9 @@ from scipy.linalg import helmert
 from ...arrays import Floats
 from ...events import Events
 from ...recursion import random_walk
+from ..learned.baseline import LearnedBaseline
+from ..learned.latent import INNOVATIONS, Latent
 from ..parameters import Values
-from .baseline import LearnedBaseline
-from .latent import INNOVATIONS, Latent
 
 # So many knots are laid at a time, to bound the memory that many draws need.
 BATCH = 100_000
@@ -57,6 +57,7 @@ class HawkesLatent(Latent):
         super().__init__(baseline, events)
         self._stop, self._typed, self._terms = stop, typed, terms
         self.size_shape = (2,) * typed
+        self.words = {"mu": "{mu}; about that, a smooth shape, sharp features and a random walk in its log"}
 
     @property
     def shape(self) -> tuple[int, ...]:

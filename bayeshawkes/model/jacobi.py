@@ -24,6 +24,10 @@ from .scales import Scales
 WIDTH, BEND = 0.55, 0.5
 
 
+def softplus(y: Any, xp: Any) -> Any:
+    return np.logaddexp(0, y) if xp is np else xp.softplus(y)
+
+
 def spectrum(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
     """The eigenvalues and their shares, on the last axis. `xp` is numpy or `pytensor.tensor`."""
     if xp is not np:
@@ -48,7 +52,7 @@ def log_ensemble(x: Any) -> Any:
     """The eigenvalues' own log-density, up to a constant, in PyTensor."""
     import pytensor.tensor as pt
 
-    return pt.log((x[:, None] - x) ** 2 + pt.eye(x.shape[0])).sum() / 4 - (x**2).sum() / 2
+    return pt.log((x[..., None] - x[..., None, :]) ** 2 + pt.eye(x.shape[-1])).sum() / 4 - (x**2).sum() / 2
 
 
 class TimescaleMap(NamedTuple):
@@ -76,9 +80,8 @@ class TimescaleMap(NamedTuple):
         return {f"{name}_{field}": np.asarray(value) for field, value in self._asdict().items()}
 
     def tau(self, x: Any, xp: Any) -> Any:
-        softplus = (lambda y: np.logaddexp(0, y)) if xp is np else xp.softplus
         y = self.shift + self.slope * x
-        return xp.exp(self.low + BEND * (softplus(y) - softplus(y - self.width)))
+        return xp.exp(self.low + BEND * (softplus(y, xp) - softplus(y - self.width, xp)))
 
     def log_slope(self, x: Any) -> Any:
         """log(d tau / d x), up to a constant, in PyTensor."""

@@ -1,31 +1,28 @@
 """The hierarchical model: each day or instrument has its own kernel, drawn from one population."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..display import card
-from ..events import Events
-from .baselines import Baseline, ConstantBaseline, DailyBaseline, SpanBaseline, StepBaseline
-from .days import DAY, HOUR, clock_times, open_seconds, traded_hours, turn_of_day
-from .description import checked_events
-from .hawkes import Hawkes
-from .lengths import seconds_in
-from .outcomes import Path
-
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from .pooled_process import PooledProcess
+from ...events import Events
+from ..baselines import ConstantBaseline, DailyBaseline, SpanBaseline, StepBaseline
+from ..days import DAY, HOUR, clock_times, open_seconds, traded_hours, turn_of_day
+from ..lengths import seconds_in
+from ..model import Model
+from ..outcomes import Path
+from ..parameters import Named
+from .model import Hawkes
+from .process import HawkesProcess
+from .simulation import Simulator
 
 MOST_WINDOWS = 400
 SLIVER = 0.01
 
 
 @dataclass(frozen=True)
-class Pooled:
+class Pooled(Model):
     """A Hawkes `model` whose kernel varies from window to window about the population's.
 
     `by` is "day"; "instrument", for records laid end to end by `chain_events`; a length such as "1h"; or the
@@ -38,10 +35,8 @@ class Pooled:
     def __post_init__(self) -> None:
         if not isinstance(self.model, Hawkes):
             raise TypeError(f"Pooled takes a Hawkes model, not {self.model!r}.")
-        if self.model != self.model.plain:
-            raise ValueError("Pooling takes a plain Hawkes model, without types, marks or seasons.")
-        if "n" in self.model.fixed or "tau" in self.model.priors:
-            raise ValueError("A pooled model cannot fix n or replace the prior of tau, as those vary by window.")
+        if self.model.types and self.by == "instrument":
+            raise ValueError("Chained records hold their instruments as types, so a window has one type: pool by day.")
         if np.ndim(self.by):
             vars(self)["by"] = StepBaseline(self.by).edges  # type: ignore[arg-type]
         elif self.by not in ("day", "instrument"):
@@ -52,21 +47,20 @@ class Pooled:
         return f"{self.model.name}+pooled"
 
     @property
-    def parameter_names(self) -> list[str]:
-        return [name for name in self.model.parameter_names if name != "n"]
+    def spec(self) -> Hawkes:
+        return self.model
+
+    def changed(self, **fields: Any) -> Self:
+        return replace(self, model=replace(self.model, **fields))
+
+    @property
+    def words(self) -> str:
+        return f"{self.model.words}, window by window"
 
     def __str__(self) -> str:
-        over = (
-            f"{len(self.by) + 1} windows"
-            if isinstance(self.by, tuple)
-            else f"{self.by:g} s"
-            if isinstance(self.by, float)
-            else f"{self.by}s"
-        )
-        return f"{self.model}, pooled over {over}"
-
-    def _repr_html_(self) -> str:
-        return card(str(self), "Each window has its own kernel, about that of:") + self.model._repr_html_()
+        if isinstance(self.by, tuple):
+            return f"{self.model}, pooled over {len(self.by) + 1} windows"
+        return f"{self.model}, pooled over " + (f"{self.by:g} s" if isinstance(self.by, float) else f"{self.by}s")
 
     def _edges(self, events: Events) -> tuple[float, ...]:
         """Where each window after the first begins. A sliver joins its neighbour."""
@@ -101,40 +95,27 @@ class Pooled:
             )
         return tuple(kept.tolist())
 
-    def resolve(self, events: Events) -> "Pooled":
+    def resolve(self, events: Events) -> Self:
         """This model with its windows spelled out, and with a baseline that lets each have its own rate."""
         edges, baseline = self._edges(events), self.model.chosen_baseline()
         if baseline == SpanBaseline() and self.by == "instrument":
             baseline = DailyBaseline(days_per_level=1)
         elif isinstance(baseline.resolve(events), ConstantBaseline):
             baseline = StepBaseline(edges)
-        return Pooled(replace(self.model, baseline=baseline).resolve(events), edges)
+        return replace(self, model=replace(self.model, baseline=baseline).resolve(events), by=edges)
 
-    def for_params(self, params: Mapping[str, Any]) -> "Pooled":
-        return replace(self, model=self.model.for_params(params))
+    def bind(self, events: Events) -> HawkesProcess:
+        return HawkesProcess(self.resolve(events := self.model.typed(events)), events)
 
-    def chosen_baseline(self) -> Baseline:
-        return self.model.chosen_baseline()
-
-    def with_baseline(self, baseline: Baseline) -> "Pooled":
-        return replace(self, model=self.model.with_baseline(baseline))
-
-    def bind(self, events: Events) -> "PooledProcess":
-        from .pooled_process import PooledProcess
-
-        return PooledProcess(self.resolve(checked_events(events)), events)
-
-    def to_pymc(self, events: Events) -> "pm.Model":
-        return self.bind(events).to_pymc()
-
-    def simulate(self, params: Mapping[str, Any], like: Events, rng: np.random.Generator, most: int) -> Path:
+    def simulate(self, params: Named, like: Events, rng: np.random.Generator, most: int) -> Path:
         """Without the windows' own parameters, they are drawn from the population."""
-        process = self.for_params(params).bind(like)
-        return process.simulate(process.values(process.with_windows(params, rng)), rng, most)
+        model, frame = self.model.framed(params, like)
+        process = Pooled(model, self.by if frame is like else self._edges(like)).bind(frame)
+        return Simulator(process, process.drawn(params, rng), rng).whole(most)
 
     def describe(self) -> dict[str, Any]:
         return {"process": "Pooled", "model": self.model.describe(), "by": self.by}
 
     @classmethod
-    def from_description(cls, plain: Mapping[str, Any]) -> "Pooled":
+    def from_description(cls, plain: Named) -> Self:
         return cls(Hawkes.from_description(plain["model"]), plain["by"])

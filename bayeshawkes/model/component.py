@@ -1,0 +1,113 @@
+"""What kernels and baselines share: declared parameters, a description as plain data, and a key for compiled code."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, is_dataclass
+from hashlib import sha256
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from ..arrays import nested
+from .parameters import Parameter, Values
+
+_CLASSES: list[type["Component"]] = []
+PROBES = 0.3, 7.0
+"""The timescales, in seconds, at which a user's component is tried out."""
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return asdict(value)  # type: ignore[arg-type]
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"A kernel's or a baseline's arguments must be numbers, text or lists of those, not {value!r}.")
+    return value.tolist()
+
+
+class Component:
+    """An immutable part of a model. Each argument of its constructor must be an attribute of the same name."""
+
+    parameters: Sequence[Parameter] = ()
+    built_in = True
+
+    def __init_subclass__(cls) -> None:
+        _CLASSES.append(cls)
+        cls.built_in = cls.__module__.startswith("bayeshawkes.")
+        # The methods of a dataclass that it extends would not see its own arguments.
+        for name in () if cls.built_in else {"__eq__", "__hash__", "__repr__"} - set(vars(cls)):
+            setattr(cls, name, vars(Component)[name])
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of the constructor, as plain data."""
+        given = {name: getattr(self, name) for name in signature(type(self)).parameters}
+        return json.loads(json.dumps(given, default=_plain))
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and other.arguments == self.arguments
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.arguments.items())})"
+
+    @property
+    def declared(self) -> list[Parameter]:
+        return [parameter.completed() for parameter in self.parameters]
+
+    def constants(self) -> Values:
+        """Arrays that the formula gets beside the parameters. As data, they let instances share compiled code."""
+        return {}
+
+    def formula(self, params: Mapping[str, Any], xp: Any) -> tuple:
+        """All that this component computes from its parameters and constants."""
+        raise NotImplementedError
+
+    def probe(self, timescale: float = PROBES[0]) -> Values:
+        """Arguments for `formula`."""
+        return {p.name: np.full(p.shape or 1, timescale if p.timescale else p.start) for p in self.declared}
+
+    @property
+    def key(self) -> str:
+        """Equal for components that compile to the same code.
+
+        A user's is a hash of the graph that its source builds, which also sees the functions and numbers that it uses.
+        """
+        if self.built_in:
+            return type(self).__name__
+        import pytensor
+        import pytensor.tensor as pt
+        from pytensor.graph import Constant, graph_inputs
+
+        inputs = {name: pt.tensor(name, dtype="float64", shape=x.shape) for name, x in self.probe().items()}
+        outputs = [pt.as_tensor(x) for x in self.formula(inputs | self.constants(), pt)]
+        numbers = [np.asarray(x.data).tolist() for x in graph_inputs(outputs) if isinstance(x, Constant)]
+        return sha256(f"{pytensor.dprint(outputs, file='str')} {numbers} {self.declared}".encode()).hexdigest()
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data for `component_from`. A user's holds no code, but a few of its results, to notice other code."""
+        described = {"kind": type(self).__name__, **self.arguments}
+        if self.built_in:
+            return described
+        results = (np.ravel(x) for at in PROBES for x in self.formula(self.probe(at) | self.constants(), np))
+        return described | {"__check__": [float(f"{np.sqrt(1 + np.arange(len(x))) @ x:.9g}") for x in results]}
+
+
+def component_from(description: Mapping[str, Any]) -> Any:
+    """The inverse of `describe`. It imports nothing: a user's class must be defined already."""
+    arguments = {name: nested(value) for name, value in description.items()}
+    kind, check = arguments.pop("kind"), arguments.pop("__check__", None)
+    classes = [cls for cls in reversed(_CLASSES) if cls.__name__ == kind and cls.built_in == (check is None)]
+    for cls in (cls for cls in classes if set(arguments) <= set(signature(cls).parameters)):
+        component = cls(**arguments)
+        if check is None:
+            return component
+        if len(found := component.describe()["__check__"]) == len(check) and np.allclose(
+            found, check, rtol=1e-7, atol=0, equal_nan=True
+        ):
+            return component
+    if classes:
+        raise ValueError(f"The class {kind} computes other values than when this model was saved: restore its code.")
+    raise ValueError(f"This model has a component of its author's own, {kind}: define or import that class first.")

@@ -1,0 +1,29 @@
+"""Dead time in a Hawkes model's parameters.
+
+`branching` is the kernel's own. `n` leaves out the part that falls in dead time, which is reported as `n_dead`; so do
+`excitation` and `window_n`, likewise. Their sums are what the model takes, on any events.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...recursion.dead_loglik import lost_events
+from ..parameters import Named
+
+DEAD = "_dead"
+
+
+def whole(params: Named) -> dict[str, Any]:
+    """These parameters with the dead parts added back."""
+    kept = {name: value for name, value in params.items() if not name.endswith(DEAD)}
+    return kept | {name: np.add(x, params[name + DEAD]) for name, x in kept.items() if name + DEAD in params}
+
+
+def lost(data: Named, rows: Any, tau: Any, xp: Any) -> Any:
+    """The events that a unit of branching would trigger in dead time, by row of the table and timescale."""
+    if xp is np:
+        return lost_events(data, rows * 1.0, tau)
+    from ...recursion.ops.dead_time import LookUp
+
+    return lost_events(data, rows * 1.0, tau, LookUp())
