@@ -100,6 +100,14 @@ def _adapter(graph: Graph, names: Sequence[str]) -> Callable:
     return scope["adapter"]
 
 
+def _in_float64(build: Callable[[], Graph], names: Sequence[str]) -> Callable:
+    """The cache's key ignores PyTensor's `floatX`, which would round event times into ties."""
+    import pytensor
+
+    with pytensor.config.change_flags(floatX="float64"):
+        return _adapter(build(), names)
+
+
 @cache
 def _code_version(kind: type) -> str:
     return f"{source_digest(inspect.getfile(kind), __file__)} {version('pytensor')} {version('pymc')}"
@@ -113,7 +121,7 @@ def _compile(structure: str, names: Sequence[str], build: Callable[[], Graph]) -
     key = sha256(f"{structure} {names}".encode()).hexdigest()[:20]
     with global_compiler_lock:  # The threads of a worker may all ask at once.
         if key not in _COMPILED:
-            _BUILDERS[key] = cache(lambda: _adapter(build(), names))
+            _BUILDERS[key] = cache(lambda: _in_float64(build, names))
 
             def graph(point: Any, table: int, output: Any) -> None:
                 output[0] = np.nan  # What is left if the graph raises, which a C function cannot pass on.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -227,13 +227,15 @@ class HawkesProcess(Fitting):
         return public_params(self.kernel, self.layout.knots, {**values, **self.jumps.report(values, self.data)}, xp)
 
     def to_pymc(self) -> "pm.Model":
-        import pytensor.tensor as pt
+        from .pymc_model import to_pymc
 
-        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, partial(self._whole, xp=pt))
+        return to_pymc(self)
 
     def _whole(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
         params = self._public(self.laid(values, data, xp), xp) | self.baseline_sizes(values)
         return self._observed(params, values, data or self.data | self.dead.tables, xp) if self.dead else params
+
+    public = _whole
 
     def _observed(self, params: Params, values: Mapping[str, Any], data: Mapping[str, Any], xp: Any) -> Params:
         """These parameters, with the part of `n` that falls in dead time set apart."""

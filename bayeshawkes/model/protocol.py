@@ -80,6 +80,9 @@ class Process(Protocol):
     def starts(self, optima: Callable[["Process"], list[Values]]) -> list[Values]:
         """Where to start climbing. `optima` gives the best local maxima of a simpler process."""
 
+    def public(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
+        """The reported parameters, in numpy or `pytensor.tensor`."""
+
     def report(self, values: Values) -> Params:
         """The parameters as users see them."""
 

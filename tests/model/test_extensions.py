@@ -165,10 +165,14 @@ def test_the_pymc_model_reports_what_the_sampler_does(case):
     model, events = model_of(CASES[case][0], **CASES[case][1]), record(1)
     process, pymc = model.bind(events), model.to_pymc(events)
     variables = {k: x[0] for k, x in process.coordinates.draw_variables(np.random.default_rng(1), 1).items()}
-    values = process.coordinates.natural(variables, process.coordinates.data, np)
-    expected = process.report(values) | {"loglik": process.loglik(values)}
+    point = [block.unconstrain(variables[block.name]) for block in process.coordinates.blocks]
+    values = process.coordinates.values(np.concatenate([x.ravel() for x in point]))
+    params = process.report(values)
+    expected = params | {"loglik": process.loglik(values)}
     python = pytensor.compile.mode.Mode(linker="py", optimizer=None)
-    found = pytensor.function(pymc.free_RVs, [pymc[name] for name in expected], mode=python)(**variables)
+    outputs = [*pymc.replace_rvs_by_values([pymc[name] for name in params]), pymc.observedlogp]
+    function = pytensor.function(pymc.value_vars, outputs, mode=python, on_unused_input="ignore")
+    found = function(*point, *[np.empty(0)] * len(params))
     for value, (name, wanted) in zip(found, expected.items(), strict=True):
         np.testing.assert_allclose(value, wanted, err_msg=name)
 

@@ -94,11 +94,12 @@ def test_replaced_and_fixed_parameters_are_shown_drawn_and_sampled():
 def test_the_pymc_model_and_the_draws_agree_whatever_is_fixed(model):
     process, pymc_model = model.bind(EVENTS), model.to_pymc(EVENTS)
     coordinates = process.coordinates
-    assert len(pymc_model.value_vars) == len(coordinates.blocks)
-    point = {v.name: np.full(b.shape, 0.2) for v, b in zip(pymc_model.value_vars, coordinates.blocks, strict=True)}
+    free = [v for v in pymc_model.value_vars if v.name.startswith("coordinates::")]
+    point = {v.name: np.empty(0) for v in pymc_model.value_vars}
+    point |= {v.name: np.full(b.shape, 0.2) for v, b in zip(free, coordinates.blocks, strict=True)}
     values = coordinates.values(np.full(sum(x.size for x in point.values()), 0.2))
     params = process.report(values)
-    outputs = pymc_model.replace_rvs_by_values([pymc_model[name] for name in ("loglik", *params)])
+    outputs = [pymc_model.observedlogp, *pymc_model.replace_rvs_by_values([pymc_model[name] for name in params])]
     inputs = pymc_model.value_vars
     found = pymc_model.compile_fn(outputs, inputs=inputs, mode="FAST_COMPILE", on_unused_input="ignore")(point)
     for value, expected in zip(found, [bh.loglik(model, EVENTS, params), *params.values()], strict=True):

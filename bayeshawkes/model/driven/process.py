@@ -1,7 +1,7 @@
 """A driven model with its events: the `Process` that fits and tests work on."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -142,12 +142,14 @@ class DrivenProcess(Fitting):
         return sum(parts, scored_loglik(gaps, data["kinds"], data["warm"], chain))
 
     def to_pymc(self) -> "pm.Model":
-        import pytensor.tensor as pt
+        from ..pymc_model import to_pymc
 
-        return self.coordinates.to_pymc(self.graph_data, self.loglik_graph, partial(self._public, xp=pt))
+        return to_pymc(self)
 
     def _public(self, values: Mapping[str, Any], data: Mapping[str, Any] | None, xp: Any) -> dict[str, Any]:
         return public_params(self.laid(values, data, xp), self.constants) | self.baseline_sizes(values)
+
+    public = _public
 
     def report(self, values: Values) -> Params:
         params = self._public(values, None, np)

@@ -42,6 +42,7 @@ def scored_loglik(gaps: Any, kinds: Any, warm: Any, chain: Any) -> TensorVariabl
     return whole - pt.switch(pt.isinf(history), 0.0, history)
 
 
+@pytensor.config.change_flags(floatX="float64")
 def driven_loglik(
     events: Events,
     tau0: TensorLike,
