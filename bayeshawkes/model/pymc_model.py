@@ -105,9 +105,10 @@ def _add_counts(process: Process, loglik: Any, shapes: dict[str, tuple[int, ...]
 
     def binned(times: Floats) -> Ints:
         counts = np.bincount(np.searchsorted(edges, open_seconds(events, times)), minlength=BINS)
-        if len(times) > most:
-            counts[np.flatnonzero(counts)[-1] :] = counts.max()
-        return counts
+        if len(times) <= most:
+            return counts
+        counts[np.flatnonzero(counts)[-1] :] = most  # It exploded, and was stopped in that bin.
+        return np.minimum(counts, most // BINS)
 
     def simulate(_loglik: Any, vector: Floats, _bins: Any, rng: np.random.Generator, size: Any) -> Ints:
         return binned(process.model.simulate(split(vector, shapes), events, rng, most).times)

@@ -110,8 +110,7 @@ def test_simulated_counts_have_the_stationary_mean_and_explosions_stop():
 
     assert counts([0.25, 0.25], 50).mean() == pytest.approx(20 * 0.5 / (1 - 0.5), rel=0.02)
     exploded = counts([1.0, 1.0], 1).ravel()
-    assert 20 * len(EVENTS) < exploded.sum() <= 100 * (20 * len(EVENTS) + 1)
-    assert exploded[-1] == exploded.max()
+    assert exploded[-1] == exploded.max() == 20 * len(EVENTS) // 100
 
 
 @pytest.mark.parametrize("case", CASES)
