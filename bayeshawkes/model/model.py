@@ -89,10 +89,9 @@ class Model(ABC):
 
     def to_pymc(self, events: Events) -> "pm.Model":
         """An ordinary PyMC model, with the parameters under their usual names."""
-        import pytensor.tensor as pt
+        from .pymc_model import to_pymc
 
-        process = self.bind(events)
-        return process.coordinates.to_pymc(process.graph_data, process.loglik_graph, lambda *x: process.public(*x, pt))
+        return to_pymc(self.bind(events))
 
     @abstractmethod
     def simulate(self, params: Named, like: Events, rng: np.random.Generator, most: int) -> Path:
