@@ -47,7 +47,7 @@ for events in map(merged, (5000, 80_000)):
         (model,) = models_named(kernel, bh.ConstantBaseline(), types=bool(typed), pool_by=events.duration / 4).values()
         params = params if name == "driven" else {"mu": 0.3} | params
         if "seasonal" in name:
-            params |= model.bind(events).jumps.neutral
+            params |= {p.name: np.full(p.shape, p.start) for x in model.bind(events).jumps for p in x.parameters}
         calls = [gradient(model, x, params) for x in (events._replace(merging=None), events)]
         setting_up = cpu_seconds(partial(gradient, model, events._replace(), params))[1]
         without, with_it = fastest(calls, 1.0) / len(events) * 1e9

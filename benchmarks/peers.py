@@ -20,7 +20,7 @@ def _timescales(events, count, start):
 
 
 def by_intensify(kernel, events, start):
-    if law := kernel.power_law:
+    if law := next(iter(kernel.parametric), None):
         slowest = _timescales(events, 3, start).min() * 2.0 ** (law.M - 1)
         shape = intensify.ApproxPowerLawKernel(0.5, 1.3, 1 / slowest, r=2.0, n_components=law.M)
     elif (count := kernel.exponentials) == 1:
@@ -40,7 +40,7 @@ def by_omi(kernel, events, start):
 
 
 def by_hawkespylib(kernel, events, start):
-    law = kernel.power_law
+    law = next(iter(kernel.parametric), None)
     model = ApproxPowerlawHawkesProcessInference("powlaw-cutoff" if law.cutoff else "powlaw", law.m, law.M)
     guess = np.array([len(events) / events.duration / 2, 0.5, 0.3, _timescales(events, 3, start).min()])
     model.estimate(events.times - events.start, events.duration, custom_param_vec0=True, param_vec0=guess)
@@ -57,8 +57,8 @@ def quietly(fit):
 
 def peers_for(kernel):
     """The peers that have this kernel, by name."""
-    if kernel.power_law is None:
+    if not kernel.parametric:
         fits = {"intensify": by_intensify, "hawkes": by_omi}
     else:
-        fits = {"hawkespylib": by_hawkespylib} | ({} if kernel.power_law.cutoff else {"intensify": by_intensify})
+        fits = {"hawkespylib": by_hawkespylib} | ({} if kernel.parametric[0].cutoff else {"intensify": by_intensify})
     return {name: quietly(fit) for name, fit in fits.items()}

@@ -22,7 +22,7 @@ def amplitudes(kernel, params):
     """(alpha, tau) such that phi(t) = sum alpha * exp(-t / tau)."""
     tau = np.array(params.get("tau", []), dtype=np.longdouble)
     alpha = np.array(params.get("branching", []), dtype=np.longdouble) / tau
-    if law := kernel.power_law:
+    for law in kernel.parametric:
         a = params["tau0"] * np.longdouble(law.m) ** np.arange(law.M)
         heights = (a / a[0]) ** -(1 + params["epsilon"])
         if law.cutoff:

@@ -140,7 +140,7 @@ def test_the_likelihood_and_the_residuals_equal_the_oracle(case, seed, types):
         total = sum(oracle.intensity(kind, t) for kind in range(oracle.count))
         assert bh.intensity(model, events, params, t) == pytest.approx(total)
     if oracle.count > 1:
-        residuals = next(model.bind(events).type_residuals({k: np.asarray(v)[None] for k, v in params.items()}, 1))
+        residuals = next(model.bind(events).residuals({k: np.asarray(v)[None] for k, v in params.items()}, 1))
         kept = np.diff(events.times[own == 1] > 1000, prepend=False) == 0
         np.testing.assert_allclose(residuals[kept], np.diff(spent[1, :-1][own == 1], prepend=0)[kept], atol=1e-9)
 
@@ -204,7 +204,7 @@ def test_simulations_have_exponential_residuals(case):
     series = [bh.residuals(model, events, params)]
     if events.type_names:
         draws = {name: np.asarray(value)[None] for name, value in params.items()}
-        series += [next(model.bind(events).type_residuals(draws, kind)) for kind in range(2)]
+        series += [next(model.bind(events).residuals(draws, kind)) for kind in range(2)]
     for residuals in series:
         assert len(residuals) > 1000
         assert bh.residual_tests(residuals)["p_value"].min() > 0.001

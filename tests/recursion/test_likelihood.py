@@ -34,7 +34,7 @@ def params_for(kernel, timescale, knots):
     params = {"mu": np.linspace(0.1, 0.5, knots)}
     if count:
         params |= {"branching": np.linspace(0.1, 0.2, count), "tau": timescale * 7.0 ** np.arange(count)}
-    return params | ({"n": 0.9, "epsilon": 0.2, "tau0": timescale * 0.6} if kernel.power_law else {})
+    return params | ({"n": 0.9, "epsilon": 0.2, "tau0": timescale * 0.6} if kernel.parametric else {})
 
 
 @pytest.mark.parametrize("name", [*KERNELS, "pl7m3.5", "hbb1", "hbbx6m5"])
