@@ -10,7 +10,7 @@ from scipy.special import softmax
 from ..arrays import Floats
 from ..display import card
 from ..events.cleaning import spell_seconds
-from ..inference.results import Fit, Posterior, Result, profile_range, tail
+from ..inference.results import Fit, Result, Sampled, profile_range, tail
 from ..model.hawkes.process import HawkesProcess
 from ..model.parameters import Params, join, rows, split
 from ..model.scales import CLOCK_TICKS
@@ -147,13 +147,14 @@ def _errors(fit: Fit, process: HawkesProcess, edges: Floats) -> Floats:
     return np.sqrt(np.maximum(np.einsum("ip,ij,jp->p", slopes, fit.covariance.loc[names, names], slopes), 0))
 
 
-def close_kernels(results: Mapping[str, Fit | Posterior]) -> dict[str, Fit | Posterior]:
-    """The Hawkes models that fit about as well as the best of them, best first."""
-    hawkes = sorted((x for x in results.items() if x[1].process.kernel), key=lambda x: x[1].aic)
-    return {name: result for name, result in hawkes if result.aic <= hawkes[0][1].aic + CLOSE_AIC}
+def close_kernels(results: Mapping[str, Fit | Sampled]) -> dict[str, Fit | Sampled]:
+    """The Hawkes models that fit about as well as the best of them, best first. Users' own draws have no AIC."""
+    hawkes = [(name, result) for name, result in results.items() if result.process.kernel]
+    scored = sorted((x for x in hawkes if not np.isnan(x[1].aic)), key=lambda x: x[1].aic)
+    return {name: result for name, result in scored if result.aic <= scored[0][1].aic + CLOSE_AIC} or dict(hawkes[:1])
 
 
-def answer(results: Mapping[str, Fit | Posterior]) -> Answer | None:
+def answer(results: Mapping[str, Fit | Sampled]) -> Answer | None:
     """From the mixture of the close kernels' posteriors. There is no answer without a Hawkes model.
 
     Point fits have no draws to mix, so with any of those the interval covers all the kernels' own.
@@ -163,8 +164,8 @@ def answer(results: Mapping[str, Fit | Posterior]) -> Answer | None:
     best = hawkes_process_of(next(iter(close.values())), "An answer")
     reach = CLOCK_TICKS * best.events.resolution
     edges = np.array([0, reach, max(reach, 1), max(reach, 60), np.inf])
-    weights = softmax([-result.aic / AIC_SCALE for result in close.values()])
-    if all(isinstance(result, Posterior) for result in close.values()):
+    weights = softmax(np.nan_to_num([-result.aic / AIC_SCALE for result in close.values()]))
+    if all(isinstance(result, Sampled) for result in close.values()):
         lower, middle, upper = _mixed(list(close.values()), weights, edges)
     else:
         lower, middle, upper = _covering([getattr(x, "mle", x) for x in close.values()], weights, edges)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Sampled
 from .validation import hawkes_process_of
 
 
-def attribution(result: Fit | Posterior, *, by: str = "term", draws: int = 50) -> pd.DataFrame:
+def attribution(result: Fit | Sampled, *, by: str = "term", draws: int = 50) -> pd.DataFrame:
     """Each event's probability of being `exogenous`, or triggered through each term, averaged over `draws`.
 
     A parametric kernel, such as a power law, counts as one term. With types, `by="source"` gives the type that

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..inference.external import Draws
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Sampled
 from .lfo import lfo as leave_future_out
 from .loo import loo
 from .validation import posterior_of
@@ -54,7 +53,7 @@ def _score_columns(scores: Mapping[str, "ELPDData"], kind: str) -> pd.DataFrame:
     return pd.DataFrame(columns).T
 
 
-def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False) -> pd.DataFrame:
+def compare(results: Mapping[str, Fit | Sampled], *, lfo: bool = False) -> pd.DataFrame:
     """AIC for every result and LOO for the posteriors, best first: by LOO if all have it, else by AIC.
 
     Where a baseline is `learned`, AIC ranks them all. It has that baseline integrated out, whereas LOO predicts each
@@ -64,7 +63,7 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
     `w_aic` is the Akaike weight and `w_loo` the stacking weight. `high_k` counts events whose LOO term is
     unreliable. `lfo` adds leave-future-out scores, which refits each model several times.
     """
-    if not isinstance(results, Mapping) or not all(isinstance(x, Fit | Posterior | Draws) for x in results.values()):
+    if not isinstance(results, Mapping) or not all(isinstance(x, Fit | Sampled) for x in results.values()):
         raise TypeError("compare takes a dict of fits or posteriors by name.")
     if not results:
         raise ValueError("There is nothing to compare.")
@@ -72,7 +71,7 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
     for name, result in results.items():
         if not result.events.same_as(events):
             raise ValueError(f"{first} and {name} were fitted to different events, so their scores cannot be compared.")
-    typed = [result.events.types for result in results.values() if getattr(result.process, "type_names", ())]
+    typed = [result.events.types for result in results.values() if result.process.type_names]
     if typed and not (len(typed) == len(results) and all(np.array_equal(types, typed[0]) for types in typed)):  # type: ignore[arg-type]
         raise ValueError("A model with types also scores each event's type, so all must have the same types, or none.")
     table = pd.DataFrame(
@@ -82,7 +81,7 @@ def compare(results: Mapping[str, Fit | Posterior | Draws], *, lfo: bool = False
     )
     table["d_aic"] = table["aic"] - table["aic"].min()
     table["w_aic"] = (odds := np.exp(-table["d_aic"] / 2)) / odds.sum()
-    if any(learned := [bool(getattr(result.process, "latent", None)) for result in results.values()]):
+    if any(learned := [bool(result.process.latent) for result in results.values()]):
         table["learned"] = learned
     posteriors = {name: result.spread or result for name, result in results.items() if not isinstance(result, Fit)}
     if not posteriors:

@@ -8,16 +8,13 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..events import Events
-from ..inference.results import Posterior, interval
+from ..inference.results import Sampled, interval
 from ..model.baselines import ConstantBaseline, SpanBaseline
 from ..model.model import Model
-from .priors import DRAWS, draw_prior
 from .refitting import fitter
-from .validation import hawkes_process_of, posterior_of
+from .validation import draws_of, hawkes_process_of
 
 SPACINGS = (14400.0, 7200.0, 3600.0, 1800.0, 900.0, 300.0)
-# A model with many knots or windows gets fewer draws from its prior, to keep them near this many numbers in all.
-PRIOR_DRAWS, MOST_NUMBERS = 20_000, 2_000_000
 
 
 def percent(share: float) -> str:
@@ -47,13 +44,13 @@ class Criticality:
         return "\n".join(self.sentences)
 
 
-def criticality(post: Posterior) -> Criticality:
+def criticality(post: Sampled) -> Criticality:
     """The posterior of the branching ratio, which is the share of the activity that is self-excited."""
-    process, draws = hawkes_process_of(posterior_of(post, "Criticality"), "Criticality"), post.draws()
+    process, draws = hawkes_process_of(draws_of(post, "Criticality"), "Criticality"), post.draws()
     derived = {name: np.asarray(value) for name, value in (draws | process.derived(draws)).items()}
     n, within = derived["n"], derived["n_window"]
-    prior = draw_prior(process, int(np.clip(MOST_NUMBERS // process.space.size, DRAWS, PRIOR_DRAWS)))
-    after, before = float(np.mean(n >= 1)), float(np.mean(prior["n"] >= 1))
+    prior = post.prior_n()
+    after, before = float(np.mean(n >= 1)), float(np.mean(prior >= 1)) if len(prior) else np.nan
     sentences = [*post.warnings, f"The branching ratio n is {_spelled(n)}."]
     if np.median(n - within) > 0.01:
         sentences.append(f"Only {_spelled(within)} of it acts within the window; the rest is extrapolated.")
@@ -62,7 +59,8 @@ def criticality(post: Posterior) -> Criticality:
             f"Of it, {_spelled(derived['n_clock'])} is in terms within five ticks of the clock, where the treatment "
             f"of the stamps shapes the fit; {_spelled(derived['n_resolved'])} lies beyond."
         )
-    sentences.append(f"The probability that n is 1 or more is {percent(after)}; the prior gave it {percent(before)}.")
+    known = f"; the prior gave it {percent(before)}" * bool(len(prior))
+    sentences.append(f"The probability that n is 1 or more is {percent(after)}{known}.")
     return Criticality(n, within, after, before, (*sentences, *process.caveats))
 
 

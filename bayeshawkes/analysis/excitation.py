@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from ..arrays import Floats, trailing
 from ..inference.optimize import fit_mle
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Sampled
 from ..model.hawkes.process import HawkesProcess
 from ..model.process import Process
 from .residuals import DRAWS, LAGS, LEVEL, residual_tests
@@ -42,7 +42,7 @@ def labelled(process: Process, entries: ArrayLike) -> pd.DataFrame:
     )
 
 
-def _cross_test(result: Fit | Posterior, process: HawkesProcess) -> tuple[pd.Series, str]:
+def _cross_test(result: Fit | Sampled, process: HawkesProcess) -> tuple[pd.Series, str]:
     fixed, weights = dict(process.spec.fixed), {"excitation", *process.kernel.weights}
     for name in weights & set(fixed):  # Those of the cross terms no longer hold.
         value = np.array(fixed[name], float)
@@ -60,23 +60,23 @@ def _cross_test(result: Fit | Posterior, process: HawkesProcess) -> tuple[pd.Ser
     return test, f"{verdict}: their {extra} parameters raise the log-likelihood by {gain:.1f} ({p})."
 
 
-def excitation(result: Fit | Posterior, prob: float = 0.9) -> Excitation:
+def excitation(result: Fit | Sampled, prob: float = 0.9) -> Excitation:
     """The branching matrix with its intervals, and a test that fits the model again without its cross terms."""
     process, summary = multivariate_process_of(result, "The branching matrix"), result.summary(prob)
     entries = summary[summary.index.str.startswith("excitation[")]
     matrix, lower, upper = (labelled(process, entries[x].to_numpy()) for x in (summary.columns[0], "lower", "upper"))
     test, sentences = None, []
     crossing = process.types.source != process.types.target
-    if np.any(process.free_totals() & crossing & (process.data.get("held", -1) < 0)):
+    if not np.isnan(result.aic) and np.any(process.free_totals() & crossing & (process.data.get("held", -1) < 0)):
         test, verdict = _cross_test(result, process)
         triggered = matrix.to_numpy() * process.types.counts[:, None]
         share = 1 - np.trace(triggered) / max(triggered.sum(), 1e-300)
         sentences = [verdict, f"Of the triggered events, {share:.0%} were triggered by another type."]
-    warnings = result.warnings if isinstance(result, Posterior) else []
+    warnings = result.warnings if isinstance(result, Sampled) else []
     return Excitation(matrix, lower, upper, result.draws()["n"], test, (*warnings, *sentences))
 
 
-def type_tests(result: Fit | Posterior, *, lags: int = LAGS, draws: int = DRAWS) -> pd.DataFrame:
+def type_tests(result: Fit | Sampled, *, lags: int = LAGS, draws: int = DRAWS) -> pd.DataFrame:
     """`residual_tests` for each type that has two events or more."""
     process = multivariate_process_of(result, "A test by type")
     names = [name for name, count in zip(process.type_names, process.types.counts, strict=True) if count > 1]

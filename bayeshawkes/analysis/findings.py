@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Posterior, Sampled
 from ..model.process import Process
 from .answer import Answer
 from .criticality import criticality, with_interval
@@ -24,7 +25,7 @@ def _spelled(summary: pd.DataFrame, row: str) -> str:
     return with_interval(*summary.loc[row, ["lower", summary.columns[0], "upper"]])
 
 
-def _extras(result: Fit | Posterior, process: Process, summary: pd.DataFrame) -> list[str]:
+def _extras(result: Fit | Sampled, process: Process, summary: pd.DataFrame) -> list[str]:
     sentences: list[str] = []
     if process.type_names:
         sentences += excitation(result).sentences
@@ -41,17 +42,17 @@ def _extras(result: Fit | Posterior, process: Process, summary: pd.DataFrame) ->
     return sentences
 
 
-def answer_sentences(found: Answer, results: Mapping[str, Fit | Posterior]) -> list[str]:
+def answer_sentences(found: Answer, results: Mapping[str, Fit | Sampled]) -> list[str]:
     """The answer, and what else a reader must know of the fits behind it."""
     best = results[found.model[0]]
     warnings = [f"{name}: {text}" for name in found.model for text in getattr(results[name], "warnings", ())]
-    rival = min(results, key=lambda name: results[name].aic)
+    rival = min(results, key=lambda name: np.nan_to_num(results[name].aic, nan=np.inf))
     driven = f"{rival} fits better than these, with a hidden rate that drifts in place of excitation."
     rivals = [driven] * (not results[rival].process.kernel)
     return [*found.sentences, *rivals, *best.process.caveats, *best.feature_sentences, *warnings]
 
 
-def findings(result: Fit | Posterior) -> list[str]:
+def findings(result: Fit | Sampled) -> list[str]:
     """How much is self-excited, on which timescales, what any extras found, and what the model cannot see."""
     process = result.process
     if not process.kernel:
@@ -63,5 +64,8 @@ def findings(result: Fit | Posterior) -> list[str]:
         if result.profile is None and summary["note"].str.startswith("near its upper bound").any():
             core.append("A timescale is near its upper bound, where a term mimics the baseline, so n may be too high.")
     else:
-        core = [*criticality(result).sentences, *sloppiness(result).sentences]
+        core = [
+            *criticality(result).sentences,
+            *(sloppiness(result).sentences if isinstance(result, Posterior) else ()),
+        ]
     return list(dict.fromkeys([*core, *_extras(result, process, summary), *process.caveats]))

@@ -9,7 +9,7 @@ import pandas as pd
 from ..arrays import Floats, Ints
 from ..events import Events
 from ..events.cleaning import spell_seconds
-from ..inference.results import Fit, Posterior, brief, interval
+from ..inference.results import Fit, Sampled, brief, interval
 from ..model.lengths import Length, seconds_in
 from ..model.outcomes import Future
 from ..model.parameters import each_draw
@@ -26,10 +26,8 @@ PATIENCE = 1000
 class Forecaster:
     """A result, carried over to `events` that go on from its own. The baseline keeps its last level."""
 
-    def __init__(
-        self, result: Fit | Posterior, events: Events | None, horizon: float, paths: int, seed: object
-    ) -> None:
-        if not isinstance(result, Fit | Posterior):
+    def __init__(self, result: Fit | Sampled, events: Events | None, horizon: float, paths: int, seed: object) -> None:
+        if not isinstance(result, Fit | Sampled):
             raise TypeError(f"A forecast needs a fit or a posterior first, not {type(result).__name__}.")
         if not (isinstance(paths, int | np.integer) and paths >= 1):
             raise ValueError(f"paths must be a whole number, at least 1, not {paths!r}.")
@@ -69,7 +67,7 @@ class Forecaster:
 class Forecast:
     """Simulated futures of the events, for `horizon` seconds of open market after their end."""
 
-    result: Fit | Posterior
+    result: Fit | Sampled
     events: Events
     lags: Floats
     """Seconds after the end, from 0 to the horizon."""
@@ -106,7 +104,7 @@ class Forecast:
         return self.result.flagged(table[["median", "mean", "lower", "upper"]])
 
     def __repr__(self) -> str:
-        source = "posterior" if isinstance(self.result, Posterior) else "point estimate, without its uncertainty"
+        source = "posterior" if isinstance(self.result, Sampled) else "point estimate, without its uncertainty"
         heading = f"The next {spell_seconds(self.horizon)}: {len(self.counts):,} paths from the {source}; 80% intervals"
         exploded = [f"{self.exploded.mean():.1%} of the paths exploded."] * bool(self.exploded.any())
         halts = self.result.features.query("kind == 'halt'")
@@ -118,7 +116,7 @@ class Forecast:
 
 
 def forecast(
-    result: Fit | Posterior,
+    result: Fit | Sampled,
     horizon: Length,
     *,
     events: Events | None = None,

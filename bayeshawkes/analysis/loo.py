@@ -12,7 +12,7 @@ from scipy.special import log_softmax, logsumexp
 from ..arrays import Floats, Ints
 from ..inference.results import Sampled
 from ..recursion.importance import add_draw
-from .validation import posterior_of
+from .validation import draws_of
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
@@ -60,7 +60,7 @@ def loo(post: Sampled) -> "ELPDData":
     import xarray as xr
     from arviz_stats.utils import ELPDDataLOO
 
-    post = (post if isinstance(post, Sampled) else posterior_of(post, "LOO")).spread or post
+    post = draws_of(post, "LOO").spread or post
     count, most = post.convergence.draws, max(1, MOST_KEPT // post.convergence.draws)
     pilot = _stream(post, PILOT_DRAWS, np.empty(0, int))[0]
     kept = np.flatnonzero(pilot[3] > np.exp(PILOT_WIDE) * pilot[2])

@@ -27,7 +27,7 @@ def _series(source: Source, draws: int, of_type: str | None) -> Iterator[Floats]
             raise ValueError(f"That needs at least 2 events of the type {of_type!r}.")
         return source.process.residuals(source.draws(draws), names.index(of_type))
     if isinstance(source, Result):
-        own_times = getattr(source, "spread", None) or not hasattr(source.process, "residuals")
+        own_times = getattr(source, "spread", None)
         return (
             (x.residuals for x in source.traces(draws)) if own_times else source.process.residuals(source.draws(draws))
         )

@@ -2,14 +2,21 @@
 
 from typing import Any
 
-from ..inference.results import Posterior
+from ..inference.results import Posterior, Sampled
 from ..model.hawkes.process import HawkesProcess
 
 
 def posterior_of(result: object, purpose: str) -> Posterior:
+    if isinstance(result, Sampled) and not isinstance(result, Posterior):
+        raise TypeError(f"{purpose} needs a model's free parameters and their priors, which its draws do not show.")
     if not isinstance(result, Posterior):
         raise TypeError(f"{purpose} needs posterior draws from sample, not a {type(result).__name__}.")
     return result
+
+
+def draws_of(result: object, purpose: str) -> Sampled:
+    """A posterior, or the draws of a user's own model."""
+    return result if isinstance(result, Sampled) else posterior_of(result, purpose)
 
 
 def hawkes_process_of(result: object, purpose: str) -> HawkesProcess:

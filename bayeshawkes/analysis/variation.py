@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import trailing
-from ..inference.results import Fit, Posterior, interval
+from ..inference.results import Fit, Sampled, interval
 from ..model.hawkes.hierarchical import WINDOW
 from ..model.parameters import rows
 from .validation import hawkes_process_of
@@ -12,7 +12,7 @@ from .validation import hawkes_process_of
 DRAWS = 2000
 
 
-def seasonal_profile(result: Fit | Posterior, prob: float = 0.9) -> pd.DataFrame:
+def seasonal_profile(result: Fit | Sampled, prob: float = 0.9) -> pd.DataFrame:
     """Each part's branching ratio, and their `total`, at each knot of the day; with bands for a posterior.
 
     With types it is the mean over the events that trigger, of all that they trigger.
@@ -31,7 +31,7 @@ def seasonal_profile(result: Fit | Posterior, prob: float = 0.9) -> pd.DataFrame
     )
 
 
-def pooled_windows(result: Fit | Posterior, prob: float = 0.9) -> pd.DataFrame:
+def pooled_windows(result: Fit | Sampled, prob: float = 0.9) -> pd.DataFrame:
     """Each window's kernel: shrunken towards the population's in a posterior, and its own in a maximum likelihood."""
     if not (windows := hawkes_process_of(result, "A table of windows").windows):
         raise TypeError("A table of windows needs a Pooled model.")

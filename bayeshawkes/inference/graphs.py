@@ -214,6 +214,6 @@ def posterior_density(process: Process, extras: int = 0, **changes: Floats) -> D
         f"posterior {_structure(process)} {coordinates.structure}",
         coordinates.shapes,
         process.graph_data | coordinates.data | changes,
-        lambda: _pymc_graph(coordinates.to_pymc(process.graph_data, process.loglik_graph, lambda *_: {})),
+        lambda: _pymc_graph(coordinates.to_pymc(process.loglik_graph)),
         extras,
     )

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 TYPICAL_DRAWS = 1000
+# A model with many knots or windows gets fewer draws from its prior, to keep them near this many numbers in all.
+PRIOR_DRAWS, MOST_PRIOR_NUMBERS = (4000, 20_000), 2_000_000
 LONG = r"^(mu|level|factor|season|window_\w+)(?:\[|$)"
 """The parameters that have a value for each knot, day or window."""
 PROFILED = r"(n|n_window|n_clock|n_resolved|drift|branching|excitation)(\[|$)"
@@ -132,8 +134,8 @@ class Result:
 
         Where the events have a date, there is also a `timestamp`.
         """
-        latent = getattr(self.process, "latent", None)
-        found = map(asdict, latent.baseline.features if latent else ())
+        latent = self.process.latent
+        found = map(asdict, (latent and latent.baseline.features) or ())
         table = pd.DataFrame(list(found), columns=["kind", "time", "duration", "size"])
         return table if self.events.origin is None else table.assign(timestamp=table["time"].map(self.events.timestamp))
 
@@ -144,7 +146,7 @@ class Result:
 
     @property
     def feature_sentences(self) -> list[str]:
-        latent = getattr(self.process, "latent", None)
+        latent = self.process.latent
         return [in_words(latent.baseline.features, self.events)] if latent and latent.baseline.features else []
 
     def flagged(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -239,6 +241,13 @@ class Sampled(Result):
     idata: "xr.DataTree"
     convergence: Convergence
     spread: "Posterior | None"
+    params: Params
+    loglik: float
+    aic: float
+
+    @property
+    def warnings(self) -> list[str]:
+        return [] if self.converged else [f"{self.convergence}."]
 
     @property
     def converged(self) -> bool:
@@ -251,6 +260,26 @@ class Sampled(Result):
     def draws(self, count: int | None = None) -> Params:
         chosen = _spaced(len(next(iter(self._draws.values()))), count)
         return {name: value[chosen] for name, value in self._draws.items()}
+
+    def prior_n(self) -> Floats:
+        """Draws of `n` from its prior, as far as that is known."""
+        count = int(np.clip(MOST_PRIOR_NUMBERS // self.process.space.size, *PRIOR_DRAWS))
+        return self.process.report(self.process.coordinates.draw(np.random.default_rng(0), count))["n"]
+
+    def _summarised(self) -> Params:
+        return self.draws() | self.process.derived(self.draws())
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """Medians, means, standard deviations, equal-tailed intervals, and each parameter's diagnostics."""
+        draws = pd.DataFrame(rows(self._summarised(), draw_axes=1))
+        lower, upper = draws.quantile([tail(prob), 1 - tail(prob)]).to_numpy()
+        columns = {"median": draws.median(), "mean": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
+        table = pd.DataFrame(columns)
+        checks = self.convergence
+        for name, values in {"ess_bulk": checks.ess, "ess_tail": checks.ess_tail, "r_hat": checks.r_hat}.items():
+            table[name] = pd.Series(values, dtype=float)
+        table = self._noted(table, (draws.max() == draws.min()).to_numpy())
+        return self.flagged(table)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -265,20 +294,16 @@ class Posterior(Sampled):
     """Where positions within ticks were sampled: the posterior on the one spreading, which LOO uses."""
 
     @property
-    def warnings(self) -> list[str]:
-        return [] if self.converged else [f"{self.convergence}."]
-
-    @property
-    def loglik(self) -> float:
+    def loglik(self) -> float:  # type: ignore[override]
         """The maximum of the log-likelihood."""
         return self.mle.loglik
 
     @property
-    def aic(self) -> float:
+    def aic(self) -> float:  # type: ignore[override]
         return self.mle.aic
 
     @cached_property
-    def params(self) -> Params:
+    def params(self) -> Params:  # type: ignore[override]
         """One valid set of parameters: the posterior medians, with the terms scaled to add up to `n`.
 
         Where terms trade places or there are several modes, medians describe no kernel that the posterior
@@ -303,18 +328,6 @@ class Posterior(Sampled):
         times = sets.pop("times")
         for i in _spaced(len(times), count):
             yield from self.process.traces({name: value[[i]] for name, value in sets.items()}, times[i])
-
-    def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """Medians, means, standard deviations, equal-tailed intervals, and each parameter's diagnostics."""
-        draws = pd.DataFrame(rows(self.draws() | self.process.derived(self.draws()), draw_axes=1))
-        lower, upper = draws.quantile([tail(prob), 1 - tail(prob)]).to_numpy()
-        columns = {"median": draws.median(), "mean": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
-        table = pd.DataFrame(columns)
-        checks = self.convergence
-        for name, values in {"ess_bulk": checks.ess, "ess_tail": checks.ess_tail, "r_hat": checks.r_hat}.items():
-            table[name] = pd.Series(values, dtype=float)
-        table = self._noted(table, (draws.max() == draws.min()).to_numpy())
-        return self.flagged(table)
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         positions = ", with their positions in their ticks sampled" if self.spread else ""

@@ -19,7 +19,8 @@ from ..model.names import model_from
 from ..model.parameters import Params
 from ..versions import versions
 from .convergence import Convergence
-from .results import Fit, Posterior
+from .external import Draws
+from .results import Fit, Posterior, Result, Sampled
 
 FORMAT = 3
 ENGINE: Final = "h5netcdf"
@@ -44,32 +45,36 @@ def _checksum(tree: xr.DataTree, text: str) -> str:
     return digest.hexdigest()
 
 
-def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
-    """Write a fit or a posterior, with its model and events. An earlier file is replaced only by a whole one."""
-    if not isinstance(result, Fit | Posterior):
-        raise TypeError(f"Expected a fit or a posterior first, not {type(result).__name__}.")
-    fit = result.mle if isinstance(result, Posterior) else result
-    arrays, about_events = result.events.to_plain()
-    about: dict[str, Any] = {
-        "model": result.model.describe(),
-        "resolved": result.resolved.describe(),
-        "events": about_events,
-        "fit": {"method": fit.method, "loglik": fit.loglik, "rows": list(fit.covariance.index)},
-        "versions": versions(),
+def _numbers(idata: xr.DataTree) -> dict[str, xr.Dataset]:
+    """What netCDF can hold of a user's own groups."""
+    groups = {path: group.drop_attrs() for path, group in idata.to_dict().items()}
+    return {
+        path: x.drop_vars([name for name in x.data_vars if x[name].dtype.kind == "O"]) for path, x in groups.items()
     }
-    groups = {"/": xr.Dataset()}
+
+
+def save(result: Result, path: str | os.PathLike) -> None:
+    """Write a fit or a posterior, with its model and events. An earlier file is replaced only by a whole one."""
+    if not isinstance(result, Fit | Posterior | Draws):
+        raise TypeError(f"Expected a fit or a posterior first, not {type(result).__name__}.")
+    arrays, about_events = result.events.to_plain()
+    about: dict[str, Any] = {"model": result.model.describe(), "resolved": result.resolved.describe()}
+    about |= {"events": about_events, "versions": versions()}
+    groups, parts = {"/": xr.Dataset()}, dict[str, Any](events=arrays)
+    if isinstance(result, Draws):
+        groups, about["draws"] = _numbers(result.idata), asdict(result.convergence)
+        parts |= {"draws": result.draws(), "prior": {"n": result.prior_n()}}
+    else:
+        fit = result.mle if isinstance(result, Posterior) else result
+        about["fit"] = {"method": fit.method, "loglik": fit.loglik, "rows": list(fit.covariance.index)}
+        parts |= {"params": fit.params, "errors": fit.errors, "fit": {"covariance": fit.covariance.values}}
+        parts |= {} if fit.profile is None else {"profile": fit.profile}
     if isinstance(result, Posterior):
         groups = result.idata.to_dict()
         about["posterior"] = {"seed": result.seed, "convergence": asdict(result.convergence)}
         if result.spread is not None:
             groups |= {f"/{OURS}/{SPREAD}{name}": group for name, group in result.spread.idata.to_dict().items()}
             about[SPREAD] = {"seed": result.spread.seed, "convergence": asdict(result.spread.convergence)}
-    parts: dict[str, Any] = {
-        "events": arrays,
-        "params": fit.params,
-        "errors": fit.errors,
-        "fit": {"covariance": fit.covariance.values},
-    } | ({} if fit.profile is None else {"profile": fit.profile})
     tree = xr.DataTree.from_dict(groups | {f"/{OURS}/{name}": _arrays(part) for name, part in parts.items()})
     text = json.dumps(about, default=lambda number: number.item())
     tree[OURS].attrs = {"format": FORMAT, "about": text, "checksum": _checksum(tree, text)}
@@ -98,12 +103,12 @@ def _read(path: Path) -> xr.DataTree:
     return tree
 
 
-def load(path: str | os.PathLike) -> Fit | Posterior:
+def load(path: str | os.PathLike) -> Fit | Sampled:
     """The fit or posterior that `save` wrote. The file is read whole and closed."""
     return load_with_versions(path)[0]
 
 
-def load_with_versions(path: str | os.PathLike) -> tuple[Fit | Posterior, dict[str, str]]:
+def load_with_versions(path: str | os.PathLike) -> tuple[Fit | Sampled, dict[str, str]]:
     tree = _read(Path(path).expanduser())
     about = json.loads(tree[OURS].attrs["about"])
     if tree[OURS].attrs["format"] < 3:
@@ -118,14 +123,18 @@ def _name_baseline(model: dict[str, Any], resolved: Mapping[str, Any]) -> None:
         model["baseline"] = {"kind": "SpanBaseline"}
 
 
-def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Posterior:
+def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Sampled:
     ours = tree[OURS]
     events = Events.from_plain({str(k): array.values for k, array in ours["events"].data_vars.items()}, about["events"])
-    model, process, names = (
-        model_from(about["model"]),
-        model_from(about["resolved"]).bind(events),
-        about["fit"]["rows"],
-    )
+    model, process = model_from(about["model"]), model_from(about["resolved"]).bind(events)
+
+    def groups(node: Any) -> xr.DataTree:
+        return xr.DataTree.from_dict(node.to_dict(relative=True)).drop_nodes(OURS, errors="ignore")
+
+    if "draws" in about:
+        checks = Convergence(**about["draws"])
+        return Draws(model, process, groups(tree), checks, _params(ours["draws"]), _params(ours["prior"])["n"])
+    names = about["fit"]["rows"]
     covariance = pd.DataFrame(ours["fit/covariance"].values, names, names)
     params, errors = _params(ours["params"]), _params(ours["errors"])
     profile = _params(ours["profile"]) if "profile" in ours.children else None
@@ -134,8 +143,7 @@ def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Posterior:
         return fit
 
     def posterior(node: Any, run: Mapping[str, Any], spread: Posterior | None) -> Posterior:
-        idata = xr.DataTree.from_dict(node.to_dict(relative=True)).drop_nodes(OURS, errors="ignore")
-        return Posterior(model, process, idata, fit, Convergence(**run["convergence"]), run["seed"], spread)
+        return Posterior(model, process, groups(node), fit, Convergence(**run["convergence"]), run["seed"], spread)
 
     return posterior(
         tree, about["posterior"], posterior(ours[SPREAD], about[SPREAD], None) if SPREAD in about else None

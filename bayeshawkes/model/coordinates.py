@@ -214,21 +214,15 @@ class Coordinates:
             densities[name] = densities.get(name, 0) + term.reshape(*points.shape[:-1], -1).sum(-1)
         return densities
 
-    def to_pymc(
-        self, data: Values, loglik: Callable[[Mapping, Mapping], Any], report: Callable[[Mapping, Mapping], Mapping]
-    ) -> "pm.Model":
-        """The model of these priors and `loglik`. Every number is a `pm.Data`, so none enters the compiled code."""
+    def to_pymc(self, loglik: Callable[[Named, Named], Any]) -> "pm.Model":
+        """The log-posterior alone. Every number is a `pm.Data`, so none enters the compiled code."""
         import pymc as pm
         import pytensor.tensor as pt
 
         with pm.Model(check_bounds=False) as model:
-            shared = {name: pm.Data(name, value) for name, value in (data | self.data).items()}
+            shared = {name: pm.Data(name, value) for name, value in self._all.items()}
             variables = {block.name: block.variable(shared) for block in self.blocks}
-            values = self.natural(variables, shared, pt)
             if (correction := self.correction(variables, shared)) is not None:
                 pm.Potential("prior_correction", correction)
-            pm.Potential("loglik", loglik(values, shared))
-            for name, value in report(values, shared).items():
-                if name not in variables:
-                    pm.Deterministic(name, pt.as_tensor(value))
+            pm.Potential("loglik", loglik(self.natural(variables, shared, pt), shared))
         return model

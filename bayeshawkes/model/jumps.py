@@ -31,13 +31,18 @@ class Jump:
     """The directions of its parameters in which it does not change."""
     prior: Layer | None = None
     """In place of the parameters' own priors."""
+    by_part = False
+    """Whether each part of the kernel has its own row of factors."""
 
     def of(self, values: Named, data: Named, xp: Any) -> Any:
-        """For one set of values, a row of factors by event: one row for all, or one for each part of the kernel."""
+        """For one set of values, its rows of factors by event."""
         raise NotImplementedError
 
     def public(self, values: Named, data: Named) -> dict[str, Any]:
         return {p.name: values[p.name] for p in self.parameters}
+
+    def pool(self, values: Values, types: int, rng: np.random.Generator) -> tuple[Any, Floats, Floats] | None:
+        """If a simulation draws it at random: any sizes to draw from, by type; their jumps; where each type's begin."""
 
 
 class Marks(Jump):
@@ -75,10 +80,7 @@ class Marks(Jump):
         return factors[None, :]
 
     def pool(self, values: Values, types: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-        """The sizes that a simulation draws from, by type; their jumps; and where each type's begin.
-
-        They are the events' own. A type with none gets standard lognormal ones.
-        """
+        """The sizes are the events' own. A type with none gets standard lognormal ones."""
         chosen = [(self.groups == kind) & (np.arange(len(self.groups)) < self.known) for kind in range(types)]
         made = [np.zeros(0) if mine.any() else rng.normal(size=UNSIZED_DRAWS) for mine in chosen]
         logs = [np.append(self.logs[mine], more) for mine, more in zip(chosen, made, strict=True)]
@@ -96,6 +98,8 @@ def season_hours(events: Events) -> tuple[float, ...]:
 
 class Seasons(Jump):
     """Each of the kernel's `parts` has a `season`: a factor that is linear between `hours`, taken at the event."""
+
+    by_part = True
 
     def __init__(self, events: Events, hours: Sequence[float], parts: int) -> None:
         self.events, self.hours, self.uncounted = events, np.array(hours, dtype=float), parts

@@ -170,6 +170,8 @@ def combine(parametric: Sequence[Kernel], exponentials: int) -> Kernel:
 
 def parts_of(kernel: Kernel) -> list[Kernel]:
     """Kernels that add up to this one."""
+    if not kernel.parametric:
+        return [kernel]
     return [*kernel.parametric, *([ExponentialSum(kernel.exponentials)] if kernel.exponentials else [])]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from .baselines import Baseline, ConstantBaseline
 from .driven.model import DrivenPoisson
+from .hawkes.external import ExternalHawkes
 from .hawkes.model import Hawkes
 from .hawkes.pooled import Pooled
 from .kernels import kernel_named
@@ -77,5 +78,5 @@ def upgraded(description: Mapping[str, Any]) -> dict[str, Any]:
 
 def model_from(description: Mapping[str, Any]) -> Model:
     """The inverse of `Model.describe`."""
-    kinds: dict[str, Any] = {kind.__name__: kind for kind in (Hawkes, Pooled, DrivenPoisson)}
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in (Hawkes, Pooled, DrivenPoisson, ExternalHawkes)}
     return kinds[description["process"]].from_description(upgraded(description))

@@ -18,12 +18,9 @@ def timescale_words(prior: Prior | None, scales: Scales, more: str = "") -> str:
 
 
 class ParameterPrior(Layer):
-    """`copies` leading axes of the parameter are for types. A place on the last has a variable if any copy is free.
+    """`copies` leading axes of the parameter are for types. A place on the last has a variable if any copy is free."""
 
-    The variable takes the parameter's own name only where it is `reported` as it is.
-    """
-
-    def __init__(self, p: Parameter, prior: Prior | None, scales: Scales, copies: int = 0, reported: bool = True):
+    def __init__(self, p: Parameter, prior: Prior | None, scales: Scales, copies: int = 0) -> None:
         name, self.prior = p.name, prior or p.prior
         self.name, self._fixed, self._axes = name, np.full(p.shape, p.fixed), len(p.shape) - copies
         self._free = free = np.isnan(self._fixed)
@@ -37,7 +34,7 @@ class ParameterPrior(Layer):
         shape = (*p.shape[:copies], *[int(self.places.sum())] * self._axes)
         if self.prior:
             limits = p.within if p.timescale and p.within else (p.lower, p.upper)
-            self.blocks = [Block(name if reported and not shape else f"{name}_free", name, self.prior, shape, *limits)]
+            self.blocks = [Block(f"{name}_free", name, self.prior, shape, *limits)]
         else:
             self.blocks = [Block(f"{name}_standard", name, STANDARD, shape)]
             constants |= self.default_constants(scales)

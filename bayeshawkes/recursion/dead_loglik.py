@@ -1,6 +1,6 @@
 """A Hawkes likelihood with dead time, whose part in it is linear in the rates and in the kernel's weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,8 +11,8 @@ from ..arrays import Floats
 from ..events import Events
 from . import likelihood
 from .dead_tables import look_up, tabulate, timescale_grid
-from .holes import Holes, merger_of
-from .intervals import START, cut_intervals, stretches_of
+from .holes import Holes
+from .intervals import START, stretches_of
 from .marking import Marking
 from .windows import dead_between
 
@@ -116,24 +116,6 @@ class DeadTime:
         return intensity, np.maximum(spent, 0, out=spent), tails
 
 
-def plain_dead_time(events: Events, knots: Floats) -> DeadTime | None:
-    """For a model without types, whose baseline is linear between these knots."""
-    if (merger := merger_of(events)) is None:
-        return None
-    holes = Holes(merger, np.append(events.history, events.times), cut_intervals(events.segments, knots))
-    return DeadTime(events, holes, max(len(knots), 1))
-
-
 def baseline_gain(data: Mapping[str, Any], rates: Any) -> Any:
     """What dead time adds to the log-likelihood, but for the excitation in it."""
     return data["dead_constant"] + (data["dead_seconds"] * rates).sum()
-
-
-def lost_events(data: Mapping[str, Any], rows: Any, tau: Any, op: Callable | None = None) -> Any:
-    """What a unit of branching at each timescale would trigger in dead time. `op` is `LookUp`, in a graph."""
-    flat = (rows + 0 * tau).ravel(), (tau + 0 * rows).ravel()
-    if op is None:
-        found = look_up(data["dead_table"], float(data["dead_low"]), *(np.array(x, float) for x in flat))[0]
-    else:
-        found = op(data["dead_table"], data["dead_low"], *flat)[0]
-    return found.reshape((rows + tau).shape)

@@ -13,7 +13,7 @@ from ..analysis.forecast import Forecast
 from ..analysis.residuals import LAGS
 from ..events import Events
 from ..files import replacing
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Sampled
 from ..studies.results import Study
 from ..versions import versions
 from .page import Page, Section
@@ -24,7 +24,7 @@ from .pages.study import study_page
 from .sources import load_saved, saved_alternatives
 from .text import Analysed
 
-type Source = Analysed | Fit | Posterior | Activity | Mapping[str, Fit | Posterior] | Mapping[str, Activity] | Study
+type Source = Analysed | Fit | Sampled | Activity | Mapping[str, Fit | Sampled] | Mapping[str, Activity] | Study
 type Extra = Forecast | Backtest | Events | Mapping[str, Events]
 
 
@@ -33,12 +33,12 @@ def _page(
 ) -> Page:
     if isinstance(source, Study):
         return study_page(source, records)
-    if isinstance(source, Fit | Posterior | Activity):
+    if isinstance(source, Fit | Sampled | Activity):
         source = {"" if isinstance(source, Activity) else source.model.name: source}
     named = {str(name): result for name, result in source.items()} if isinstance(source, Mapping) else {}
     if named and all(isinstance(result, Activity) for result in named.values()):
         return activity_page(named, records)
-    if named and all(isinstance(result, Fit | Posterior) for result in named.values()):
+    if named and all(isinstance(result, Fit | Sampled) for result in named.values()):
         return fits_page(named, comparison, lags, records, others)
     raise TypeError(
         "write_report takes a fit, a posterior or an activity, a dict of fits and posteriors or of activities, "

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..files import is_draft
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Sampled
 from ..studies.folder import ABOUT
 from ..studies.results import Study, load_study
 
@@ -49,7 +49,7 @@ def saved_alternatives(path: str | os.PathLike, names: list[str]) -> pd.DataFram
     return alternatives if set(own) == set(names) else None
 
 
-def load_saved(path: str | os.PathLike) -> tuple[Study | dict[str, Fit | Posterior], dict[str, str] | None]:
+def load_saved(path: str | os.PathLike) -> tuple[Study | dict[str, Fit | Sampled], dict[str, str] | None]:
     """The study, or the fits by their files' names with the versions of the libraries that saved them."""
     path = Path(path).expanduser()
     if (path / ABOUT).is_file():
@@ -59,7 +59,7 @@ def load_saved(path: str | os.PathLike) -> tuple[Study | dict[str, Fit | Posteri
     files = [file for file in sorted(path.glob("*.nc")) if not is_draft(file)] if path.is_dir() else [path]
     if not files:
         raise FileNotFoundError(f"{path} holds neither a study nor saved fits (*.nc).")
-    results, seen = dict[str, Fit | Posterior](), dict[str, dict[str, None]]()
+    results, seen = dict[str, Fit | Sampled](), dict[str, dict[str, None]]()
     for file in files:
         results[file.stem], versions = load_with_versions(file)
         for library, version in versions.items():

@@ -13,7 +13,7 @@ from ..analysis.excitation import labelled, type_tests
 from ..analysis.findings import answer_sentences, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
-from ..inference.results import Fit, Posterior
+from ..inference.results import Fit, Posterior, Result
 
 ALTERNATIVES = "n under other choices, by maximum likelihood, with 90% intervals"
 
@@ -117,7 +117,7 @@ def result_text(result: Fit | Posterior, data: dict[str, Any], lags: int) -> str
     return "\n".join([*lines, *(table.to_string(float_format="{:.3f}".format, max_rows=30) for table in tables)])
 
 
-def verdict(table: pd.DataFrame, best: Fit | Posterior, tests: pd.DataFrame) -> list[str]:
+def verdict(table: pd.DataFrame, best: Result, tests: pd.DataFrame) -> list[str]:
     """Which model of a comparison is best, and whether it passes its tests."""
     table, criterion = ranked(table)
     name, lines = table.index[0], []

@@ -50,7 +50,7 @@ class Oracle:
     def __init__(self, model, events, params):
         self.events, self.params, self.model = events, params, model
         self.times = np.append(events.history, events.times)
-        self.count = len(events.type_names) if getattr(model, "types", False) else 1
+        self.count = len(events.type_names) if model.spec.types else 1
         self.types = np.append(events.history_types, events.types) * (self.count > 1)
         self.segment = np.searchsorted(events.segments[:, 1], self.times)
         self.jumps = np.ones(len(self.times))
@@ -59,7 +59,7 @@ class Oracle:
             self.jumps[len(events.history) :] = powers / np.array([powers[own == kind].mean() for kind in own])
 
     def kernel(self, source, target, time):
-        params, kernel = dict(self.params), getattr(self.model, "model", self.model).kernel
+        params, kernel = dict(self.params), self.model.spec.kernel
         if "window_n" in params:
             window = np.searchsorted(self.model.by, time)
             params = {name[7:]: value[window] for name, value in params.items() if name.startswith("window_")}
@@ -82,7 +82,7 @@ class Oracle:
             weights = self.jumps[chosen, None] * alpha
             if "season" in self.params:
                 factors = np.array([np.interp(self.times[chosen] / 3600, HOURS, row) for row in self.params["season"]])
-                free = self.model.kernel.exponentials
+                free = self.model.spec.kernel.exponentials
                 weights = weights * np.vstack([factors[len(factors) - free :], *[factors[0]] * (len(tau) - free)]).T
             heights = weights * np.exp((self.times[chosen, None] - t) / tau)
             total += float((heights if end is None else heights * tau * -np.expm1((t - end) / tau)).sum())
@@ -121,6 +121,8 @@ CASES = {
     "all": ("plx15", {"types": True, "marks": True, "seasonal": HOURS}),
     "pooled": ("exp2", {"by": (500.5, 1050.0)}),
     "pooled law": ("plx15", {"by": (500.5, 1050.0)}),
+    "seasonal pairs": ("exp2", {"types": True, "timescales": "pair", "seasonal": HOURS}),
+    "pooled, all": ("plx15", {"types": True, "marks": True, "seasonal": HOURS, "by": (500.5, 1050.0)}),
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...recursion.dead_loglik import lost_events
+from ...recursion.dead_tables import look_up
 from ..parameters import Named
 
 DEAD = "_dead"
@@ -22,8 +22,9 @@ def whole(params: Named) -> dict[str, Any]:
 
 def lost(data: Named, rows: Any, tau: Any, xp: Any) -> Any:
     """The events that a unit of branching would trigger in dead time, by row of the table and timescale."""
+    rows, tau = xp.broadcast_arrays(rows * 1.0, tau)
     if xp is np:
-        return lost_events(data, rows * 1.0, tau)
+        return look_up(data["dead_table"], float(data["dead_low"]), rows.flatten(), tau.flatten())[0].reshape(tau.shape)
     from ...recursion.ops.dead_time import LookUp
 
-    return lost_events(data, rows * 1.0, tau, LookUp())
+    return LookUp()(data["dead_table"], data["dead_low"], rows.ravel(), tau.ravel())[0].reshape(tau.shape)

@@ -39,12 +39,10 @@ class HawkesLayout(Process):
         self.times = frozen(np.concatenate([events.history, scored])) if len(events.history) else scored
         self.kernel, self.segments = spec.terms, stretches_of(self.layout.intervals)
         """The segments are the events', less any halts of a learned baseline."""
-        if spec.marks:
-            self.marks = Marks(events, len(scored), events.types if spec.types else np.zeros(len(events)))
-        if spec.seasonal:
-            self.seasons = Seasons(events, spec.seasonal, len(self.kernel.labels))
-        self.jumps: list[Jump] = [jump for jump in (self.marks, self.seasons) if jump]
-        given = self.kernel, self.kernel.rows * bool(self.seasons)
+        self.jumps: list[Jump] = spec.jumps_on(events, len(scored))
+        self.marks = next((jump for jump in self.jumps if isinstance(jump, Marks)), None)
+        self.seasons = next((jump for jump in self.jumps if isinstance(jump, Seasons)), None)
+        given = self.kernel, self.kernel.rows * any(jump.by_part for jump in self.jumps)
         self.types: Any = Multivariate(*given, spec, events, len(self.times)) if spec.types else Univariate(*given)
         self.type_names, self.marked = self.types.names, bool(self.jumps or spec.types)
         """Without `marked`, all events are alike."""

@@ -13,7 +13,7 @@ from ...events.ties import one_per_tick
 from ..baselines import Baseline, DailyBaseline
 from ..component import component_from
 from ..distributions import Prior
-from ..jumps import Marks, season_hours
+from ..jumps import Jump, Marks, Seasons, season_hours
 from ..kernels import Kernel, parts_of
 from ..model import Spec, checked_events
 from ..outcomes import Path
@@ -167,6 +167,11 @@ class Hawkes(Spec):
         return replace(
             self, **fields, types=names, seasonal=season_hours(events) if self.seasonal is True else self.seasonal
         )
+
+    def jumps_on(self, events: Events, scored: int) -> list[Jump]:
+        """`scored` events count in the likelihood."""
+        marks = [Marks(events, scored, events.types if self.types else np.zeros(len(events)))] if self.marks else []
+        return [*marks, *([Seasons(events, self.seasonal, len(self.terms.labels))] if self.seasonal else [])]
 
     def bind(self, events: Events) -> HawkesProcess:
         return HawkesProcess(self.resolve(events := self.typed(events)), events)

@@ -33,8 +33,8 @@ def _windows_of(params: Named) -> dict[str, Any]:
 
 class HawkesParams(HawkesLayout):
     def ordered(self, values: Named, xp: Any = np, by: Named | None = None) -> dict[str, Any]:
-        """With free exponentials in order of their timescales, or of those of `by`, unless they have seasons."""
-        if self.seasons or not self.kernel.exponentials:
+        """With free exponentials in order of their timescales, or of those of `by`, unless each has its jumps."""
+        if any(jump.by_part for jump in self.jumps) or not self.kernel.exponentials:
             return dict(values)
         return _in_order(values, FREE, xp.argsort((by or values)["tau"], axis=-1), xp)
 

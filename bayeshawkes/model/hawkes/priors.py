@@ -72,7 +72,7 @@ class GivenWeights(Layer):
     def __init__(self, process: HawkesParams, priors: Named) -> None:
         self._process, kernel, types = process, process.kernel, process.types
         self._own = [
-            ParameterPrior(process.parameters[x], priors[x], process.scales, len(types.lead(x)), reported=False)
+            ParameterPrior(process.parameters[x], priors[x], process.scales, len(types.lead(x)))
             for x in kernel.weights
             if x in priors
         ]
@@ -112,7 +112,7 @@ class GivenWeights(Layer):
         return found | {"n_free": process.types.radius(totals), "excitation_free": totals}
 
 
-def _kernel_layers(process: HawkesParams, priors: Named, reported: bool) -> list[Layer]:
+def _kernel_layers(process: HawkesParams, priors: Named) -> list[Layer]:
     kernel, types, parameters, scales, fixed = (
         process.kernel,
         process.types,
@@ -130,17 +130,12 @@ def _kernel_layers(process: HawkesParams, priors: Named, reported: bool) -> list
     if labelled.any():
         held = np.full(parameters["tau"].shape, parameters["tau"].fixed)[..., labelled]
         shapes.append(replace(parameters["tau"], shape=held.shape, fixed=held))
-    layers: list[Layer] = [
-        ParameterPrior(p, priors.get(p.name), scales, len(types.lead(p.name)), reported) for p in shapes
-    ]
+    layers: list[Layer] = [ParameterPrior(p, priors.get(p.name), scales, len(types.lead(p.name))) for p in shapes]
     own = set(kernel.weights) & set(priors) or set(kernel.weights) & set(fixed) - {"branching"} or types.names
     given = own and {"n", "excitation", *kernel.weights} & {*priors, *fixed}
     taken = ({name: x for name, x in priors.items() if name == "tau"}, {}) if own else (priors, fixed)
-    total, lead = (
-        "n" if reported and not (given or process.dead) else "mass",
-        () if types.shared else types.lead(types.total),
-    )
-    layers.append(WeightPrior(kernel, labelled, lead, scales, *taken, total, bool(process.latent)))
+    lead = () if types.shared else types.lead(types.total)
+    layers.append(WeightPrior(kernel, labelled, lead, scales, *taken, bool(process.latent)))
     layers += [PairPrior(types, scales)] if types.names else []
     return layers + ([GivenWeights(process, priors)] if given else [])
 
@@ -154,7 +149,7 @@ def prior_layers(process: HawkesParams) -> list[Layer]:
         name: Prior(prior.family, **{key: process.loosely(name, x) for key, x in prior.arguments.items()})
         for name, prior in process.spec.priors.items()
     }
-    layers = [*_kernel_layers(process, priors, not (types.names or windows)), RatePrior(process, priors.get("mu"))]
+    layers = [*_kernel_layers(process, priors), RatePrior(process, priors.get("mu"))]
     if windows:
         varying, labelled = (
             [parameters[name] for name in process.kernel.parameters],

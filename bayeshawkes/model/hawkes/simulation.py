@@ -39,7 +39,8 @@ class Simulator:
         self.branching = branching.sum(1)
         self.shares = branching / np.where(self.branching, self.branching, 1)[:, None]
         alike: Any = np.ones(count), np.ones(count), np.arange(count + 1.0)
-        self.sizes, *self.pool = process.marks.pool(values, count, rng) if process.marks else alike
+        pool: Any = next(filter(None, (jump.pool(values, count, rng) for jump in process.jumps)), alike)
+        self.sizes, self.pool = pool[0], pool[1:]
         self.table: Any = process.seasons and process.seasons.public(values, process.data)["season"]
 
     def prepare(self, w: int, intervals: Floats, grid: Floats | None, seasons: Floats | None) -> tuple:

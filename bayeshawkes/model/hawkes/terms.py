@@ -48,7 +48,7 @@ class Terms:
             own = [replace(WEIGHT, name=weight), *part.declared]
             suffixes = (f"_{number}" * (number > 1) for number in count(1))
             suffix = next(x for x in suffixes if not any(p.name + x in self.parameters for p in own))
-            names = {p.name: p.name + suffix for p in own} | {x: f"{weight}{suffix}_{x}" for x in constants}
+            names = {p.name: p.name + suffix for p in own} | {x: f"{weight}{suffix}_constant_{x}" for x in constants}
             self.parts.append(Part(part, part.label + suffix.replace("_", " "), names[weight], names))
             self.parameters |= {names[p.name]: replace(p, name=names[p.name]) for p in own}
             self.owner |= {names[p.name]: names[weight] for p in own}

@@ -27,7 +27,7 @@ class WeightPrior(Layer):
     """`n` is shared, by stick-breaking, among the parametric parts, the `labelled` exponentials and the others.
 
     The labelled ones get their timescales from an earlier layer, and the others from a Jacobi matrix. `fixed` may hold
-    `n` and the labelled `branching`. `lead` is the shape of independent copies. The variable `total` holds their sum.
+    `n` and the labelled `branching`. `lead` is the shape of independent copies.
     """
 
     def __init__(
@@ -38,7 +38,6 @@ class WeightPrior(Layer):
         scales: Scales,
         priors: Named,
         fixed: Named,
-        total: str,
         learned: bool,
     ) -> None:
         self._parts, self._labelled, self._lead = [part.weight for part in kernel.parts], labelled, lead
@@ -46,7 +45,7 @@ class WeightPrior(Layer):
         self._order = order.tolist() if np.any(np.diff(order) < 0) else None
         self._count, self._sharing, self._committed = int(np.sum(~labelled)), np.isnan(held[labelled]), np.nansum(held)
         self._tilted = learned and self._count > 1 and not (labelled.any() or self._parts or "n" in {*priors, *fixed})
-        self._total, self._tau = "mass" if self._tilted else total, None
+        self._tau = None
         self.constants = constants = dict[str, Any]({"tilt_rate": scales.rate / TILT_GAPS} if self._tilted else {})
         constants |= {} if self._sharing.all() else {"branching_fixed": np.nan_to_num(held[labelled])}
         self.variant, self.blocks = f"{self._parts} {self._sharing.tolist()} {self._count > 0} {self._order}", []
@@ -59,7 +58,7 @@ class WeightPrior(Layer):
         if "n" in fixed or not (self._parts or len(halves)):
             constants["n_fixed"] = fixed.get("n", self._committed)
         else:
-            self.blocks.append(Block(self._total, "n", prior, lead, self._committed))
+            self.blocks.append(Block("mass", "n", prior, lead, self._committed))
         self.blocks += [
             Block(f"stick_{i}", "shares", Prior("Beta", alpha=a, beta=b), lead) for i, (a, b) in enumerate(sticks)
         ]
@@ -91,7 +90,7 @@ class WeightPrior(Layer):
 
     def natural(self, values: Named, variables: Named, data: Named, xp: Any) -> dict[str, Any]:
         zero = np.zeros(variables[DRAWS])
-        rest = data["n_fixed"] + zero if "n_fixed" in self.constants else variables[self._total]
+        rest = data["n_fixed"] + zero if "n_fixed" in self.constants else variables["mass"]
         rest, masses = rest if self._sharing.all() else rest - data["branching_fixed"].sum(), []
         for i in range(self._sticks):
             masses.append(rest * variables[f"stick_{i}"])
@@ -128,7 +127,7 @@ class WeightPrior(Layer):
             x = TimescaleMap.named("jacobi", self.constants).eigenvalue(tau[free])
             variables["jacobi_diagonal"], offdiagonal = jacobi(x, branching[free])
             variables["jacobi_squares"] = np.maximum(offdiagonal, 1e-4 if self._tilted else 0.01) ** 2
-        return variables | {self._total: self._committed + sum(masses)}
+        return variables | {"mass": self._committed + sum(masses)}
 
     def locate(self, values: Values) -> Values:
         terms = [values[x] if len(self._labelled) else np.empty((*self._lead, 0)) for x in ("branching", "tau")]
@@ -145,7 +144,7 @@ class WeightPrior(Layer):
         (x, shares, tau), found = self._spectrum(variables, data, xp), []
         if self._tilted:  # The log of the default prior's density over the blocks' own.
             tilts = 1 + tau * data["tilt_rate"]
-            ratio, mass = (shares * tilts).sum(-1), variables[self._total]
+            ratio, mass = (shares * tilts).sum(-1), variables["mass"]
             change = (N_SHAPE - x.shape[-1] / 2) * xp.log(ratio) - N_RATE * mass * (ratio - 1)
             found.append(("n", change + xp.log(tilts).sum(-1) / 2))
         if xp is np:  # The last square's density is unbounded at zero; that of its log is not.

@@ -12,7 +12,7 @@ from ...analysis.sloppiness import group_timescales, sloppiness
 from ...analysis.validation import hawkes_process_of
 from ...events.cleaning import plural
 from ...events.layout import listing
-from ...inference.results import Fit, Posterior, interval
+from ...inference.results import Fit, Posterior, Sampled, interval
 from ...model.hawkes.process import HawkesProcess
 from ...model.parameters import rows
 from ...model.scales import CLOCK_TICKS
@@ -20,7 +20,7 @@ from ..plots.canvas import PROB
 from ..rounding import duration, with_bounds, with_error
 from ..text import verdict
 
-type Results = Mapping[str, Fit | Posterior]
+type Results = Mapping[str, Fit | Sampled]
 """By name, best first."""
 
 QUESTIONS = (
@@ -43,7 +43,7 @@ MISFITS = {
 }
 
 
-def self_exciting(results: Results) -> dict[str, Fit | Posterior]:
+def self_exciting(results: Results) -> dict[str, Fit | Sampled]:
     return {name: result for name, result in results.items() if result.process.kernel}
 
 
@@ -53,16 +53,16 @@ def bounds(summary: pd.DataFrame, row: str) -> tuple[float, float, float]:
 
 def unconverged(results: Results) -> list[str]:
     """A sentence for each run of the sampler that failed its checks."""
-    runs = [(name, run) for name, x in results.items() if isinstance(x, Posterior) for run in (x, x.spread) if run]
+    runs = [(name, run) for name, x in results.items() if isinstance(x, Sampled) for run in (x, x.spread) if run]
     return [f"{name}: {warning}" for name, run in runs for warning in run.warnings]
 
 
-def _findings(result: Fit | Posterior) -> list[str]:
+def _findings(result: Fit | Sampled) -> list[str]:
     """Without the warnings, which the page gives above."""
     return [sentence for sentence in findings(result) if sentence not in getattr(result, "warnings", ())]
 
 
-def _triggered(result: Fit | Posterior, found: Answer) -> tuple[float, float, float]:
+def _triggered(result: Fit | Sampled, found: Answer) -> tuple[float, float, float]:
     """The share of the events that are triggered, with its interval. Without types that is `n`."""
     if not (process := hawkes_process_of(result, "A share")).type_names:
         return found.n, found.lower, found.upper
@@ -129,7 +129,9 @@ def _timescale(summary: pd.DataFrame, row: str, tick: float) -> tuple[bool, str]
     )
 
 
-def _timescales_of(name: str, result: Fit | Posterior) -> list[str]:
+def _timescales_of(name: str, result: Fit | Sampled) -> list[str]:
+    if not isinstance(result, Fit | Posterior):
+        return [f"{name} is your own model, which sets its timescales: see its kernel and its parameters."]
     summary, lines, counted = result.summary(), [], []
     parts = result.process.kernel.parts
     if len(parts) == 1 and parts[0].kernel.built_in and "epsilon" in summary.index:
@@ -200,7 +202,7 @@ def _tested(lines: list[str], tests: pd.DataFrame) -> list[str]:
 
 
 def _converged(results: Results) -> list[str]:
-    sampled = {name: result for name, result in results.items() if isinstance(result, Posterior)}
+    sampled = {name: result for name, result in results.items() if isinstance(result, Sampled)}
     if not sampled:
         return ["Nothing was sampled.", "These are point estimates, with intervals from the likelihood."]
     if failed := unconverged(results):

@@ -13,7 +13,7 @@ from ...analysis.residuals import DRAWS, FIRST_LAG, LEVEL, TESTS, residual_tests
 from ...analysis.sloppiness import sloppiness
 from ...events import Events
 from ...events.cleaning import plural, spell_seconds
-from ...inference.results import LONG, Fit, Posterior
+from ...inference.results import LONG, Fit, Posterior, Sampled
 from ..page import Page, Picture, Section, Table, formatted, p_value, picture, table
 from ..plots.canvas import affordable
 from ..plots.comparison import plot_comparison
@@ -66,12 +66,12 @@ def _estimates(summary: pd.DataFrame, value: str, text: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(found, orient="index", columns=[value, "90% interval", text]).rename_axis("parameter")
 
 
-def _parameters(name: str, result: Fit | Posterior) -> Table:
+def _parameters(name: str, result: Fit | Sampled) -> Table:
     summary = result.summary()
     cells = _estimates(summary, summary.columns[0], "note")
-    cells.insert(0, "meaning", cells.index.str.extract(r"(\w+)")[0].map(MEANINGS).to_numpy())
+    cells.insert(0, "meaning", cells.index.str.extract(r"(\w+)")[0].map(MEANINGS).fillna("").to_numpy())
     how = f"Fitted by {result.method.upper()}" if isinstance(result, Fit) else str(result.convergence)
-    if isinstance(result, Posterior):
+    if isinstance(result, Sampled):
         cells.insert(3, "ESS", formatted(summary["ess_bulk"].round(-1), ",.0f"))
         cells.insert(4, "R\N{NON-BREAKING HYPHEN}hat", formatted(summary["r_hat"], ".3f"))
     return table(name, f"{result.resolved}. {how}.", cells, ["meaning", "note"])
@@ -123,7 +123,7 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     name, best = next(iter(hawkes.items()))
     typed = best.process.type_names
     shown = {name: best} if typed else dict(list(hawkes.items())[:MOST_CURVES])
-    sampled = {key: x for key, x in list(hawkes.items())[:MOST_CURVES] if isinstance(x, Posterior)}
+    sampled = {key: x for key, x in list(hawkes.items())[:MOST_CURVES] if isinstance(x, Sampled)}
     bands = " Bands hold 90% of the posterior." * bool(sampled)
     if sampled:
         caption = "The narrower the peak, the surer the estimate."
@@ -160,7 +160,9 @@ def _model_pictures(results: Results) -> Iterator[Picture | None]:
 
 def _test_table(title: str, tests: Mapping[str, pd.DataFrame], caption: str) -> Table:
     def cell(row: pd.Series) -> str:
-        return p_value(row["p_value"]) + (f" ({row['rejected']:.0%})" if "rejected" in row else "")
+        return p_value(row.get("p_value", row.get("p_median"))) + (
+            f" ({row['rejected']:.0%})" if "rejected" in row else ""
+        )
 
     found = {
         name: {TESTS[str(test)]: cell(row) for test, row in one.iterrows()}
@@ -173,7 +175,7 @@ def _test_table(title: str, tests: Mapping[str, pd.DataFrame], caption: str) -> 
 def _tests(results: Results, tests: Mapping[str, pd.DataFrame], lags: int) -> Section:
     name, best = next(iter(results.items()))
     caption = f"p-values at the point estimate; below {LEVEL:g} rejects the model."
-    if any(isinstance(result, Posterior) for result in results.values()):
+    if any(isinstance(result, Sampled) for result in results.values()):
         draws = affordable(best.events, DRAWS)
         caption += f" In brackets, the share of up to {draws} posterior draws that reject, which decides the verdict."
     tables = [_test_table("The three tests", tests, f"{caption} Ljung-Box takes lags {FIRST_LAG} to {lags + 1}.")]
@@ -185,7 +187,7 @@ def _tests(results: Results, tests: Mapping[str, pd.DataFrame], lags: int) -> Se
         picture("Quantiles of the residuals", "A good model follows the diagonal.", plot_qq, shown),
         picture(f"Memory in the residuals: {name}", "A good model leaves none.", plot_autocorrelation, best),
     ]
-    if isinstance(best, Posterior):
+    if isinstance(best, Sampled):
         caption = "A curve that rises within the grey strip is a test that fails."
         pictures.append(picture(f"p-values over the draws: {name}", caption, plot_pvalues, best, lags=lags))
     text = (
@@ -196,7 +198,7 @@ def _tests(results: Results, tests: Mapping[str, pd.DataFrame], lags: int) -> Se
 
 
 def _priors(results: Results) -> Section:
-    used = {name: x for name, x in results.items() if isinstance(x, Posterior) or x.method == "map"}
+    used = {name: x for name, x in results.items() if isinstance(x, Posterior) or getattr(x, "method", "") == "map"}
     tables = [
         table(name, "", _estimates(priors(x.resolved, x.events), "median", "prior"), ["prior"])
         for name, x in used.items()
@@ -204,6 +206,8 @@ def _priors(results: Results) -> Section:
     text = (
         "What each model assumed. The defaults take their scale from the events."
         if used
+        else "Those of your own model."
+        if any(isinstance(x, Sampled) for x in results.values())
         else "None: these fits maximise the likelihood."
     )
     return Section("Priors", [text], tables=tables)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Floats
 from ...events import Events
-from ...inference.results import Fit, Posterior, Result
+from ...inference.results import Fit, Result, Sampled
 
 # Okabe and Ito's palette, without its yellow, which is faint on white.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY, BLACK = COLOURS = (
@@ -42,7 +42,7 @@ def expect(source: object, kinds: Any, plot: str, what: str) -> None:
         raise TypeError(f"{plot} needs {what}, not {type(source).__name__}.")
 
 
-def by_name(source: Any, plot: str, kinds: Any = Fit | Posterior) -> dict[str, Any]:
+def by_name(source: Any, plot: str, kinds: Any = Fit | Sampled) -> dict[str, Any]:
     """One result, under an empty name, or several by theirs."""
     named = dict(source) if isinstance(source, Mapping) and source else {"": source}
     for result in named.values():

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...analysis.comparison import compare, ranked
-from ...inference.results import Fit, Posterior
+from ...inference.results import Fit, Sampled
 from ...studies.results import Study
 from .canvas import BLUE, GREY, RED, NothingToPlot, axes, finish, plain, point_style
 
@@ -29,7 +29,7 @@ def _weights(study: Study, ax: Axes | None, instrument: str | None) -> Axes:
 
 
 def plot_comparison(
-    source: pd.DataFrame | Mapping[str, Fit | Posterior] | Study,
+    source: pd.DataFrame | Mapping[str, Fit | Sampled] | Study,
     ax: Axes | None = None,
     *,
     instrument: str | None = None,

@@ -9,7 +9,7 @@ from ...arrays import Floats
 from ...events import Events
 from ...events.cleaning import spell_seconds
 from ...events.zones import Moment
-from ...inference.results import Fit, Posterior, interval
+from ...inference.results import Fit, Sampled, interval
 from ...model.days import open_seconds
 from ...model.parameters import each_draw
 from ...recursion.intervals import END, START, edge_rates
@@ -34,12 +34,12 @@ POINTS, BINS, DRAWS, HEADROOM = 400, 150, 60, 1.5
 SHOWN_EVENTS, MOST_MARKED = 120, 2000
 
 
-def plot_cleaning(source: Events | Fit | Posterior, ax: Axes | None = None) -> Axes:
+def plot_cleaning(source: Events | Fit | Sampled, ax: Axes | None = None) -> Axes:
     """The distribution of the gaps between the stamps as they were read, and between the cleaned events.
 
     Rows that were merged as fills count among the stamps, as gaps of zero. No gap spans a closure.
     """
-    events = source.events if isinstance(source, Fit | Posterior) else source
+    events = source.events if isinstance(source, Fit | Sampled) else source
     expect(events, Events, "plot_cleaning", "events, a fit or a posterior")
     within, tick = np.diff(np.searchsorted(events.segments[:, 1], events.times)) == 0, events.resolution
     if not len(gaps := np.sort(np.diff(events.times)[within])):
@@ -72,7 +72,7 @@ def _observed_rate(ax: Axes, events: Events) -> None:
     ax.plot(places, np.repeat(rates, 2), color=GREY, linewidth=0.8, label="observed")
 
 
-def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
+def plot_baseline(result: Fit | Sampled, ax: Axes | None = None) -> Axes:
     """The observed rate over the whole record, and the baseline: the part of it that no event triggered.
 
     Marks along the top show a learned baseline's sharp features.
@@ -104,7 +104,7 @@ def plot_baseline(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     return finish(ax, result)
 
 
-def plot_hidden_rate(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
+def plot_hidden_rate(result: Fit | Sampled, ax: Axes | None = None) -> Axes:
     """The hidden rate of a driven Poisson process, given all the events, beside the observed rate."""
     table = hidden_rate(result, points=POINTS)
     events, times = result.events, table.index.to_numpy()
@@ -148,10 +148,10 @@ def _probes(shown: Events) -> Floats:
 
 
 def plot_intensity(
-    result: Fit | Posterior, ax: Axes | None = None, *, start: Moment | None = None, end: Moment | None = None
+    result: Fit | Sampled, ax: Axes | None = None, *, start: Moment | None = None, end: Moment | None = None
 ) -> Axes:
     """The intensity given the past, over the events from `start` to `end`: by default 120 from mid-record."""
-    expect(result, Fit | Posterior, "plot_intensity", "a fit or a posterior")
+    expect(result, Fit | Sampled, "plot_intensity", "a fit or a posterior")
     shown, draws = _stretch(result.events, start, end), result.draws(affordable(result.events, DRAWS))
     times = _probes(shown)
     sets = each_draw(draws)

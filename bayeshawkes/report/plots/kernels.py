@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ...analysis.criticality import criticality, percent
 from ...analysis.sloppiness import BAND_DRAWS, BINS_PER_DECADE, kernel_tables, sloppiness
 from ...analysis.validation import hawkes_process_of
-from ...inference.results import Fit, Posterior
+from ...inference.results import Fit, Posterior, Sampled
 from ...model.scales import CLOCK_TICKS
 from .canvas import (
     BLACK,
@@ -34,7 +34,7 @@ MOST_PAIRS = 9
 DEPTH = 1e-7
 
 
-def _kernels(name: str, result: Fit | Posterior, alone: bool) -> Iterator[tuple[str, pd.DataFrame]]:
+def _kernels(name: str, result: Fit | Sampled, alone: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     """The bands of a result's kernel, or of its strongest pairs' kernels, each with its label."""
     process, draws = hawkes_process_of(result, "plot_kernel"), result.draws(BAND_DRAWS)
     if not process.type_names:
@@ -49,7 +49,7 @@ def _kernels(name: str, result: Fit | Posterior, alone: bool) -> Iterator[tuple[
         )
 
 
-def _shade_clock(ax: Axes, result: Fit | Posterior) -> None:
+def _shade_clock(ax: Axes, result: Fit | Sampled) -> None:
     low, high = ax.get_xlim()
     if (edge := CLOCK_TICKS * result.events.resolution) > low:
         ax.axvspan(low, edge, color=PALE, zorder=0, label=f"within {CLOCK_TICKS} ticks of the clock")
@@ -57,7 +57,7 @@ def _shade_clock(ax: Axes, result: Fit | Posterior) -> None:
 
 
 def plot_kernel(
-    source: Fit | Posterior | Mapping[str, Fit | Posterior], ax: Axes | None = None, *, cumulative: bool = False
+    source: Fit | Sampled | Mapping[str, Fit | Sampled], ax: Axes | None = None, *, cumulative: bool = False
 ) -> Axes:
     """The intensity that one event adds, by lag, with a posterior's 90% band; or its integral, which ends at `n`.
 
@@ -79,7 +79,7 @@ def plot_kernel(
     return finish(ax, results)
 
 
-def plot_branching(source: Posterior | Mapping[str, Posterior], ax: Axes | None = None) -> Axes:
+def plot_branching(source: Sampled | Mapping[str, Sampled], ax: Axes | None = None) -> Axes:
     """The posterior density of the branching ratio `n`, for one model or several."""
     results = by_name(source, "plot_branching")
     found = {name: criticality(post) for name, post in results.items()}
@@ -96,13 +96,17 @@ def plot_branching(source: Posterior | Mapping[str, Posterior], ax: Axes | None 
     return finish(ax, results)
 
 
-def plot_timescales(post: Posterior, ax: Axes | None = None) -> Axes:
+def plot_timescales(post: Sampled, ax: Axes | None = None) -> Axes:
     """Where the branching ratio lies on the axis of timescales: each bin's mean over draws, and its 90% interval.
 
     A power law's terms are evenly spaced by construction, so `plot_kernel` says more about one.
     """
-    expect(post, Posterior, "plot_timescales", "a posterior")
-    mass, half = sloppiness(post).mass, 10 ** (0.5 / BINS_PER_DECADE)
+    expect(post, Sampled, "plot_timescales", "a posterior")
+    process = hawkes_process_of(post, "plot_timescales")
+    mass, half = (
+        kernel_tables(process, *process.average_terms(post.draws(BAND_DRAWS)))[1],
+        10 ** (0.5 / BINS_PER_DECADE),
+    )
     tau = mass.index.to_numpy()
     ax = axes(ax, "timescale (s)", "branching ratio in the bin", log="x")
     ax.stairs(mass["mean"], np.append(tau / half, tau[-1] * half), fill=True, color=BLUE, alpha=0.7, label="mean")
@@ -113,7 +117,7 @@ def plot_timescales(post: Posterior, ax: Axes | None = None) -> Axes:
 
 def plot_sloppiness(post: Posterior, ax: Axes | None = None) -> Axes:
     """The principal directions of the log-parameters, stiffest first: each one's make-up and standard deviation."""
-    expect(post, Posterior, "plot_sloppiness", "a posterior")
+    expect(post, Sampled, "plot_sloppiness", "a posterior")
     directions = sloppiness(post).directions
     loads = directions.drop(columns=["eigenvalue", "sd", "warning"], errors="ignore")
     if loads.empty:

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...analysis.validation import multivariate_process_of
-from ...inference.results import Fit, Posterior
+from ...inference.results import Fit, Sampled
 from ..rounding import rounded
 from .canvas import axes, finish, plain
 
@@ -33,7 +33,7 @@ def heat_map(ax: Axes, values: pd.DataFrame, cells: pd.DataFrame, colours: str, 
         ax.text(column, row, text, ha="center", va="center", fontsize=size, color="white" if dark else "black")
 
 
-def plot_excitation(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
+def plot_excitation(result: Fit | Sampled, ax: Axes | None = None) -> Axes:
     """The branching matrix of a model with types: the events of each target that one event of a source triggers."""
     names, summary = list(multivariate_process_of(result, "plot_excitation").type_names), result.summary()
     entries = summary.loc[summary.index.str.startswith("excitation["), [summary.columns[0], "lower", "upper"]]

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ...analysis.variation import pooled_windows, seasonal_profile
-from ...inference.results import Fit, Posterior, interval
+from ...inference.results import Fit, Sampled, interval
 from ...model.parameters import rows
 from .canvas import PALE, PROB, RED, axes, band, finish, plain, point_style, whiskers
 
@@ -23,7 +23,7 @@ def quantity_label(name: str) -> str:
     return known.get(name, f"{plain(name)} (s)" if name.startswith("tau") else plain(name))
 
 
-def plot_seasonal(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
+def plot_seasonal(result: Fit | Sampled, ax: Axes | None = None) -> Axes:
     """The branching ratio of a seasonal model over the day, in total and by part, with a posterior's 90% bands."""
     profile = seasonal_profile(result)
     parts = list(profile.index.unique("part").drop("total"))
@@ -36,7 +36,7 @@ def plot_seasonal(result: Fit | Posterior, ax: Axes | None = None) -> Axes:
     return finish(ax, result)
 
 
-def plot_pooled(result: Fit | Posterior, ax: Axes | None = None, *, quantity: str = "n") -> Axes:
+def plot_pooled(result: Fit | Sampled, ax: Axes | None = None, *, quantity: str = "n") -> Axes:
     """One parameter in each window of a pooled model, against the population's, with a posterior's 90% intervals."""
     table, population = pooled_windows(result), rows(result.draws(), draw_axes=1)
     if quantity not in (known := [name for name in table if name in population]):

@@ -1,0 +1,135 @@
+"""Every pair of features makes a model that works, or is refused for a reason. The graphs run uncompiled."""
+
+import json
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytensor
+import pytensor.tensor as pt
+import pytest
+from own import Bump, Opening
+
+import bayeshawkes as bh
+from bayeshawkes.model.names import model_from
+from bayeshawkes.model.parameters import each_draw, split
+
+GAMMA, BETA = bh.Prior("Gamma", alpha=4, beta=20), bh.Prior("Beta", alpha=5, beta=5)
+FEATURES = {
+    "power law": {"kernel": bh.PowerLaw(4)},
+    "sum": {"kernel": bh.PowerLaw(3, cutoff=True) + bh.PowerLaw(2) + bh.ExponentialSum(2)},
+    "own kernel": {"kernel": Bump() + bh.ExponentialSum(2)},
+    "knots": {"baseline": bh.PiecewiseLinearBaseline(spacing=400)},
+    "daily": {"baseline": bh.DailyBaseline(hours=[10, 10.3], days_per_level=1)},
+    "learned": {"baseline": bh.LearnedBaseline(features=())},
+    "own baseline": {"baseline": Opening()},
+    "marks": {"marks": True},
+    "seasons": {"seasonal": (10, 10.1, 10.3)},
+    "types": {"types": True},
+    "pairs": {"types": True, "timescales": "pair"},
+    "no cross": {"types": True, "cross": False},
+    "pooled": {"by": (500.0, 80000.0)},
+    "merged": {"ties": "merge"},
+    "fixed n": {"fixed": {"n": 0.6}},
+    "fixed tau": {"fixed": {"tau": [None, 0.5]}},
+    "fixed excitation": {"types": True, "fixed": {"excitation": [[None, 0], [None, 0.3]]}},
+    "fixed branching": {"types": True, "fixed": {"branching": [[[0.1, None], [0, 0]], [[None] * 2] * 2]}},
+    "fixed mu": {"types": True, "fixed": {"mu": [None, 0.05]}},
+    "prior on n": {"priors": {"n": BETA}},
+    "prior on tau": {"priors": {"tau": bh.Prior("LogNormal", mu=0, sigma=1)}},
+    "prior on branching": {"priors": {"branching": GAMMA}},
+    "prior on excitation": {
+        "types": True,
+        "priors": {"excitation": bh.Prior("Gamma", alpha=[[8, 2], [2, 8]], beta=20)},
+    },
+    "prior on mu": {"types": True, "priors": {"mu": bh.Prior("Gamma", alpha=[4, 6], beta=50)}},
+}
+REFUSED = {
+    "has no parameter|takes priors for": [
+        ("power law", x) for x in ("fixed tau", "fixed branching", "prior on tau", "prior on branching")
+    ],
+    "learned baseline takes no prior or fixed value for mu": [("learned", "fixed mu"), ("learned", "prior on mu")],
+    "is a function of": list(combinations(("prior on n", "prior on branching", "prior on excitation"), 2)),
+    "scaling the whole matrix": [
+        *(("fixed n", x) for x in ("fixed excitation", "fixed branching")),
+        *((x, "prior on n") for x in ("fixed excitation", "fixed branching")),
+    ],
+    "ties the weights together": [(x, "prior on branching") for x in ("fixed n", "fixed excitation")],
+}
+REASONS = {pair: reason for reason, pairs in REFUSED.items() for pair in pairs}
+PAIRS = [(a, b) for a, b in combinations(FEATURES, 2) if not {"kernel", "baseline"} & {*FEATURES[a]} & {*FEATURES[b]}]
+
+
+@pytest.fixture(scope="module")
+def records():
+    """Two short sessions of clustered buys and sells, on a clock of a tenth of a second."""
+    rng = np.random.default_rng(0)
+    times = np.repeat(rng.uniform(0, 1000, 160) + 86400 * (np.arange(160) % 2), 3) + rng.exponential(1, 480)
+    stamps = pd.Timestamp("2024-01-02 10:00") + pd.to_timedelta(np.sort(times).round(1), unit="s").round("ms")
+    trades = pd.DataFrame({"time": stamps, "side": rng.choice(["buy", "sell"], 480), "size": rng.integers(1, 99, 480)})
+    return {ties: bh.read_events(trades, ties=ties) for ties in ("spread", "merge")}
+
+
+def model_of(*features):
+    options = {"kernel": bh.ExponentialSum(2), "baseline": bh.ConstantBaseline(), "fixed": {}, "priors": {}}
+    for feature in features:
+        options |= {k: options[k] | v if isinstance(v, dict) else v for k, v in FEATURES[feature].items()}
+    by, ties = options.pop("by", None), options.pop("ties", "spread")
+    return (bh.Pooled(bh.Hawkes(**options), by) if by else bh.Hawkes(**options)), ties
+
+
+def likelihood_in_coordinates(process):
+    """The graphs of the priors' map and of the likelihood, with their gradient."""
+    coordinates = process.coordinates
+    variables = {name: pt.tensor(name, shape=(None,) * len(shape)) for name, shape in coordinates.shapes.items()}
+    data = {name: pytensor.shared(np.array(x, float)) for name, x in (process.graph_data | coordinates.data).items()}
+    value = process.loglik_graph(coordinates.natural(variables, data, pt), data)
+    gradients = pt.grad(value, list(variables.values()), disconnected_inputs="ignore")
+    uncompiled = pytensor.Mode("py", None)
+    return pytensor.function(list(variables.values()), [value, *gradients], uncompiled, on_unused_input="ignore")
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids=" and ".join)
+def test_a_pair_of_features(pair, records):
+    if pair in REASONS:
+        with pytest.raises(ValueError, match=REASONS[pair]):
+            model_of(*pair)
+        return
+    (model, ties), rng = model_of(*pair), np.random.default_rng(1)
+    process = model.bind(events := records[ties])
+    model, coordinates = process.model, process.coordinates
+    assert model_from(json.loads(json.dumps(model.describe()))) == model
+
+    point = 0.2 * rng.normal(size=sum(np.prod(shape, dtype=int) for shape in coordinates.shapes.values()))
+    values = coordinates.values(point)
+    params, expected = process.report(values), process.loglik(values)
+    assert bh.loglik(model, events, params) == pytest.approx(expected, rel=1e-10)
+    assert bh.loglik_terms(model, events, params).sum() == pytest.approx(expected, rel=1e-10)
+    assert all(np.ndim(x) <= len(process.axes.get(name, ())) for name, x in params.items())
+    assert np.isfinite(coordinates.locate(values)).all()
+    assert process.space.size >= process.space.count > 0
+    for name, held in model.spec.fixed.items() if ties == "spread" else ():
+        known = [x for x in np.ravel(np.array(held, float)) if not np.isnan(x)]
+        assert all(np.isclose(params[name], x).any() for x in known)
+
+    def at(point):
+        parts = split(point, coordinates.shapes)
+        return {block.name: block.constrain(parts[block.name]) for block in coordinates.blocks}
+
+    (value, *gradients), way = likelihood_in_coordinates(process)(**at(point)), 1e-6 * rng.normal(size=len(point))
+    change = sum(
+        np.sum(x * (at(point + way)[k] - at(point - way)[k])) for k, x in zip(at(point), gradients, strict=True)
+    )
+    ends = [process.loglik(coordinates.values(point + sign * way)) for sign in (1, -1)]
+    assert value == pytest.approx(expected, rel=1e-9)
+    assert change == pytest.approx(ends[0] - ends[1], rel=1e-4, abs=1e-9)
+
+    for draw in each_draw(process.report(coordinates.draw(rng, 2))):
+        simulated = model.simulate(draw, events, rng, 2000)
+        assert np.all(np.diff(simulated.times) > 0)
+        assert set(simulated.labels) >= {"types"} if process.type_names else "types" not in simulated.labels
+    future = next(process.futures(params, np.array([events.end]), np.array([0.0, 5.0]), 1, rng, 2000))
+    if ties == "spread":
+        now = bh.intensity(model, events, params, events.end)
+        assert future.intensity[0] >= now * (1 - 1e-9)
+        assert future.intensity[0] == pytest.approx(now) or events.times[-1] > events.end - 1e-6
