@@ -244,6 +244,7 @@ class Sampled(Result):
     params: Params
     loglik: float
     aic: float
+    _draws: Params
 
     @property
     def warnings(self) -> list[str]:
@@ -252,10 +253,6 @@ class Sampled(Result):
     @property
     def converged(self) -> bool:
         return self.convergence.passed
-
-    @cached_property
-    def _draws(self) -> dict[str, Floats]:
-        return {str(k): v.values.reshape(-1, *v.shape[2:]) for k, v in self.idata.posterior.data_vars.items()}
 
     def draws(self, count: int | None = None) -> Params:
         chosen = _spaced(len(next(iter(self._draws.values()))), count)
@@ -292,6 +289,10 @@ class Posterior(Sampled):
     seed: int
     spread: "Posterior | None" = None
     """Where positions within ticks were sampled: the posterior on the one spreading, which LOO uses."""
+
+    @cached_property
+    def _draws(self) -> Params:  # type: ignore[override]
+        return {str(k): v.values.reshape(-1, *v.shape[2:]) for k, v in self.idata.posterior.data_vars.items()}
 
     @property
     def loglik(self) -> float:  # type: ignore[override]

@@ -121,7 +121,7 @@ class Baseline(Component):
 
     def on_grid(self, values: Mapping[str, Any], grid: Any, xp: Any) -> Any:
         """`shape`, for a process's values."""
-        params = {p.name: values[p.name] if p.shape else values[p.name][..., None] for p in self.parameters}
+        params = {p.name: values[p.name] if p.shape else xp.expand_dims(values[p.name], -1) for p in self.parameters}
         return self.formula(params | self.constants() | {"grid": grid}, xp)[0]
 
     def __str__(self) -> str:

@@ -81,26 +81,26 @@ def test_a_study_takes_it_to_its_workers(events, tmp_path):
     assert study.fits["n"].to_numpy() == pytest.approx(0.5, abs=0.1)
 
 
-def steeper(extra):
+def flatter(extra):
     class PowerLaw(bh.PowerLaw):
         def terms(self, params, xp):
             weights, tau = super().terms(params, xp)
-            return weights * params["ratios"] ** -extra, tau
+            return weights * params["ratios"] ** extra, tau
 
     return PowerLaw()
 
 
 def test_compiled_code_is_kept_under_what_the_source_computes(events):
-    kernels = bh.PowerLaw(), steeper(0.25), steeper(0.5)
+    kernels = bh.PowerLaw(), flatter(0.25), flatter(0.5)
     assert len({bh.Hawkes(kernel, STEADY).bind(events).structure for kernel in kernels}) == 3
-    assert steeper(0.25).key == kernels[1].key
+    assert flatter(0.25).key == kernels[1].key
     plain, other = (bh.fit_mle(bh.Hawkes(kernel, STEADY), events) for kernel in kernels[:2])
-    assert other.params["epsilon"] == pytest.approx(plain.params["epsilon"] - 0.25, abs=1e-4)
+    assert other.params["epsilon"] == pytest.approx(plain.params["epsilon"] + 0.25, abs=1e-4)
 
 
 def test_a_class_that_changed_since_is_not_taken_for_the_saved_one():
-    described = json.loads(json.dumps(bh.Hawkes(first := steeper(0.3)).describe()))
-    steeper(0.4)
+    described = json.loads(json.dumps(bh.Hawkes(first := flatter(0.3)).describe()))
+    flatter(0.4)
     assert type(model_from(described).kernel) is type(first)
     described["kernel"][0]["__check__"][0] *= 1.01
     with pytest.raises(ValueError, match="computes other values"):

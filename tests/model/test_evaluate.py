@@ -151,7 +151,7 @@ def test_bad_parameters_are_named(change, cause):
     [
         (lambda: bh.ExponentialSum(11), "from 1 to 10"),
         (lambda: bh.PowerLaw(15, m=1), "m must be above 1"),
-        (lambda: bh.PowerLaw() + bh.PowerLaw(), "only one power law"),
+        (lambda: bh.kernel_named("exp9") + bh.kernel_named("plxx15"), "from 1 to 10"),
         (lambda: bh.kernel_named("gauss"), "Unknown kernel"),
         (lambda: bh.PiecewiseLinearBaseline([3, 1]), "increasing"),
         (lambda: bh.simulate(EXP2, PAPER, -1), "duration"),

@@ -162,12 +162,11 @@ def test_the_gradient_equals_differences(case):
     )
 
 
-@pytest.mark.parametrize("case", ["pairs, no cross", "all", "pooled law"])
+@pytest.mark.parametrize("case", ["pairs, no cross", "all", "pooled law", "pooled, all"])
 def test_the_pymc_model_reports_what_the_sampler_does(case):
     model, events = model_of(CASES[case][0], **CASES[case][1]), record(1)
     process, pymc = model.bind(events), model.to_pymc(events)
-    variables = {k: x[0] for k, x in process.coordinates.draw_variables(np.random.default_rng(1), 1).items()}
-    point = [block.unconstrain(variables[block.name]) for block in process.coordinates.blocks]
+    point = [np.random.default_rng(1).normal(size=shape) for shape in process.coordinates.shapes.values()]
     values = process.coordinates.values(np.concatenate([x.ravel() for x in point]))
     params = process.report(values)
     expected = params | {"loglik": process.loglik(values)}
@@ -217,12 +216,16 @@ def test_simulations_have_exponential_residuals(case):
     ("build", "cause"),
     [
         (lambda: hawkes("exp1", cross=False), "need types"),
-        (lambda: hawkes("exp1", types=True, fixed={"n": 0.5}), "cannot be fixed"),
-        (lambda: hawkes("exp1", types=True, timescales="pair", seasonal=True), "shared timescales"),
+        (lambda: hawkes("exp1", types=True, fixed={"excitation": [[0.5]]}).bind(record(1)), "axes of"),
+        (lambda: hawkes("exp1", types=True, fixed={"excitation": np.eye(2), "branching": np.ones((2, 2))}), "agree"),
+        (
+            lambda: hawkes("exp1", types=True, cross=False, fixed={"excitation": np.ones((2, 2))}).bind(record(1)),
+            "zero",
+        ),
         (lambda: hawkes("exp1", types=True).bind(bh.Events([1.0, 2.0])), "neither types nor sides"),
         (lambda: hawkes("exp1", types=True).bind(bh.Events(np.arange(11.0), types=np.arange(11))), "at most 10"),
         (lambda: hawkes("exp1", marks=True).bind(bh.Events([1.0, 2.0])), "sizes"),
-        (lambda: bh.Pooled(hawkes("exp1", marks=True)), "plain"),
+        (lambda: bh.Pooled(hawkes("exp1", types=True), "instrument"), "a window has one type"),
         (lambda: bh.Pooled(hawkes("exp1")).bind(record(1)), "2 to 400 windows"),
         (lambda: bh.Pooled(hawkes("exp1"), "instrument").bind(record(1)), "chain_events"),
         (
