@@ -31,11 +31,7 @@ from .analysis.variation import pooled_windows as pooled_windows
 from .analysis.variation import seasonal_profile as seasonal_profile
 from .events import SLICE_SCHEMES as SLICE_SCHEMES
 from .events import Events as Events
-from .events import InstrumentsLeftOut as InstrumentsLeftOut
 from .events import chain_events as chain_events
-from .events import events_from_slices as events_from_slices
-from .events import read_events as read_events
-from .events import read_instruments as read_instruments
 from .events import slices_from_events as slices_from_events
 from .inference.external import from_pymc as from_pymc
 from .inference.idata import with_log_likelihood as with_log_likelihood
@@ -67,6 +63,10 @@ from .model.learned.baseline import LearnedBaseline as LearnedBaseline
 from .model.learned.features import Feature as Feature
 from .model.pooled import Pooled as Pooled
 from .model.scales import Scales as Scales
+from .readers import InstrumentsLeftOut as InstrumentsLeftOut
+from .readers import events_from_slices as events_from_slices
+from .readers import read_events as read_events
+from .readers import read_instruments as read_instruments
 from .recursion.ops.driven import driven_loglik as driven_loglik
 from .recursion.ops.public import hawkes_loglik as hawkes_loglik
 from .report.export import export_table as export_table

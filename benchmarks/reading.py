@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bayeshawkes.events import read_events
+from bayeshawkes.readers import read_events
 
 COLUMNS = ["timestamp", "side", "price", "size"]
 TO_DATETIME: dict[str, dict[str, Any]] = {"iso": {"format": "ISO8601"}, "epoch": {"unit": "ms"}, "float": {"unit": "s"}}

@@ -114,7 +114,7 @@ def add_instrument_option(parser: argparse.ArgumentParser) -> None:
 
 def read(args: argparse.Namespace) -> "Events":
     """The events that the parsed options ask for."""
-    from ..events import read_events
+    from ..readers import read_events
 
     return read_events(args.files, **_options(args))
 
@@ -125,8 +125,8 @@ def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str
     `default` stands in for --instrument, unless --pool or --by file makes one record of the files. With neither,
     the one entry is what `read` gives, named after the first FILE.
     """
-    from ..events import read_instruments
-    from ..events.naming import source_names
+    from ..readers import read_instruments
+    from ..readers.naming import source_names
 
     options, instrument = _options(args), getattr(args, "instrument", None)
     if instrument is None and not options.get("pool") and not options.get("by") == default == "file":

@@ -1,8 +1,19 @@
-"""Event times, and the way from a file of trades to them.
+"""The record of event times: `Events`, its segments, its ties and its time slices."""
 
-The names are listed in `__init__.pyi` and load on first use, so that `Events` comes without the readers.
-"""
+import sys
+from typing import Any
 
-import lazy_loader
+from .chain import chain_events
+from .cleaning import Cleaning
+from .events import Events
+from .merging import Merging
+from .slices import SLICE_SCHEMES, slices_from_events
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["SLICE_SCHEMES", "Cleaning", "Events", "Merging", "chain_events", "slices_from_events"]
+
+
+def __getattr__(name: str) -> Any:
+    """Version 0.3.0 offered the readers here too, so their names lead on to the package's public ones."""
+    if name in ("InstrumentsLeftOut", "events_from_slices", "read_events", "read_instruments"):
+        return getattr(sys.modules["bayeshawkes"], name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""The account of what was read and what was done to it."""
+"""The log of what was read and what was done to it."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,14 +8,14 @@ from typing import Any, Self
 class Cleaning:
     """What `read_events` did, as plain data. `rows` less the `dropped` and the `merged` are the `events`.
 
-    The account is of the whole reading: a window cut from the events keeps it unchanged.
+    The log is of the whole reading: a window cut from the events keeps it unchanged.
     """
 
     rows: int
     """Rows of data in the input."""
     events: int
     first: str | float
-    """The earliest stamp kept, before spreading: ISO 8601, or seconds where the data has no date."""
+    """The earliest stamp kept, before jitter: ISO 8601, or seconds where the data has no date."""
     last: str | float
     resolution: float
     """The clock's tick, in seconds."""

@@ -1,4 +1,4 @@
-"""From stamps on a clock to distinct times: finding the tick, merging fills and spreading."""
+"""From stamps on a clock to distinct times: finding the tick, merging fills and jitter."""
 
 import itertools
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ SECOND = 10**9
 DAY = 86400 * SECOND
 FINE_TICK = SECOND // 100
 """On a clock this fine, two orders rarely share a stamp, so equal stamps are taken as fills of one."""
-_PIECE = 2**15
+_CHUNK = 2**15
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Trades:
 
 def pieces(count: int, length: int | None = None) -> Iterator[slice]:
     """Slices that cover `count` values. Working through these keeps the temporary arrays in the cache."""
-    length = length or _PIECE
+    length = length or _CHUNK
     return (slice(start, start + length) for start in range(0, count, length))
 
 
@@ -60,26 +60,26 @@ def in_order(trades: Trades) -> Trades:
     if not trades.marks:
         return trades
     kinds = _types_by_their_stamps(trades)
-    for part in _whole_ticks(trades.stamps):
-        piece = trades[part]
-        if (new := _changes(piece.stamps)).all():
+    for chunk in _whole_ticks(trades.stamps):
+        rows = trades[chunk]
+        if (new := _changes(rows.stamps)).all():
             continue
         # Complex numbers sort by their real and then their imaginary part: on nearly sorted keys, one such sort
         # is many times faster than lexsort.
         ranks = 3 * np.cumsum(new, dtype=np.int64)
-        key = np.empty(len(piece), complex)
-        key.real = ranks if piece.sides is None else ranks + piece.sides
-        if piece.types is not None:
-            key.real = key.real * len(kinds) + np.argsort(kinds)[piece.types]
-        key.imag = 0 if piece.sizes is None else piece.sizes
+        key = np.empty(len(rows), complex)
+        key.real = ranks if rows.sides is None else ranks + rows.sides
+        if rows.types is not None:
+            key.real = key.real * len(kinds) + np.argsort(kinds)[rows.types]
+        key.imag = 0 if rows.sizes is None else rows.sizes
         key.sort(kind="stable")
-        if piece.types is not None:
+        if rows.types is not None:
             key.real, places = np.divmod(key.real.astype(np.int64), len(kinds))
-            piece.types[:] = kinds[places]
-        if piece.sides is not None:
-            piece.sides[:] = key.real - ranks
-        if piece.sizes is not None:
-            piece.sizes[:] = key.imag
+            rows.types[:] = kinds[places]
+        if rows.sides is not None:
+            rows.sides[:] = key.real - ranks
+        if rows.sizes is not None:
+            rows.sizes[:] = key.imag
     return trades
 
 
@@ -89,8 +89,8 @@ def find_tick(stamps: Ints) -> int:
     A few stamps can be all even by chance, so with under 30 gaps only powers of ten up to a second count.
     """
     tick, moves = int(np.gcd.reduce(np.diff(stamps[:1000]), initial=DAY)), 0
-    for part in pieces(len(stamps) - 1):
-        gaps = stamps[1:][part] - stamps[:-1][part]
+    for chunk in pieces(len(stamps) - 1):
+        gaps = stamps[1:][chunk] - stamps[:-1][chunk]
         tick = int(np.gcd.reduce(gaps[gaps // tick * tick != gaps], initial=tick))  # // is vectorised, and % is not
         moves += int(np.count_nonzero(gaps))
     if moves >= 30:
@@ -128,19 +128,19 @@ def count_tied(stamps: Ints) -> int:
     return len(stamps) - int(np.count_nonzero(new & np.r_[new[1:], True]))
 
 
-def spread(trades: Trades, origin: int, tick: int, seed: int) -> Floats:
+def jitter(trades: Trades, origin: int, tick: int, seed: int) -> Floats:
     """Strictly increasing seconds from the origin, each uniform within its tick. The marks move to match."""
     # Staying clear of the edges keeps floor(time / resolution) at the tick, whatever the rounding.
     margin = min(0.5, 4 * float(np.spacing((trades.stamps[-1] - origin) // tick + 1.0)))
     rng = np.random.default_rng(seed)
     times = rng.uniform(margin, 1 - margin, len(trades))
-    for part in _whole_ticks(trades.stamps):
-        piece, placed = trades[part], times[part]
-        placed += (piece.stamps - origin) // tick
+    for chunk in _whole_ticks(trades.stamps):
+        rows, placed = trades[chunk], times[chunk]
+        placed += (rows.stamps - origin) // tick
         placed *= tick / SECOND
         if (placed[1:] < placed[:-1]).any():
             order = np.argsort(placed, kind="stable")
-            for values in (placed, *piece.marks):
+            for values in (placed, *rows.marks):
                 values[:] = values.take(order)
     if (equal := times[1:] == times[:-1]).any():
         if trades.sides is not None or trades.types is not None:
@@ -178,7 +178,7 @@ def _types_by_their_stamps(trades: Trades) -> Ints:
 
 def _whole_ticks(stamps: Ints) -> Iterator[slice]:
     """Like `pieces`, for sorted stamps, and never parting equal ones."""
-    starts = dict.fromkeys(np.searchsorted(stamps, stamps[::_PIECE]).tolist())
+    starts = dict.fromkeys(np.searchsorted(stamps, stamps[::_CHUNK]).tolist())
     return itertools.starmap(slice, itertools.pairwise([*starts, len(stamps)]))
 
 

@@ -12,9 +12,9 @@ from ..arrays import Floats, frozen
 from ..display import card
 from .checks import checked_segments, increasing, per_event
 from .cleaning import Cleaning, plural, spell_seconds
-from .kinds import Codes, code_types
 from .layout import listing, option
 from .merging import Merging, measure_shares
+from .type_codes import Codes, code_types
 from .zones import Moment, in_zone, plain_zone, zone_from_plain
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .clock import SECOND, Trades, in_order, merge_fills, separated, spread
+from .clock import SECOND, Trades, in_order, jitter, merge_fills, separated
 from .events import Events
 from .merging import Merging, measure_merging
 
 
 def one_per_tick(events: Events) -> Events:
-    """Of merged events, only the first of each tick, so that no gap is left that the spreading made up."""
+    """Of merged events, only the first of each tick, so that no gap is left that the jitter made up."""
     if events.merging is None or (first := np.diff(events.times // events.resolution, prepend=-np.inf) > 0).all():
         return events
     return events._replace(**events._rows(first), merging=Merging())
@@ -31,7 +31,7 @@ def with_other_ties(events: Events) -> Events | None:
     if len(trades) == len(events):
         return None
     first, seed = int(trades.stamps[0]), events.cleaning.seed if events.cleaning else 0
-    times = (separated(spread(trades, first, 1, seed) * SECOND) + first) * events.resolution
+    times = (separated(jitter(trades, first, 1, seed) * SECOND) + first) * events.resolution
     # A window's edge may cut a tick.
     segments = events.segments[
         np.searchsorted(events.segments[:, 1], trades.stamps * events.resolution, "right").clip(

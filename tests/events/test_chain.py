@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from bayeshawkes.events import Events, chain_events, read_instruments
+from bayeshawkes.events import Events, chain_events
+from bayeshawkes.readers import read_instruments
 
 DAY = 86400
 

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from bayeshawkes.events import Events, read_events
+from bayeshawkes.events import Events
+from bayeshawkes.readers import read_events
 
 
 @pytest.mark.parametrize(

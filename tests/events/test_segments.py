@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from bayeshawkes.events import read_events
+from bayeshawkes.readers import read_events
 
 
 def sessions(days, per_day, opens="09:30", hours=6.5):
