@@ -12,8 +12,8 @@ from typing import NoReturn
 
 from ..interrupts import prompt_interrupts
 from . import activity, fit, report, simulate, study
-from .output import add_json_option, emit, remark
-from .reading import add_instrument_option, add_reading_options, add_type_option, describe, read
+from .output import add_json_option, remark
+from .reading import add_instrument_option, add_reading_options, add_type_option, show_events
 
 BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
 
@@ -23,12 +23,6 @@ class _Parser(argparse.ArgumentParser):
         self.exit(BAD_USAGE, f"{self.prog}: {message} (see --help)\n")
 
 
-def _events(args: argparse.Namespace) -> int:
-    events = read(args)
-    emit(args, describe(events), str(events.cleaning))
-    return 0
-
-
 def _parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
     """Given the `words` to parse, only their command gets its options, whose defaults take imports."""
     parser = _Parser(prog="bayeshawkes", description="Bayesian inference for trade times.")
@@ -36,7 +30,12 @@ def _parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, run, add_options, purpose in [
         ("demo", fit.demo, [fit.add_options], "run the whole job on simulated trades"),
-        ("events", _events, [add_type_option, add_reading_options], "say what was read and how it was cleaned"),
+        (
+            "events",
+            show_events,
+            [add_type_option, add_instrument_option, add_reading_options],
+            "say what was read and how it was cleaned",
+        ),
         (
             "fit",
             fit.fit,

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from .output import warnings_as_remarks
+from .output import emit, warnings_as_remarks
 
 if TYPE_CHECKING:
     from ..events import Events
@@ -126,7 +126,7 @@ def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str
     the one entry is what `read` gives, named after the first FILE.
     """
     from ..readers import read_instruments
-    from ..readers.naming import source_names
+    from ..readers.sources import source_names
 
     options, instrument = _options(args), getattr(args, "instrument", None)
     if instrument is None and not options.get("pool") and not options.get("by") == default == "file":
@@ -135,6 +135,18 @@ def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str
         return {source_names(args.files[:1])[0]: read(args)}
     with warnings_as_remarks():
         return read_instruments(args.files, instrument, **options)
+
+
+def show_events(args: argparse.Namespace) -> int:
+    """The `events` command."""
+    if args.instrument is None:
+        events = read(args)
+        emit(args, describe(events), str(events.cleaning))
+    else:
+        records = read_each(args)
+        text = "\n\n".join(f"{name}\n{events.cleaning}" for name, events in records.items())
+        emit(args, {"instruments": {name: describe(events) for name, events in records.items()}}, text)
+    return 0
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:

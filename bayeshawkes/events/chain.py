@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints
-from .clock import separated
+from ..arrays import Floats
+from .clock import covering, separated
 from .events import Events
 from .layout import listing
 from .merging import Merging, mean_shares
@@ -22,7 +22,7 @@ def chain_events(records: Mapping[str, Events]) -> Events:
     Each starts on a new calendar day and keeps its local time of day, so that one daily baseline suits all. The
     origin is the naive midnight before the first record. Records without dates start at whole multiples of a day.
     Sides and sizes are kept if all have them, the resolution is the coarsest, and earlier types are replaced.
-    Dead time is kept if all share one clock, and none has equal stamps that were spread.
+    Dead time is kept if all share one clock, and none has equal stamps that were jittered.
     """
     if not isinstance(records, Mapping) or not records or not all(isinstance(r, Events) for r in records.values()):
         raise ValueError("chain_events takes a dict of one or more names and their Events")
@@ -42,7 +42,7 @@ def chain_events(records: Mapping[str, Events]) -> Events:
     times = separated(np.concatenate(moved))
     return Events(
         times,
-        segments=_covering(np.concatenate(spans), times, np.cumsum(np.concatenate(counts))),
+        segments=covering(np.concatenate(spans), times, np.cumsum(np.concatenate(counts))),
         sides=_joined([record.sides for record in every]),
         sizes=_joined([record.sizes for record in every]),
         types=np.repeat(np.arange(len(every)), [len(record) for record in every]),
@@ -82,13 +82,3 @@ def _shifts(record: Events) -> Floats:
     least = np.maximum.accumulate(changes + closed)
     changes = np.where(least > changes + closed, least - closed, changes)
     return (wall[0] - wall[0].normalize()).value / 1e9 + changes
-
-
-def _covering(spans: Floats, times: Floats, counts: Ints) -> Floats:
-    """The spans, mended where coarser floats have closed one up or pushed its last event out.
-
-    `counts` is the number of events up to the end of each.
-    """
-    spans[:, 1] = np.maximum(spans[:, 1], np.nextafter(spans[:, 0], np.inf))
-    spans[:, 1] = np.maximum(spans[:, 1], np.r_[0, times][counts])
-    return np.maximum.accumulate(spans.ravel()).reshape(-1, 2)

@@ -23,7 +23,7 @@ class Cleaning:
     merged: int = 0
     """Rows merged into another, as fills of one order."""
     tied: int = 0
-    """Events that share their stamp with another event, and were spread apart."""
+    """Events that share their stamp with another event, and were jittered apart."""
     seed: int = 0
     dropped: tuple[tuple[str, int], ...] = ()
     """Why rows were left out, and how many."""

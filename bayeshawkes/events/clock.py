@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,14 +33,9 @@ class Trades:
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def __getitem__(self, rows: NDArray | slice) -> "Trades":
-        return Trades(
-            self.stamps[rows],
-            None if self.sides is None else self.sides[rows],
-            None if self.sizes is None else self.sizes[rows],
-            None if self.types is None else self.types[rows],
-            None if self.fills is None else self.fills[rows],
-        )
+    def __getitem__(self, rows: NDArray | slice) -> Self:
+        columns: dict[str, Any] = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **columns)
 
     @property
     def marks(self) -> list[NDArray]:
@@ -59,27 +55,19 @@ def in_order(trades: Trades) -> Trades:
         trades = trades[np.argsort(trades.stamps, kind="stable")]
     if not trades.marks:
         return trades
-    kinds = _types_by_their_stamps(trades)
+    places = _places_of_types(trades)
     for chunk in _whole_ticks(trades.stamps):
         rows = trades[chunk]
         if (new := _changes(rows.stamps)).all():
             continue
+        ranks = 3 * np.cumsum(new, dtype=np.int64) + (0 if rows.sides is None else rows.sides)
+        if rows.types is not None:
+            ranks = ranks * len(places) + places[rows.types]
         # Complex numbers sort by their real and then their imaginary part: on nearly sorted keys, one such sort
         # is many times faster than lexsort.
-        ranks = 3 * np.cumsum(new, dtype=np.int64)
-        key = np.empty(len(rows), complex)
-        key.real = ranks if rows.sides is None else ranks + rows.sides
-        if rows.types is not None:
-            key.real = key.real * len(kinds) + np.argsort(kinds)[rows.types]
-        key.imag = 0 if rows.sizes is None else rows.sizes
-        key.sort(kind="stable")
-        if rows.types is not None:
-            key.real, places = np.divmod(key.real.astype(np.int64), len(kinds))
-            rows.types[:] = kinds[places]
-        if rows.sides is not None:
-            rows.sides[:] = key.real - ranks
-        if rows.sizes is not None:
-            rows.sizes[:] = key.imag
+        order = np.argsort(ranks if rows.sizes is None else ranks + 1j * rows.sizes, kind="stable")
+        for values in rows.marks:
+            values[:] = values.take(order)
     return trades
 
 
@@ -96,12 +84,6 @@ def find_tick(stamps: Ints) -> int:
     if moves >= 30:
         return tick
     return next(10**k for k in range(9, -1, -1) if not (stamps % 10**k).any())
-
-
-def long_gaps(stamps: Ints, least: int) -> Ints:
-    """The rows of the sorted stamps after which a gap of at least this length follows."""
-    found = [np.flatnonzero(stamps[1:][p] - stamps[:-1][p] >= least) + p.start for p in pieces(len(stamps))]
-    return np.concatenate(found)
 
 
 def merge_fills(trades: Trades) -> Trades:
@@ -168,16 +150,16 @@ def _shuffle_runs(trades: Trades, joined: NDArray[np.bool_], rng: np.random.Gene
         values[rows] = values[order]
 
 
-def _types_by_their_stamps(trades: Trades) -> Ints:
-    """The codes of the types, in an order that their names have no part in."""
+def _places_of_types(trades: Trades) -> Ints:
+    """Each type's place in an order that their names have no part in."""
     if trades.types is None:
         return np.empty(0, np.int64)
     counts = np.bincount(trades.types)
-    return np.lexsort(([trades.stamps[trades.types == code].sum() for code in range(len(counts))], counts))
+    return np.lexsort(([trades.stamps[trades.types == code].sum() for code in range(len(counts))], counts)).argsort()
 
 
 def _whole_ticks(stamps: Ints) -> Iterator[slice]:
-    """Like `pieces`, for sorted stamps, and never parting equal ones."""
+    """Like `pieces`, for sorted stamps, and never splitting equal ones."""
     starts = dict.fromkeys(np.searchsorted(stamps, stamps[::_CHUNK]).tolist())
     return itertools.starmap(slice, itertools.pairwise([*starts, len(stamps)]))
 
@@ -186,3 +168,13 @@ def _changes(values: NDArray) -> NDArray[np.bool_]:
     new = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=new[1:])
     return new
+
+
+def covering(spans: NDArray, times: Floats, counts: Ints) -> Floats:
+    """The spans, mended where floats, which are coarse late in a record, have closed one up or pushed an event out.
+
+    `counts` is the number of events up to the end of each.
+    """
+    spans[:, 1] = np.maximum(spans[:, 1], np.nextafter(spans[:, 0], np.inf))
+    spans[counts > 0, 1] = np.maximum(spans[counts > 0, 1], times[counts[counts > 0] - 1])
+    return np.maximum.accumulate(spans.ravel()).reshape(-1, 2)

@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, frozen
 from ..display import card
-from .checks import checked_segments, increasing, per_event
 from .cleaning import Cleaning, plural, spell_seconds
 from .layout import listing, option
 from .merging import Merging, measure_shares
-from .type_codes import Codes, code_types
+from .validation import Codes, checked_segments, code_types, increasing, per_event
 from .zones import Moment, in_zone, plain_zone, zone_from_plain
 
 
@@ -22,7 +21,7 @@ from .zones import Moment, in_zone, plain_zone, zone_from_plain
 class Events:
     """Exact, strictly increasing times in seconds, and when they were watched for.
 
-    The times are taken as they are; `read_events` is what sorts, merges and spreads raw stamps. They were
+    The times are taken as they are; `read_events` is what sorts, merges and jitters raw stamps. They were
     watched for from `start` to `end` (by default the first and the last event), or else during `segments`.
     `types` are labels, such as "buy" or 4, or else codes into `type_names`.
     """

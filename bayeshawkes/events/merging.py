@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# The shares are read off this part of the gaps, the shortest.
+# The shares are read off this fraction of the gaps, the shortest.
 CLOSE = 0.1
 
 type Shares = tuple[float, ...]
@@ -42,7 +42,7 @@ def measure_shares(ticks: NDArray, labels: NDArray | None, groups: NDArray | Non
         order = np.argsort(groups, kind="stable")
         labels, gaps, same = labels[order], np.diff(ticks[order]), np.diff(groups[order]) == 0
         pairs = same & (gaps > 0)
-        kinds = max(int(np.count_nonzero(np.bincount(part))) for part in np.split(labels, np.flatnonzero(~same) + 1))
+        kinds = max(int(np.count_nonzero(np.bincount(group))) for group in np.split(labels, np.flatnonzero(~same) + 1))
     if kinds == 1:
         return (1.0,)
     close = pairs & (gaps <= np.quantile(gaps[pairs], CLOSE)) if pairs.any() else pairs

@@ -2,11 +2,9 @@
 
 import datetime
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,22 +17,22 @@ from ..events.clock import (
     SECOND,
     Trades,
     count_tied,
+    covering,
     find_tick,
     in_order,
     jitter,
-    long_gaps,
     merge_fills,
 )
 from ..events.events import Events
 from ..events.layout import option
 from ..events.merging import measure_merging
-from ..events.segments import HOUR, Hours, daily_windows, find_segments
+from ..events.segments import HOUR, daily_windows, find_segments
 from ..events.zones import Moment, in_zone
 from .cells import NUMBER
+from .log import ReadingLog
+from .options import Options
 from .stamps import EPOCH
 from .ticks import snapshot_note, true_tick
-
-type Ties = Literal["auto", "merge", "spread"]
 
 
 @dataclass(frozen=True)
@@ -62,77 +60,40 @@ class Calendar:
         raise ValueError(f"{option(name)} must be {expected}, not {moment!r}")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Treatment:
-    """The options of `read_events` that apply to all the trades together."""
-
-    start: Moment | None = None
-    end: Moment | None = None
-    hours: Hours | None = None
-    segments: Sequence[Sequence[Moment]] | None = None
-    max_gap: float | None = None
-    resolution: float | None = None
-    ties: Ties = "auto"
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.ties not in ("auto", "merge", "spread"):
-            raise ValueError(f"{option('ties')} must be auto, merge or spread, not {self.ties!r}")
-        if self.resolution is not None and not 1e-9 <= self.resolution <= 1e8:
-            raise ValueError(f"{option('resolution')} must be a tick in seconds, of 1e-9 or more")
-        if self.max_gap is not None and not self.max_gap > 0:
-            raise ValueError(f"{option('max_gap')} must be a positive number of seconds, or inf")
-        if self.segments is not None and (self.hours is not None or self.max_gap is not None):
-            raise ValueError(f"explicit segments leave nothing to {option('hours')} or {option('max_gap')}")
-        if self.seed < 0:
-            raise ValueError("seed= (--spread-seed) must not be negative")
-
-
 def assemble(
-    trades: Trades,
-    type_names: Sequence[str],
-    calendar: Calendar,
-    treatment: Treatment,
-    rows: int,
-    dropped: Counter[str],
-    notes: list[str],
+    trades: Trades, type_names: Sequence[str], calendar: Calendar, options: Options, log: ReadingLog
 ) -> Events:
-    """Sort, cut to the times wanted, find the closures, merge fills and spread within the ticks."""
+    """Sort, cut to the times wanted, find the closures, merge fills and jitter within the ticks."""
     trades = in_order(trades)
     found = find_tick(trades.stamps)
-    if treatment.resolution is None:
+    if options.resolution is None:
         tick, remarks = true_tick(trades.stamps, found)
-        notes = [*notes, *remarks, *snapshot_note(trades.stamps, tick)]
+        log.notes += [*remarks, *snapshot_note(trades.stamps, tick)]
     else:
-        tick = round(treatment.resolution * SECOND)
+        tick = round(options.resolution * SECOND)
     if found % tick:
         trades = in_order(replace(trades, stamps=trades.stamps // tick * tick))
-    windows = _windows(trades.stamps, tick, calendar, treatment)
+    windows = _windows(trades.stamps, tick, calendar, options)
     if windows is not None:
         inside = np.searchsorted(windows.ravel(), trades.stamps, side="right") % 2 == 1
         if not inside.any():
             first, last = map(calendar.show, trades.stamps[[0, -1]])
             raise ValueError(f"no rows are within the times asked for: the data runs from {first} to {last}")
-        dropped = dropped + Counter({"outside the times asked for": int(np.count_nonzero(~inside))})
+        log.dropped["outside the times asked for"] += int(np.count_nonzero(~inside))
         trades = trades[inside]
     unmerged = len(trades)
-    if merges := treatment.ties == "merge" or (treatment.ties == "auto" and tick <= FINE_TICK):
+    if merges := options.ties == "merge" or (options.ties == "auto" and tick <= FINE_TICK):
         trades = merge_fills(trades)
 
-    if treatment.segments is not None and windows is not None:
+    if options.segments is not None and windows is not None:
         segments = windows
     else:
-        segments = find_segments(trades.stamps, tick, windows, treatment.max_gap)
+        segments = find_segments(trades.stamps, tick, windows, options.max_gap)
     origin, resolution = int(segments[0, 0]), tick / SECOND
-    times = jitter(trades, origin, tick, treatment.seed)
-    spans = (segments - origin) // tick * resolution
-    # Late in a long record a float is coarser than a nanosecond, and a segment's last tick can round away.
-    reached = times[np.maximum(np.searchsorted(trades.stamps, segments[:, 1]) - 1, 0)]
-    spans[:, 1] = np.maximum(
-        spans[:, 1], np.maximum(reached * (reached >= spans[:, 0]), np.nextafter(spans[:, 0], np.inf))
-    )
+    times = jitter(trades, origin, tick, options.seed)
+    spans = covering((segments - origin) // tick * resolution, times, np.searchsorted(trades.stamps, segments[:, 1]))
     cleaning = Cleaning(
-        rows=rows,
+        rows=log.rows,
         events=len(trades),
         first=calendar.show(trades.stamps[0]),
         last=calendar.show(trades.stamps[-1]),
@@ -140,9 +101,9 @@ def assemble(
         segments=len(segments),
         merged=unmerged - len(trades),
         tied=count_tied(trades.stamps),
-        seed=int(treatment.seed),
-        dropped=tuple((+dropped).items()),
-        notes=(*dict.fromkeys(notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
+        seed=int(options.seed),
+        dropped=tuple((+log.dropped).items()),
+        notes=(*dict.fromkeys(log.notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
     merges = merges and bool(cleaning.merged or cleaning.tied)
     for values in (times, *trades.marks):
@@ -162,29 +123,29 @@ def assemble(
     )
 
 
-def _windows(stamps: Ints, tick: int, calendar: Calendar, treatment: Treatment) -> Ints | None:
+def _windows(stamps: Ints, tick: int, calendar: Calendar, options: Options) -> Ints | None:
     """The half-open spans that the user asked for, with their edges moved up onto the clock's ticks."""
     first, last = int(stamps[0]), int(stamps[-1]) + tick
-    if treatment.segments is not None:
-        if np.ndim(pairs := np.array(treatment.segments, object)) != 2 or pairs.shape[1] != 2:
+    if options.segments is not None:
+        if np.ndim(pairs := np.array(options.segments, object)) != 2 or pairs.shape[1] != 2:
             raise ValueError("segments= (--segment) takes pairs of a start and an end")
         windows = np.array(sorted([calendar.stamp(edge, "segment") for edge in pair] for pair in pairs))
         if (np.diff(windows.ravel()) < 0).any():
             raise ValueError("segments= (--segment) must each end after they start, and must not overlap")
-    elif treatment.hours is not None:
-        windows = daily_windows(treatment.hours, first, last, calendar.zone)
-    elif treatment.start is None and treatment.end is None:
+    elif options.hours is not None:
+        windows = daily_windows(options.hours, first, last, calendar.zone)
+    elif options.start is None and options.end is None:
         return None
     else:
         windows = np.array([[first, last]])
-        if treatment.start is not None:
+        if options.start is not None:
             windows[0, 0] = first - 36500 * DAY
-        if treatment.end is not None:
+        if options.end is not None:
             windows[0, 1] = last + 36500 * DAY
-    if treatment.start is not None:
-        windows = np.maximum(windows, calendar.stamp(treatment.start, "start"))
-    if treatment.end is not None:
-        windows = np.minimum(windows, calendar.stamp(treatment.end, "end"))
+    if options.start is not None:
+        windows = np.maximum(windows, calendar.stamp(options.start, "start"))
+    if options.end is not None:
+        windows = np.minimum(windows, calendar.stamp(options.end, "end"))
     windows = windows + (first - windows) % tick
     return windows[windows[:, 1] > windows[:, 0]]
 
@@ -202,11 +163,9 @@ def _closure_note(segments: Ints, calendar: Calendar) -> list[str]:
 
 def _gap_note(stamps: Ints, segments: Ints) -> list[str]:
     """A gap that was not cut out, and is long enough to shape a fit."""
-    long = long_gaps(stamps, max(HOUR, np.diff(segments).sum() // 5))
-    kept = long[
-        np.searchsorted(segments[:, 1], stamps[long], side="right")
-        == np.searchsorted(segments[:, 1], stamps[long + 1], side="right")
-    ]
+    long = np.flatnonzero(np.diff(stamps) >= max(HOUR, np.diff(segments).sum() // 5))
+    before, after = np.searchsorted(segments[:, 1], [stamps[long], stamps[long + 1]], side="right")
+    kept = long[before == after]
     if not len(kept):
         return []
     longest = spell_seconds((stamps[kept + 1] - stamps[kept]).max() / SECOND)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -9,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..events.layout import option
 
 type Cells = pa.ChunkedArray
+type Block = tuple[pa.Table, Ints]
+"""Some rows, and the number by which a message points to each."""
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+$"
@@ -55,21 +58,8 @@ def few_values(cells: Cells) -> set[str]:
     return values if len(values) <= 24 else set()
 
 
-def text_bytes(chunk: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-    """The bytes behind a chunk of text, and the edges of its cells among them."""
-    _, offsets, data = chunk.buffers()
-    edges = np.frombuffer(offsets, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
-    return np.frombuffer(data if data and data.size else b"\0", np.uint8), edges
-
-
 def by_value(cells: Cells, convert: Callable[[list[str]], Iterable], dtype: DTypeLike) -> NDArray:
     """Convert a column that has few different values, by converting each of them once."""
-    if pa.types.is_dictionary(cells.type):
-        # Each chunk has a dictionary of its own: those are converted as one column.
-        entries = pa.chunked_array([chunk.dictionary for chunk in cells.chunks], cells.type.value_type)
-        ends = np.cumsum([len(chunk.dictionary) for chunk in cells.chunks])
-        each = iter(np.split(by_value(entries, convert, dtype), ends))
-        return converted(cells, lambda chunk: next(each).take(chunk.indices.to_numpy()), dtype)
     coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
     values = as_text(pa.chunked_array([coded.dictionary])).to_pylist()
     return np.array(list(convert(values)), dtype)[coded.indices.to_numpy()]
@@ -122,3 +112,10 @@ def numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Cells]:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         cells = plain_numbers(cells, decimal)
         return converted(cells, floats, np.float64), cells
+
+
+def normal(value: object) -> str:
+    """A value in the form in which it is compared: lower case, and 4.0 or +4 as 4."""
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower().replace("\u2212", "-")
+    whole, _, fraction = text.removeprefix("+").partition(".")
+    return whole if whole.removeprefix("-").isdigit() and not fraction.strip("0") else text

@@ -1,17 +1,16 @@
 """Which columns hold the time, the side, the size, the type and the instrument, and which rows are wanted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pyarrow as pa
 
 from ..events.layout import listing, option
-from .actions import PRICE, TradeRows, find_trade_rows, has_bid_and_ask
 from .cells import few_values, sample
-from .filters import Condition, conditions
+from .filters import PRICE, Condition, TradeRows, conditions, find_trade_rows, has_bid_and_ask
 from .headings import first_named, has_word, lookup, words
-from .options import Column, Layout
+from .labels import find_symbols
+from .options import Column, Options
 from .sides import only_sides, side_codes
-from .symbols import find_symbols
 from .time_columns import find_time
 from .vendors import Vendor, recognise
 
@@ -29,87 +28,58 @@ _NOT_FOUND = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class Columns:
-    vendor: Vendor
-    time: list[str]
-    side: str | None
-    size: str | None
-    reasons: dict[str, str]
-    """Why there is no "side" or "size", unless the user wants none."""
-    kind: str | None
-    instrument: str | None
-    """The column by which the rows are split."""
-    symbols: list[str]
-    """The other columns that look like instruments, whose values must not be pooled unasked."""
-    kind_is_symbol: bool
-    trade_id: str | None
-    sure_of_id: bool
-    """Whether its name says that it numbers trades."""
-    price: str | None
-    amount: str | None
-    """The column of sizes, even if they are not to be read."""
-    filters: list[Condition]
-    trade_rows: TradeRows | None
-    only_trades: bool
-    """Whether `trade_rows` applies. The user's own choice by the same column wins over it."""
-    quotes: bool
-    """Whether the columns are those of quotes alone."""
-
-
-def find_columns(start: pa.Table, layout: Layout, file: str) -> Columns:
     """The columns that the user named, and the others where the vendor or the rows at the start make them clear."""
-    names, vendor = start.column_names, recognise(start[:300], file)
-    kind = None if layout.kind is None else lookup(layout.kind, names, "by")
-    filters, rule = conditions(layout.where, names), find_trade_rows(start, vendor)
-    only_trades = rule is not None and rule.column not in (kind, *(each.column for each in filters))
-    if rule is not None and only_trades and (trades := rule.holds(start)).any():
-        start = start.filter(trades)
-    time = find_time(start[:300], layout, vendor.time)
-    rest = start.drop_columns(time)
 
-    found = {"side": [vendor.side] if vendor.side else [], "size": [vendor.size] if vendor.size else []}
-    found["size"] = found["size"] or _find_sizes(rest)
-    aside = [*found["size"], rule and rule.column]
-    found["side"] = found["side"] or _find_sides(rest.select([n for n in rest.column_names if n not in aside]), layout)
-    amount, missing = next(iter(found["size"]), None), _NOT_FOUND
-    if vendor.row and rule is not None and not only_trades and not _keeps_trades(filters, rule):
-        found = {"side": [], "size": []}
-        missing = {what: f"the rows are not only trades. Name the column with {option(what)}" for what in found}
-    chosen: dict[str, str | None] = {}
-    reasons = {}
-    for what, given in (("side", layout.side), ("size", layout.size)):
-        options = [] if given is False else found[what] if given is None else [lookup(given, names, what)]
-        chosen[what] = options[0] if len(options) == 1 else None
-        if len(options) > 1:
-            reasons[what] = f"they could be in {listing(options)}. Choose with {option(what)}"
-        elif not options and given is None:
-            reasons[what] = missing[what]
+    def __init__(self, start: pa.Table, options: Options, file: str) -> None:
+        names = start.column_names
+        self.vendor = vendor = recognise(start[:300], file)
+        self.type = None if options.by is None or options.by in ("side", "file") else lookup(options.by, names, "by")
+        filters = conditions(options.where, names)
+        self.trade_rows = rule = find_trade_rows(start, vendor)
+        self.only_trades = rule is not None and rule.column not in (self.type, *(each.column for each in filters))
+        """Whether `trade_rows` applies. The user's own choice by the same column wins over it."""
+        if rule is not None and self.only_trades and (trades := rule.holds(start)).any():
+            start = start.filter(trades)
+        self.time = find_time(start[:300], options, vendor.time)
+        rest = start.drop_columns(self.time)
 
-    trade_id, sure = _find_trade_id(rest, layout, vendor, rule)
-    taken = (chosen["side"], trade_id, rule and rule.column)
-    symbols = find_symbols(rest.select([name for name in rest.column_names if name not in taken]), not vendor.name)
-    instrument = _find_instrument(layout.instrument, names, [name for name in symbols if name != kind])
-    price = vendor.price or first_named(PRICE, names) or None
-    return Columns(
-        vendor=vendor,
-        time=time,
-        side=chosen["side"],
-        size=chosen["size"],
-        reasons=reasons,
-        kind=kind,
-        instrument=instrument,
-        symbols=[name for name in symbols if name not in (instrument, kind)],
-        kind_is_symbol=kind in symbols,
-        trade_id=trade_id,
-        sure_of_id=sure,
-        price=price,
-        amount=amount,
-        filters=[replace(each, symbols=each.column in (instrument, *symbols)) for each in filters],
-        trade_rows=rule,
-        only_trades=only_trades,
-        quotes=vendor.quotes or (has_bid_and_ask(names) and not (price or found["side"] or rule or trade_id)),
-    )
+        sizes = [vendor.size] if vendor.size else _find_sizes(rest)
+        sides = [vendor.side] if vendor.side else _find_sides(_without(rest, *sizes, rule and rule.column), options)
+        self.amount = next(iter(sizes), None)
+        """The column of sizes, even if they are not to be read."""
+        self.reasons: dict[str, str] = {}
+        """Why there is no "side" or "size", unless the user wants none."""
+        missing = _NOT_FOUND
+        if vendor.row and rule is not None and not self.only_trades and not _keeps_trades(filters, rule):
+            sides = sizes = []
+            missing = {what: f"the rows are not only trades. Name the column with {option(what)}" for what in missing}
+
+        def choose(what: str, given: Column | None, found: list[str]) -> str | None:
+            if given is not None:
+                return None if given is False else lookup(given, names, what)
+            if len(found) == 1:
+                return found[0]
+            several = f"they could be in {listing(found)}. Choose with {option(what)}"
+            self.reasons[what] = several if found else missing[what]
+            return None
+
+        self.side, self.size = choose("side", options.side, sides), choose("size", options.size, sizes)
+        self.trade_id, self.sure_of_id = _find_trade_id(rest, options, vendor, rule)
+        symbols = find_symbols(_without(rest, self.side, self.trade_id, rule and rule.column), not vendor.name)
+        self.type_is_symbol = self.type in symbols
+        self.instrument = _find_instrument(options.instrument, names, [name for name in symbols if name != self.type])
+        """The column by which the rows are split."""
+        self.symbols = [name for name in symbols if name not in (self.instrument, self.type)]
+        """The other columns that look like instruments, whose values must not be pooled unasked."""
+        self.price = vendor.price or first_named(PRICE, names) or None
+        self.filters = [replace(each, symbols=each.column in (self.instrument, *symbols)) for each in filters]
+        self.quotes = vendor.quotes or (has_bid_and_ask(names) and not (self.price or sides or rule or self.trade_id))
+        """Whether the columns are those of quotes alone."""
+
+
+def _without(table: pa.Table, *names: object) -> pa.Table:
+    return table.select([name for name in table.column_names if name not in names])
 
 
 def _keeps_trades(filters: list[Condition], rule: TradeRows) -> bool:
@@ -128,10 +98,12 @@ def _find_instrument(given: Column | bool, names: list[str], symbols: list[str])
     return symbols[0] if given else None
 
 
-def _find_trade_id(table: pa.Table, layout: Layout, vendor: Vendor, rule: TradeRows | None) -> tuple[str | None, bool]:
+def _find_trade_id(
+    table: pa.Table, options: Options, vendor: Vendor, rule: TradeRows | None
+) -> tuple[str | None, bool]:
     """The column of trade ids, and whether it surely is one. Among orders, a plain 'id' is theirs."""
-    if layout.trade_id is not None:
-        return None if layout.trade_id is False else lookup(layout.trade_id, table.column_names, "trade_id"), True
+    if options.trade_id is not None:
+        return None if options.trade_id is False else lookup(options.trade_id, table.column_names, "trade_id"), True
     names = [name for name in table.column_names if sample(table[name])]
     if name := vendor.trade_id or first_named(_TRADE_ID, names):
         return name, True
@@ -141,13 +113,13 @@ def _find_trade_id(table: pa.Table, layout: Layout, vendor: Vendor, rule: TradeR
     return None, False
 
 
-def _find_sides(table: pa.Table, layout: Layout) -> list[str]:
+def _find_sides(table: pa.Table, options: Options) -> list[str]:
     codes = {name: few_values(table[name]) for name in table.column_names}
     found = []
     for name, values in codes.items():
         spelled = bool(values) and {value.lower() for value in values} <= {"buy", "sell"}
         first = sorted(set(sample(table[name]))) if has_word(name, _SIDE) else []
-        if spelled or any(side_codes(first, name, layout.buy) or []):
+        if spelled or any(side_codes(first, name, options.buy) or []):
             found.append(name)
     found = found or [name for name in codes if has_word(name, "side") and sample(table[name])]
     found = found or [name for name in codes if only_sides(codes[name]) and not has_word(name, _NOT_A_SIDE)]

@@ -14,7 +14,7 @@ from ..arrays import Ints
 from ..events.clock import DAY, SECOND
 from ..events.layout import listing, option
 from .cells import Cells, as_text, by_value
-from .options import Layout
+from .options import Options
 
 MISSING = np.iinfo(np.int64).min
 """In place of a stamp that cannot be read. It is also what pandas reads as NaT."""
@@ -51,16 +51,16 @@ def split_stamps(text: Cells) -> dict[str, Cells]:
     return {field.name: column for field, column in zip(parts.type, parts.flatten(), strict=True)}
 
 
-def read_text(cells: Cells, layout: Layout) -> tuple[Ints, datetime.tzinfo | None, bool]:
+def read_text(cells: Cells, options: Options) -> tuple[Ints, datetime.tzinfo | None, bool]:
     """Nanoseconds, the zone and whether there are dates.
 
     They count from 1970, in UTC if there is a zone and on the wall clock if not; or from midnight.
     """
-    if layout.time_format:
+    if options.time_format:
         text = as_text(cells).to_pandas()
-        zoned = "%z" in layout.time_format.lower()
-        index = pd.DatetimeIndex(pd.to_datetime(text, format=layout.time_format, errors="coerce", utc=zoned))
-        dated = bool(re.search("%[Yycx]", layout.time_format))
+        zoned = "%z" in options.time_format.lower()
+        index = pd.DatetimeIndex(pd.to_datetime(text, format=options.time_format, errors="coerce", utc=zoned))
+        dated = bool(re.search("%[Yycx]", options.time_format))
         stamps = index.as_unit("ns").asi8
         return (stamps if dated else np.where(index.isna(), MISSING, stamps % DAY)), index.tz, dated
     if iso := _read_iso(cells):
@@ -77,11 +77,11 @@ def read_text(cells: Cells, layout: Layout) -> tuple[Ints, datetime.tzinfo | Non
     dated = bool(has_date.any())
     valid &= has_date if dated else has_clock
     if dated:
-        days = by_value(parts["date"], lambda values: _read_dates(values, layout.dayfirst), np.int64)
+        days = by_value(parts["date"], lambda values: _read_dates(values, options.dayfirst), np.int64)
         valid &= days != MISSING
         stamps += days
     zone = None
-    offsets = by_value(parts["zone"], lambda values: [_offset(v, layout) for v in values], np.int64)
+    offsets = by_value(parts["zone"], lambda values: [_offset(v, options) for v in values], np.int64)
     if (zoned := valid & (offsets != MISSING)).any() and dated:
         if (valid & ~zoned).any():
             examples = (cells[int(np.argmax(rows))].as_py() for rows in (zoned, valid & ~zoned))
@@ -114,7 +114,7 @@ def _read_iso(cells: Cells) -> tuple[Ints, datetime.tzinfo | None] | None:
     if not zone:
         return values, None
     same = pc.all(pc.ends_with(cells, zone)).as_py()
-    return values, _common_zone([_offset(zone, Layout())] if same else [])
+    return values, _common_zone([_offset(zone, Options())] if same else [])
 
 
 def _common_zone(offsets: list[int]) -> datetime.tzinfo:
@@ -126,13 +126,13 @@ def _whole(digits: Cells) -> Ints:
     return pc.ascii_lpad(digits.fill_null(""), 1, "0").cast(pa.int64()).to_numpy()
 
 
-def _offset(zone: str, layout: Layout) -> int:
+def _offset(zone: str, options: Options) -> int:
     """Seconds east of UTC, or MISSING for a local time."""
     if zone.lower() in ("z", "utc", "gmt"):
         return 0
     if match := re.search(r"([+-])(\d\d??):?(\d\d)?$", zone):
         return int(f"{match[1]}1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
-    if zone and layout.stamp_zone is None:
+    if zone and not (options.stamp_tz or options.tz):
         raise ValueError(f"the abbreviation {zone!r} does not name one time zone: give {option('stamp_tz')}")
     return MISSING
 

@@ -1,4 +1,4 @@
-"""Delimited text as people save it: finding the separator and the header, then parsing block by block."""
+"""Delimited text as people save it: its separator, its header, its rows, and the lines among them that are not data."""
 
 import csv
 import io
@@ -11,14 +11,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from ..arrays import Ints
 from ..events.layout import option
+from .cells import Cells, as_text
 from .dates import DATE
 from .headings import names_gaps, names_time
 from .limits import NoRows
-from .options import Layout
+from .options import Options
 from .stamps import kind_of
 
 _VALUE = re.compile(
@@ -35,6 +38,7 @@ _UNIT = re.compile(
 """What a row of units can say of a time."""
 _PARSERS = 2
 """Parsing a block takes twice as long as using it."""
+_TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|count|average|mean)\b"
 
 
 @dataclass(frozen=True)
@@ -47,15 +51,15 @@ class Dialect:
     """Lines before the data: the header and whatever is above it."""
 
 
-def find_dialect(text: str, layout: Layout) -> Dialect:
+def find_dialect(text: str, options: Options) -> Dialect:
     """The separator that splits the first lines most evenly, and the header if there is one."""
     lines = text[: 2**18].split("\n")
     lines = lines[: min(200, len(lines) - (len(text) > 2**18))] or lines
     filled = [line for line in lines if re.search(r"\w", line) and not line.lstrip().startswith("#")]
     if not filled:
         raise NoRows("there are no rows")
-    if layout.sep:
-        return _find_header(lines, filled, layout.sep)
+    if options.sep:
+        return _find_header(lines, filled, options.sep)
 
     def evenness(sep: str) -> float:
         width, count = _usual_width(filled, sep)
@@ -70,9 +74,9 @@ def find_dialect(text: str, layout: Layout) -> Dialect:
         single = _find_header(lines, filled, "\t")
         if sep == " " and whole in ("number", "epoch") and not names_time(single.names[0]):
             return dialect
-        if sep == " " or single.names[0] or layout.decimal == "," or len(dialect.names) > 2:
+        if sep == " " or single.names[0] or options.decimal == "," or len(dialect.names) > 2:
             return single if sep == " " or len(dialect.names) == 2 or single.names[0] else dialect
-        if re.search(r"\d,\d+$", filled[-1]) and layout.decimal is None:
+        if re.search(r"\d,\d+$", filled[-1]) and options.decimal is None:
             raise ValueError(
                 f"{filled[-1]!r} may be two columns, or one with a decimal comma: "
                 f"give {option('sep')} or {option('decimal')}"
@@ -227,3 +231,44 @@ def _is_value(cell: str) -> bool:
 
 def _swallows_rows(cell: str, sep: str, width: int) -> bool:
     return any(part.count(sep) >= width - 1 and re.search(r"\d", part) for part in cell.split("\n")[1:])
+
+
+def non_data_rows(table: pa.Table, time: str) -> Ints:
+    """The rows of a text file that are not data: blank, a comment, a note, a total, or the header again."""
+    cells, first = table[time], table[0]
+    suspect = _first_bytes(cells) - np.uint8(ord("0")) > 9
+    if table.column_names[0] != time:
+        suspect |= _first_bytes(first) == ord("#")
+    rows = np.flatnonzero(suspect)
+    found = rows[:0]
+    if len(rows):
+        texts = [as_text(column) for column in table.take(rows).columns]
+        stamp = texts[table.column_names.index(time)]
+        line = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*texts, " "))
+
+        def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
+            return pc.match_substring_regex(text, pattern).to_numpy()
+
+        alone = pc.equal(line, texts[0]).to_numpy() & ~matches(stamp, r"\d:\d\d.{0,16}$")
+        note = alone & matches(line, r"\pL{4}|\pL{2}.* " if table.num_columns > 1 else r"^\D*\pL{2} \D*$")
+        header = pc.equal(pc.utf8_lower(stamp), time.lower()).to_numpy()
+        timeless = ~matches(stamp, r"^\W*\d|\d:\d\d")
+        comment = matches(line, r"^#($|[^\dA-Z]|[A-Z][a-z])") | (matches(line, r"^#[^NVRD]") & timeless)
+        found = rows[matches(line, r"^[-=_*`\s\x1a]*$") | comment | note | header | (matches(line, _TOTAL) & timeless)]
+    # A last row of totals can have a sum in the time column too. A ticker called TOTAL would recur.
+    last = max(set(range(max(0, len(cells) - 10), len(cells))).difference(found.tolist()), default=0)
+    labelled = pc.match_substring_regex(first[last : last + 1], _TOTAL + r"\W*$")[0].as_py()
+    if labelled and last and ":" not in (cells[last].as_py() or "") and pc.index(first, first[last]).as_py() == last:
+        return np.append(found, last)
+    return found
+
+
+def _first_bytes(cells: Cells) -> NDArray[np.uint8]:
+    """The first byte of each cell of text, or 0 for an empty one."""
+    found = [np.empty(0, np.uint8)]
+    for chunk in filter(len, cells.chunks):
+        _, offsets, data = chunk.buffers()
+        edges = np.frombuffer(offsets, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
+        text = np.frombuffer(data if data and data.size else b"\0", np.uint8)
+        found.append(text.take(edges[:-1], mode="clip") * (edges[1:] > edges[:-1]))
+    return np.concatenate(found)

@@ -59,7 +59,8 @@ def columnar_batches(raw: IO[bytes], start: bytes, budget: Budget) -> Iterator[p
     if start.startswith(b"PAR1"):
         file = pyarrow.parquet.ParquetFile(raw, pre_buffer=False)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        budget.spend(file.metadata.num_rows, sum(group.total_byte_size for group in groups))
+        budget.expect(file.metadata.num_rows)
+        budget.spend(size=sum(group.total_byte_size for group in groups))
         yield from file.iter_batches(2**18, use_threads=False)
         return
     if start.startswith(b"ARROW1"):
@@ -68,7 +69,7 @@ def columnar_batches(raw: IO[bytes], start: bytes, budget: Budget) -> Iterator[p
     else:
         batches = pa.ipc.open_stream(raw)
     for batch in batches:
-        budget.spend(batch.num_rows, batch.get_total_buffer_size())
+        budget.spend(size=batch.get_total_buffer_size())
         batch.validate(full=True)  # Arrow takes a file's offsets on trust.
         yield batch
 

@@ -16,27 +16,25 @@ from ..events.clock import Trades
 from ..events.events import Events
 from ..events.layout import listing, option
 from .assemble import Calendar, assemble
-from .labels import MAX_TYPES
-from .limits import Budget, NoRows
+from .labels import MAX_TYPES, symbol_key
+from .limits import NoRows
 from .log import ReadingLog
-from .naming import named_sources
-from .plan import Plan
+from .options import Options
 from .repeats import drop_repeats
 from .rows import read_sheet
-from .sources import errors_named, open_sheets
-from .symbols import symbol_key
+from .sources import errors_named, named_sources, open_sheets
 from .trade_table import TradeTable
 
 
-def read_tables(source: Any, plan: Plan, budget: Budget, log: ReadingLog) -> list[TradeTable]:
+def read_tables(source: Any, options: Options, log: ReadingLog) -> list[TradeTable]:
     """The trades of each table that has any."""
-    if plan.by == "file":
+    if options.by == "file":
         sources = named_sources(source, "by", open_one=True)
         if len(sources) > MAX_TYPES:
             raise ValueError(f"{option('by')} takes at most {MAX_TYPES} types, and there are {len(sources):,} files")
-        tables = [table for name, path in sources.items() for table in _read_source(path, plan, budget, log, name)]
+        tables = [table for name, path in sources.items() for table in _read_source(path, options, log, name)]
     else:
-        tables = _read_source(source, plan, budget, log)
+        tables = _read_source(source, options, log)
     tables = drop_repeats(tables, log)
     pa.default_memory_pool().release_unused()
     if log.skipped:
@@ -44,14 +42,15 @@ def read_tables(source: Any, plan: Plan, budget: Budget, log: ReadingLog) -> lis
             f"Passed over {plural(log.skipped, 'line')} with nothing, or a note, total or header "
             f"({listing(log.first_skipped, 5)})."
         )
+    _refuse_mixing(options, log)
     return tables
 
 
-def refuse_mixing(plan: Plan, log: ReadingLog) -> None:
+def _refuse_mixing(options: Options, log: ReadingLog) -> None:
     """Unless they are to be pooled, each type of each record must be of one instrument."""
-    if plan.layout.pool:
+    if options.pool:
         return
-    for (column, _), spellings in log.symbols.items():
+    for (column, *_), spellings in log.symbols.items():
         counts = Counter[str]()
         for spelling, count in spellings.items():
             counts[symbol_key(spelling)] += count
@@ -66,18 +65,18 @@ def refuse_mixing(plan: Plan, log: ReadingLog) -> None:
             log.notes.append(f"Took {listing(map(repr, written))} in column {column} as one instrument.")
 
 
-def refuse_overlap(tables: list[TradeTable], plan: Plan) -> None:
+def refuse_overlap(tables: list[TradeTable], options: Options) -> None:
     """Unless they are to be pooled, the tables that hold a type must follow one another, and hold the same thing."""
-    if plan.layout.pool or len(tables) < 2:
+    if options.pool or len(tables) < 2:
         return
-    if plan.by != "file" and len(names := {table.quotes: table.name for table in tables}) > 1:
+    if options.by != "file" and len(names := {table.quotes: table.name for table in tables}) > 1:
         raise ValueError(
             f"{names[True]} holds quotes and {names[False]} trades: read one kind, "
             f"or take them together with {option('pool')}"
         )
     spans = defaultdict(list)
     for table in tables:
-        for code, first, last in _spans(table.trades):
+        for code, first, last in _spans(table):
             spans[code].append((first, last, table.name))
     for of_type in spans.values():
         for (_, end, name), (start, _, following) in itertools.pairwise(sorted(of_type)):
@@ -88,11 +87,11 @@ def refuse_overlap(tables: list[TradeTable], plan: Plan) -> None:
                 )
 
 
-def events_from(tables: list[TradeTable], plan: Plan, log: ReadingLog) -> Events:
+def events_from(tables: list[TradeTable], options: Options, log: ReadingLog) -> Events:
     """The tables as one cleaned record. The list is emptied."""
-    calendar = _calendar(tables, plan.zone)
-    trades = _join(tables, plan.only, log)
-    if plan.by == "side" and trades.sides is None:
+    calendar = _calendar(tables, options.tz)
+    trades = _join(tables, options.only, log)
+    if options.by == "side" and trades.sides is None:
         causes = "".join(f". {note[:-1]}" for note in dict.fromkeys(log.notes) if note.startswith("No sides"))
         raise ValueError(f"by='side' (--by side) needs sides: name their column with {option('side')}{causes}")
     names: list[str] = []
@@ -102,21 +101,21 @@ def events_from(tables: list[TradeTable], plan: Plan, log: ReadingLog) -> Events
         codes[order] = range(len(order))
         trades, names = replace(trades, types=codes[trades.types]), [log.types.name(code) for code in order]
         log.notes += log.types.notes(order)
-    events = assemble(trades, names, calendar, plan.treatment, log.rows, log.dropped, log.notes)
-    return events.by_side() if plan.by == "side" else events
+    events = assemble(trades, names, calendar, options, log)
+    return events.by_side() if options.by == "side" else events
 
 
-def _read_source(source: Any, plan: Plan, budget: Budget, log: ReadingLog, kind: str | None = None) -> list[TradeTable]:
+def _read_source(source: Any, options: Options, log: ReadingLog, type_name: str | None = None) -> list[TradeTable]:
     tables, names = [], []
-    for sheet in open_sheets(source, plan.layout, budget):
+    for sheet in open_sheets(source, options, log.budget):
         names.append(sheet.name or "the table")
         with errors_named(sheet.name):
-            if table := read_sheet(replace(sheet, kind=kind), plan.layout, log):
+            if table := read_sheet(replace(sheet, type_name=type_name), options, log):
                 tables.append(table)
     if not tables:
         if not +log.dropped:
             raise NoRows(f"there are no rows in {listing(names, 3)}")
-        left = f"no rows{f' of {kind}' if kind else ''} are left after dropping {log.losses()}"
+        left = f"no rows{f' of {type_name}' if type_name else ''} are left after dropping {log.losses()}"
         raise NoRows(". ".join([left, *log.hints[:1]]))
     return tables
 
@@ -145,7 +144,7 @@ def _calendar(tables: list[TradeTable], zone: datetime.tzinfo | None) -> Calenda
 
 def _join(tables: list[TradeTable], only: str | None, log: ReadingLog) -> Trades:
     """All the tables' trades as one. The list is emptied, so that their memory goes."""
-    every = [tables.pop().trades for _ in range(len(tables))][::-1]
+    every = [tables.pop() for _ in range(len(tables))][::-1]
     joined: dict[str, Any] = {}
     for name in ("stamps", "sides", "sizes", "types"):
         known = [values for trades in every if (values := getattr(trades, name)) is not None]

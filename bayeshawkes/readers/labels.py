@@ -1,4 +1,4 @@
-"""Columns that sort rows into types or instruments, with their labels as people type them."""
+"""Columns that sort rows into types or instruments, and which spellings of a label are the same one."""
 
 import re
 import unicodedata
@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..events.layout import listing, option
-from .cells import Cells, by_value
-from .sides import normal
-from .symbols import telling_case
+from .cells import Cells, by_value, normal, sample
+from .headings import has_word, words
+from .sides import SIDE_WORDS
 
 MAX_TYPES = 10
 EMPTY = -1
@@ -21,6 +22,27 @@ _DECIMAL = re.compile(r"\+?(-?)0*(\d+)(?:[.,](\d*?)0*)?")
 _SCIENTIFIC = re.compile(r"(?i)[+-]?\d+(\.\d*)?e[+-]\d\d?")
 """With a signed exponent, as spreadsheets write it: 12345E10 may be a security's code."""
 _NO_VALUE = re.compile(r"nan|NaN|(?i:null|#?n/a)|#[A-Z/0]+[!?]")
+_INSTRUMENT = (
+    r"(.* )?(symbol|sym|ticker|isin|instrument|instrument id|inst id|pair|ric|cusip|sedol|permno|secid|figi)"
+    r"( name| code| root)?|(security|product|contract|stock|asset|coin|market)( ?id| name| code)?|code|s"
+)
+_ISIN = r"[A-Z]{2}[A-Z0-9]{9}\d"
+_TICKER = r"(?!TRUE$|FALSE$)[A-Z]{2}[A-Z0-9./_-]{0,18}"
+_TICKER_LIKE = (
+    r"[A-Z]+[a-z]?[A-Z0-9]*([ ./:_=-][A-Z0-9]*){0,3}|\d{4,6}\.[A-Z]{1,4}|[a-z]{1,2}\d{3,6}|[a-z]{2,6}[/_-]?usd[tc]?"
+)
+_OF_A_TRADE = (
+    r".*(type|flags?|side|cond|conds|conditions?|venue|exchange|currency|ccy|status|state|source|direction)"
+    r"|ex|exch|exg|mkt|mic|center|centre|tape|feed|src|session|phase|regime|kind|action|event|mark|class|category"
+    r"|buyer|seller|broker|member|participant|mpid|mmid|trader|account|user|client|counterparty|party|agent|strategy"
+    r"|order|trade|match|exec.*|tif|force|liquidity|role|maker|taker|aggressor|tick|quotation|fee|commission|unit"
+    r"|country|region|zone|tz|day|weekday|month|note|comment|indicator|qualifiers?|corr|mode|reason|channel"
+)
+_NO_TICKERS = (
+    r"true|false|yes|no|nan?|null|none|ok|buy|sell|bid|ask|limit|market|lmt|mkt|stop|ioc|fok|gtc|day|maker|taker|open"
+    r"|close|auction|regular|odd|trade|quote|up|down|long|short|am|pm|utc|gmt|nyse|nasdaq|nsdq|arca|amex|bats|byx|bzx"
+    r"|edg[ax]|iex|memx|finra|trf|cboe|cme|lse|x(nys|nas|lon|etr|par)|binance|coinbase|kraken|okx|bybit"
+)
 
 
 def label_key(label: str) -> str:
@@ -82,3 +104,49 @@ class Labels:
             for code in codes
             if len(self.spellings[code]) > 1
         ]
+
+
+def find_symbols(table: pa.Table, guess: bool) -> list[str]:
+    """The columns that look like instruments. With `guess`, if no name says so, any of ticker-like codes."""
+    samples = {name: values for name in table.column_names if (values := sample(table[name]))}
+    found = [name for name, values in samples.items() if _is_instrument(name, values)]
+    if not guess or any(map(names_instrument, found)):
+        return found
+    return found + [name for name, values in samples.items() if name not in found and _holds_tickers(name, values)]
+
+
+def names_instrument(name: str) -> bool:
+    return bool(re.fullmatch(_INSTRUMENT, " ".join(words(name))))
+
+
+def telling_case(symbol: str) -> str:
+    """The symbol, if a small letter among its capitals is part of it, as in TpC or BRKb; else ''."""
+    small, capitals = sum(map(str.islower, symbol)), sum(map(str.isupper, symbol))
+    return symbol.strip() if 0 < small <= 2 and small < capitals else ""
+
+
+def symbol_key(symbol: str) -> str:
+    """What the spellings of one symbol share: aapl is AAPL, but TpC is not TPC."""
+    return telling_case(symbol) or normal(symbol).upper()
+
+
+def _is_instrument(name: str, values: list[str]) -> bool:
+    if len(name) < 3 and all(value.lower() in SIDE_WORDS for value in values):
+        return False
+    if names_instrument(name) and (name != "s" or not values[0][0].isdigit()):
+        return True
+    ticker = _TICKER if name.isdigit() or has_word(name, "name|underlying") else _ISIN
+    return (len(set(values)) < len(values) or len(values) < 20) and _share(ticker, values) > 0.8
+
+
+def _holds_tickers(name: str, values: list[str]) -> bool:
+    codes = sorted(set(values))
+    recur = len(codes) <= 0.75 * len(values) or (len(values) < 20 and all(map(str.isalpha, codes)))
+    if has_word(name, _OF_A_TRADE) or not recur or _share(f"(?i:{_NO_TICKERS})", codes) >= 0.5:
+        return False
+    # Single letters are far more often venues or conditions.
+    return _share(_TICKER_LIKE, values) > 0.8 and _share(r"(?=.{2,24}$).*([A-Z].*[A-Z]|\d|usd).*", codes) >= 0.5
+
+
+def _share(pattern: str, values: list[str]) -> float:
+    return sum(bool(re.fullmatch(pattern, value)) for value in values) / len(values)

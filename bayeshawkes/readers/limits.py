@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..events.layout import option
+from .options import MAX_ROWS
 
-MAX_ROWS = 50_000_000
 MAX_BYTES = 8 * 2**30
 """Unpacked, over all the files."""
 MAX_JSON_BYTES = 2**29

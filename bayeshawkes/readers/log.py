@@ -4,19 +4,20 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ..arrays import Ints
 from ..events.cleaning import plural
 from ..events.layout import listing
 from .cells import Cells, as_text
 from .labels import MAX_TYPES, Labels
+from .limits import Budget
 
 
 @dataclass
 class ReadingLog:
     """What has been met so far, over all the tables of one reading."""
 
+    budget: Budget
     rows: int = 0
     skipped: int = 0
     first_skipped: list[str] = field(default_factory=list)
@@ -26,20 +27,16 @@ class ReadingLog:
     """What to add to the error, should no row be left."""
     types: Labels = field(default_factory=lambda: Labels("type", MAX_TYPES))
     instruments: Labels = field(default_factory=lambda: Labels("instrument"))
-    symbols: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
+    symbols: dict[tuple, Counter[str]] = field(default_factory=dict)
     """For each column that looks like instruments, and each group of rows, how often each spelling came."""
 
     def losses(self) -> str:
         return listing(f"{plural(count, 'row')} {reason}" for reason, count in (+self.dropped).items())
 
-    def count_symbols(self, column: str, cells: Cells, groups: Ints | None) -> None:
-        """`groups` numbers the rows by their instrument and type, where they have either."""
-        if groups is None:
-            values, counts = pc.value_counts(cells).flatten()
-            values, owners = pa.chunked_array([values]), [0] * len(counts)
-        else:
-            pairs = pa.table({"group": groups, "value": cells}).group_by(["group", "value"], use_threads=False)
-            tally = pairs.aggregate([([], "count_all")])
-            values, counts, owners = tally["value"], tally["count_all"], tally["group"].to_pylist()
-        for group, value, count in zip(owners, as_text(values).to_pylist(), counts.to_pylist(), strict=True):
-            self.symbols.setdefault((column.lower(), group), Counter())[value] += count
+    def count_symbols(self, column: str, cells: Cells, labels: dict[str, NDArray]) -> None:
+        """`labels` has the codes of the rows' instruments and types, where they have either."""
+        table = pa.table({**labels, "value": cells})
+        tally = table.group_by(table.column_names, use_threads=False).aggregate([([], "count_all")])
+        for row, value in zip(tally.to_pylist(), as_text(tally["value"]).to_pylist(), strict=True):
+            group = (column.lower(), row.get("instrument"), row.get("type"))
+            self.symbols.setdefault(group, Counter())[value] += row["count_all"]

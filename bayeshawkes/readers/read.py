@@ -1,18 +1,25 @@
-"""From files or tables of trades to `Events`."""
+"""From files or tables of trades to `Events`: one record, or one for each instrument."""
 
 import datetime
-from collections.abc import Sequence
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
+from ..events.cleaning import plural
 from ..events.events import Events
+from ..events.layout import listing
 from ..events.segments import Hours
 from ..events.zones import Moment
-from .assemble import Ties
-from .joining import events_from, read_tables, refuse_mixing, refuse_overlap
-from .limits import MAX_ROWS, Budget
+from .joining import events_from, read_tables, refuse_overlap
+from .limits import Budget, NoRows
 from .log import ReadingLog
-from .options import Column, Where
-from .plan import make_plan
+from .options import MAX_ROWS, Column, Options, Ties, Where
+from .sources import named_sources
+from .trade_table import TradeTable, rows_by
+
+type Outcomes = Iterator[tuple[str, Events | ValueError]]
 
 
 def read_events(
@@ -87,7 +94,7 @@ def read_events(
         time_format: A `strptime` format, for a spelling that is not recognised.
         resolution: The clock's tick in seconds. Stamps are rounded down to it.
         ties: "merge" or "spread" equal stamps whatever the clock.
-        seed: Of the spreading.
+        seed: Of the jitter within ticks.
         sep: The separator of a text file.
         decimal: The decimal mark, where "1,234" leaves it open.
         encoding: Of a text file.
@@ -95,10 +102,83 @@ def read_events(
         skip_bad: Drop and report rows without a readable time or a label, instead of refusing the input.
         max_rows: The most rows to read.
     """
-    options = dict(locals())
-    del options["source"]
-    plan, log = make_plan(**options), ReadingLog()
-    tables = read_tables(source, plan, Budget(max_rows), log)
-    refuse_mixing(plan, log)
-    refuse_overlap(tables, plan)
-    return events_from(tables, plan, log)
+    options = Options(**{name: value for name, value in locals().items() if name != "source"})
+    log = ReadingLog(Budget(max_rows))
+    tables = read_tables(source, options, log)
+    refuse_overlap(tables, options)
+    return events_from(tables, options, log)
+
+
+class InstrumentsLeftOut(UserWarning):
+    """Some instruments gave no events. `reasons` says why, for each by name."""
+
+    def __init__(self, reasons: dict[str, str]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
+
+    def __str__(self) -> str:
+        causes = listing((f"{name} ({reason})" for name, reason in self.reasons.items()), 3)
+        return f"left out {plural(len(self.reasons), 'instrument')}: {causes}"
+
+
+def read_instruments(source: Any, instrument: Column | None = None, **options: Any) -> dict[str, Events]:
+    """Read the input once, and clean each instrument's trades on their own, as `read_events` would.
+
+    An instrument that cannot be cleaned, as when none of its rows is within the hours, is left out with an
+    `InstrumentsLeftOut` warning. If that leaves none, it is an error.
+
+    Args:
+        source: As for `read_events`.
+        instrument: The column of instruments, by name or by position from 1; by default the one that holds
+            symbols or ISINs. Or "file": each path, folder or glob in `source` is an instrument, named after it.
+        options: Those of `read_events`, for every instrument alike.
+    """
+    if instrument == "file":
+        outcomes = dict(_each_source(source, Options(**options)))
+    else:
+        outcomes = dict(_each_value(source, Options(instrument=True if instrument is None else instrument, **options)))
+    found = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Events)}
+    reasons = {name: str(outcome) for name, outcome in outcomes.items() if name not in found}
+    if not found:
+        raise ValueError("no instrument can be read. {}: {}".format(*next(iter(reasons.items()))))
+    if reasons:
+        warnings.warn(InstrumentsLeftOut(reasons), stacklevel=2)
+    return found
+
+
+def _each_source(source: Any, options: Options) -> Outcomes:
+    budget = Budget(options.max_rows)
+    for name, path in named_sources(source, "instrument").items():
+        log = ReadingLog(budget)
+        try:
+            yield name, _cleaned(read_tables(path, options, log), options, log)
+        except NoRows as error:
+            yield name, error
+
+
+def _each_value(source: Any, options: Options) -> Outcomes:
+    whole = ReadingLog(Budget(options.max_rows))
+    tables, by_code = read_tables(source, options, whole), defaultdict(list)
+    while tables:
+        table = tables.pop(0)
+        assert table.instruments is not None
+        for rows in rows_by(table.instruments):
+            by_code[int(table.instruments[rows[0]])].append(table[rows])
+    notes = list(dict.fromkeys(whole.notes))
+    if +whole.dropped:
+        notes.append(f"Of the whole input's {plural(whole.rows, 'row')}, dropped {whole.losses()}.")
+    for code in whole.instruments.in_order(range(len(whole.instruments.spellings))):
+        name = whole.instruments.name(code)
+        if not (own := by_code.pop(code, [])):
+            yield name, NoRows("none of its rows can be read")
+            continue
+        count, own_notes = sum(len(table) for table in own), notes + whole.instruments.notes([code])
+        yield name, _cleaned(own, options, replace(whole, rows=count, dropped=Counter(), notes=own_notes))
+
+
+def _cleaned(tables: list[TradeTable], options: Options, log: ReadingLog) -> Events | ValueError:
+    refuse_overlap(tables, options)
+    try:
+        return events_from(tables, options, log)
+    except ValueError as error:
+        return error.with_traceback(None)

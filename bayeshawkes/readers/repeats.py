@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .cells import Cells, as_text, by_value, converted, numbers, sample, text_bytes
+from .cells import Cells, as_text, by_value, converted, numbers, sample
 from .columns import Columns
-from .groups import group_numbers
+from .labels import symbol_key
 from .log import ReadingLog
-from .symbols import symbol_key
 from .trade_table import TradeTable
 
 type Hashes = NDArray[np.uint64]
@@ -36,10 +35,10 @@ def keys_of(table: pa.Table, columns: Columns, has_sizes: bool, decimal: str | N
 
 def drop_repeats(tables: list[TradeTable], log: ReadingLog) -> list[TradeTable]:
     """Each trade once, from the table that starts first. The tables come back without their keys."""
-    keyed = sorted((table for table in tables if table.keys is not None), key=lambda table: table.trades.stamps.min())
+    keyed = sorted((table for table in tables if table.keys is not None), key=lambda table: table.stamps.min())
     if keyed and (repeats := _find_repeats(keyed)) is not None and repeats.any():
         log.dropped["that repeat a trade, with the same id, stamp, price and size"] += int(repeats.sum())
-        each = np.split(repeats, np.cumsum([len(table.trades) for table in keyed]))
+        each = np.split(repeats, np.cumsum([len(table) for table in keyed]))
         left = [table[~repeated] for table, repeated in zip(keyed, each, strict=False) if not repeated.all()]
         tables = [table for table in tables if table.keys is None] + left
     return [replace(table, keys=None) for table in tables]
@@ -57,12 +56,12 @@ def _find_repeats(tables: list[TradeTable]) -> NDArray[np.bool_] | None:
         ids = [cells.cast(pa.string()) for cells in ids]
     hashes = np.concatenate([_hashes(cells) for cells in ids])
     hashes *= _MIX
-    hashes += np.concatenate([table.trades.stamps for table in tables]).view(np.uint64)
+    hashes += np.concatenate([table.stamps for table in tables]).view(np.uint64)
     ordered = np.sort(hashes)
     if not len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
         return None
     suspect = pd.Series(hashes).isin(shared).to_numpy()
-    each = np.split(suspect, np.cumsum([len(table.trades) for table in tables]))
+    each = np.split(suspect, np.cumsum([len(table) for table in tables]))
     frame = pd.concat([_in_full(table[rows]) for table, rows in zip(tables, each, strict=False) if rows.any()])
     frame.index = np.flatnonzero(suspect)
     frame = frame[~frame["id"].str.fullmatch(_NO_ID)]
@@ -84,16 +83,16 @@ def _find_repeats(tables: list[TradeTable]) -> NDArray[np.bool_] | None:
 def _forget_sides(tables: list[TradeTable], rows: pd.Index) -> None:
     """A trade that is listed once for its buyer and once for its seller does not say who took."""
     for table in tables:
-        if table.trades.sides is not None:
-            table.trades.sides[rows[(rows >= 0) & (rows < len(table.trades))]] = 0
-        rows = rows - len(table.trades)
+        if table.sides is not None:
+            table.sides[rows[(rows >= 0) & (rows < len(table))]] = 0
+        rows = rows - len(table)
 
 
 def _identities(table: TradeTable) -> pd.DataFrame:
     """Each row's id and instrument, since each instrument may number its own trades."""
     assert table.keys is not None
     found = pd.DataFrame({"id": as_text(table.keys["id"]).to_pandas()})
-    found["group"] = group_numbers(table.trades.types, table.instruments)
+    found["group"] = table.groups
     for name in table.keys.column_names:
         if name.startswith("symbol"):
             found[name] = by_value(table.keys[name], lambda values: map(symbol_key, values), object)
@@ -101,9 +100,9 @@ def _identities(table: TradeTable) -> pd.DataFrame:
 
 
 def _in_full(table: TradeTable) -> pd.DataFrame:
-    keys, trades = table.keys, table.trades
+    keys = table.keys
     assert keys is not None
-    found = {"stamp": trades.stamps, "size": trades.sizes, "side": trades.sides}
+    found = {"stamp": table.stamps, "size": table.sizes, "side": table.sides}
     decimal = keys.schema.metadata[b"decimal"].decode()
     found |= {name: numbers(keys[name], decimal)[0] for name in ("price", "size") if name in keys.column_names}
     return _identities(table).assign(**{name: values for name, values in found.items() if values is not None})
@@ -115,14 +114,9 @@ def _hashes(cells: Cells) -> Hashes:
         return converted(cells, lambda chunk: chunk.fill_null(0).to_numpy(), np.uint64)
 
     def ends(chunk: pa.Array) -> Hashes:
-        if not len(chunk):
-            return np.empty(0, np.uint64)
-        data, edges = text_bytes(chunk)
-        padded = np.r_[np.zeros(8, np.uint8), data[edges[0] : edges[-1]]]
-        eights = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-        starts, stops = edges[:-1] - edges[0], edges[1:] - edges[0]
-        spare = (8 * np.maximum(0, 8 - (stops - starts))).astype(np.uint64)
-        mixed = (eights[np.minimum(starts + 8, stops)] >> spare) * _MIX
-        return (mixed ^ (mixed >> np.uint64(32))) + (eights[stops] >> spare)
+        padded = pc.ascii_lpad(chunk.fill_null(""), 8).cast(pa.binary())
+        first, last = (pc.binary_slice(padded, *cut).cast(pa.binary(8)).view(pa.uint64()) for cut in ((0, 8), (-8,)))
+        mixed = first.to_numpy() * _MIX
+        return (mixed ^ (mixed >> np.uint64(32))) + last.to_numpy()
 
     return converted(cells, ends, np.uint64)

@@ -1,123 +1,131 @@
 """One pass over the blocks of a table, which keeps the rows and the columns that are wanted."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..arrays import Ints
-from ..events.layout import listing
-from .cells import Cells, as_text, is_text, sample
+from ..events.layout import listing, option
+from .cells import Block, as_text, sample
 from .columns import Columns
-from .gaps import summed
-from .groups import LabelCodes, group_numbers, read_labels
+from .delimited import non_data_rows
+from .headings import unit_in
+from .labels import EMPTY
 from .log import ReadingLog
-from .non_data import first_bytes, non_data_rows
-from .options import Layout
-from .sources import Block, Sheet
+from .options import Options
+from .sources import Sheet
 from .stacking import Runs
+from .stamps import kind_of, read_stamps
 
 
-@dataclass(frozen=True)
 class Scan:
-    table: pa.Table
-    numbers: Cells
-    """By which a message points to each row."""
-    row_word: str
-    labels: LabelCodes
-    runs: Runs
+    """The rows of a sheet that are data and pass the filters. `head` has the first few hundred of all its rows."""
+
+    def __init__(self, sheet: Sheet, head: pa.Table, columns: Columns, options: Options, log: ReadingLog) -> None:
+        self.sheet, self.columns, self.options, self.log = sheet, columns, options, log
+        rule = columns.trade_rows
+        roles = [*columns.time, columns.side, columns.size]
+        if columns.trade_id:
+            roles += [columns.trade_id, columns.price, columns.amount, *columns.symbols * options.pool]
+        if rule and not columns.only_trades:
+            roles.append(rule.column)
+        wanted = list(dict.fromkeys(filter(None, roles)))
+        known = {*wanted, *columns.symbols, columns.type, columns.instrument, columns.price, columns.amount}
+        self.runs = Runs(head.select([name for name in head.column_names if name not in known and not options.pool]))
+
+        blocks = self._data_rows(head.column_names)
+        if options.gaps:
+            blocks = _summed(blocks, columns.time[-1], options, sheet.row_word)
+        if rule and columns.only_trades:
+            used = {*known, *self.runs.columns, rule.column, *(each.column for each in columns.filters)}
+            narrow = [name for name in head.column_names if name in used]
+            blocks = rule.keep(((table.select(narrow), rows) for table, rows in blocks), log)
+
+        tables, self._numbers = [], []
+        self._labels = defaultdict[str, list[NDArray[np.int32]]](list)
+        for table, rows in blocks:
+            for condition in columns.filters:
+                if len(rows):
+                    keep = condition.holds(table, options.decimal)
+                    log.dropped[f"that fail {condition}"] += int(np.count_nonzero(~keep))
+                    table, rows = table.filter(keep), rows[keep]
+            table, rows, labels = self._labelled(table, rows)
+            for noun, codes in labels.items():
+                self._labels[noun].append(codes)
+            for name in columns.symbols:
+                log.count_symbols(name, table[name], labels)
+            self.runs.add(table)
+            tables.append(table.select(wanted))
+            self._numbers.append(rows.astype(np.uint32))
+        self.table = pa.concat_tables(tables) if tables else head[:0]
+
+    def codes(self, noun: str, dtype: type) -> NDArray | None:
+        """Each row's code of "type" or of "instrument", if those are wanted."""
+        return np.concatenate(self._labels[noun], dtype=dtype) if noun in self._labels else None
 
     def point_to(self, bad: Ints, column: str) -> str:
-        shown = zip(bad, as_text(self.table[column].take(bad[:6])).to_pylist(), strict=False)
-        return listing((f"{self.row_word} {self.numbers[int(i)]}: {cell[:40]!r}" for i, cell in shown), 5)
+        cells = as_text(self.table[column].take(bad[:6])).to_pylist()
+        shown = zip(np.concatenate(self._numbers)[bad], cells, strict=False)
+        return listing((f"{self.sheet.row_word} {number}: {cell[:40]!r}" for number, cell in shown), 5)
 
     def starts_with_words(self) -> bool:
         """Whether the first row of a text file has no digit in the columns that were kept."""
         cells = (cell for column in self.table.columns for cell in sample(column[:1]))
-        return self.row_word == "line" and not any(map(str.isdigit, "".join(cells)))
+        return self.sheet.row_word == "line" and not any(map(str.isdigit, "".join(cells)))
+
+    def _data_rows(self, names: list[str]) -> Iterator[Block]:
+        sheet, log = self.sheet, self.log
+        for table, rows in sheet.blocks:
+            log.budget.spend(len(rows))
+            for name in set(names).difference(table.column_names):
+                table = table.append_column(name, pa.nulls(len(rows), pa.string()))
+            if sheet.row_word == "line" and len(lines := non_data_rows(table, self.columns.time[-1])):
+                log.skipped += len(lines)
+                log.first_skipped += [f"{sheet.name}:{line}" for line in rows[lines[:6]]]
+                table, rows = table.take(np.delete(np.arange(len(rows)), lines)), np.delete(rows, lines)
+            log.rows += len(rows)
+            yield table, rows
+
+    def _labelled(self, table: pa.Table, rows: Ints) -> tuple[pa.Table, Ints, dict[str, NDArray[np.int32]]]:
+        """The rows of a block that have the labels asked for, and their codes of "type" and of "instrument"."""
+        sheet, columns, log = self.sheet, self.columns, self.log
+        found = (
+            {} if sheet.type_name is None else {"type": np.full(len(rows), log.types.code(sheet.type_name), np.int32)}
+        )
+        for labels, name in ((log.instruments, columns.instrument), (log.types, columns.type)):
+            if name is None:
+                continue
+            symbols = labels is log.instruments or columns.type_is_symbol
+            found[labels.noun] = codes = labels.read(table[name], symbols) if len(rows) else np.empty(0, np.int32)
+            if len(bad := np.flatnonzero(codes == EMPTY)):
+                if not self.options.skip_bad:
+                    raise ValueError(
+                        f"column {name} gives no {labels.noun} at {sheet.row_word} {listing(rows[bad[:6]], 5)}: "
+                        f"fill it in, or drop such rows with {option('skip_bad')}"
+                    )
+                log.dropped[f"with no {labels.noun} in {name}"] += len(bad)
+                keep = codes != EMPTY
+                table, rows, found = table.filter(keep), rows[keep], {noun: each[keep] for noun, each in found.items()}
+        return table, rows, found
 
 
-def scan(sheet: Sheet, head: pa.Table, columns: Columns, layout: Layout, log: ReadingLog) -> Scan | None:
-    """The rows that are data and pass the filters, or None if there are none."""
-    rule = columns.trade_rows
-    roles = [*columns.time, columns.side, columns.size]
-    if columns.trade_id:
-        roles += [columns.trade_id, columns.price, *columns.symbols * layout.pool]
-        roles += [columns.amount] * (columns.amount != columns.size)
-    if rule and not columns.only_trades:
-        roles.append(rule.column)
-    wanted = list(dict.fromkeys(filter(None, roles)))
-    known = {*wanted, *columns.symbols, columns.kind, columns.instrument, columns.price, columns.amount}
-    runs = Runs(head.select([name for name in head.column_names if name not in known and not layout.pool]))
-
-    blocks = _data_rows(sheet, head.column_names, columns.time[-1], log)
-    if layout.gaps:
-        blocks = summed(blocks, columns.time[-1], layout, sheet.row_word)
-    if rule and columns.only_trades:
-        used = {*known, *runs.columns, rule.column, *(each.column for each in columns.filters)}
-        narrow = [name for name in head.column_names if name in used]
-        blocks = rule.keep(((table.select(narrow), rows) for table, rows in blocks), log)
-
-    # Fresh memory costs as much as parsing does, so text is packed as it comes, where that loses nothing.
-    packers = {columns.side: _as_categories} if columns.side else {}
-    for name in filter(None, (columns.time[0] if len(columns.time) == 1 else None, columns.trade_id)):
-        if is_text(head[name]) and all(map(str.isdigit, sample(head[name]))):
-            packers[name] = _as_integers
-    packers = {name: pack for name, pack in packers.items() if roles.count(name) == 1}
-    tables: list[pa.Table] = []
-    numbering, labelling = [], []
+def _summed(blocks: Iterable[Block], name: str, options: Options, row_word: str) -> Iterator[Block]:
+    """The blocks with the elapsed time in place of each gap. No row may have been filtered out before."""
+    elapsed = 0
     for table, rows in blocks:
-        for condition in columns.filters:
-            if len(rows):
-                keep = condition.holds(table, layout.decimal)
-                log.dropped[f"that fail {condition}"] += int(np.count_nonzero(~keep))
-                table, rows = table.filter(keep), rows[keep]
-        table, rows, labels = read_labels(table, rows, sheet, columns, layout, log)
-        labelling.append(labels)
-        for name in columns.symbols:
-            log.count_symbols(name, table[name], group_numbers(labels.get("type"), labels.get("instrument")))
-        runs.add(table)
-        table = table.select(wanted)
-        for name, pack in list(packers.items()):
-            cells = table[name]
-            if cells.type == pa.string() and not cells.null_count and (packed := pack(cells)) is not None:
-                table = table.set_column(wanted.index(name), name, packed)
-            else:
-                del packers[name]
-                tables = [t.set_column(wanted.index(name), name, t[name].cast(pa.string())) for t in tables]
-        tables.append(table)
-        numbering.append(pa.array(rows.astype(np.uint32)))
-    if not runs.rows:
-        return None
-    labels = {noun: np.concatenate([block[noun] for block in labelling]) for noun in labelling[0]}
-    return Scan(pa.concat_tables(tables), pa.chunked_array(numbering), sheet.row_word, labels, runs)
-
-
-def _data_rows(sheet: Sheet, names: list[str], time: str, log: ReadingLog) -> Iterator[Block]:
-    for table, rows in sheet.blocks:
-        for name in set(names).difference(table.column_names):
-            table = table.append_column(name, pa.nulls(len(rows), pa.string()))
-        if sheet.row_word == "line" and len(lines := non_data_rows(table, time)):
-            log.skipped += len(lines)
-            log.first_skipped += [f"{sheet.name}:{line}" for line in rows[lines[:6]]]
-            table, rows = table.take(np.delete(np.arange(len(rows)), lines)), np.delete(rows, lines)
-        log.rows += len(rows)
-        yield table, rows
-
-
-def _as_integers(cells: Cells) -> Cells | None:
-    """The text as integers, if they would be written out as the same text."""
-    try:
-        return cells.cast(pa.int64()) if (first_bytes(cells) > ord("0")).all() else None
-    except pa.ArrowInvalid:
-        return None
-
-
-def _as_categories(cells: Cells) -> Cells | None:
-    """The text as a dictionary, if a byte can tell its values apart."""
-    try:
-        return pc.dictionary_encode(cells).cast(pa.dictionary(pa.int8(), pa.string()))
-    except pa.ArrowInvalid:
-        return None
+        if not len(rows):
+            continue
+        unit = None if kind_of(table[name]) == "clock" else options.unit or unit_in(name) or "s"
+        stamps = read_stamps([table[name]], [name], replace(options, unit=unit, date=None))
+        if len(bad := np.flatnonzero(stamps.values < 0)) or stamps.dated:
+            where = f"{row_word} {rows[bad[0] if len(bad) else 0]}"
+            raise ValueError(f"{option('gaps')} needs a length of time in every row of {name}, and {where} has none")
+        if elapsed + stamps.values.sum(dtype=float) > 2**62:
+            raise ValueError(f"the gaps in {name} add up to over a century: give their {option('unit')}")
+        times = elapsed + np.cumsum(stamps.values)
+        elapsed = int(times[-1])
+        yield table.set_column(table.column_names.index(name), name, pa.array(times, pa.duration("ns"))), rows

@@ -1,8 +1,8 @@
 """The ways in which exports say who started a trade."""
 
 import re
-import unicodedata
 
+from .cells import normal
 from .headings import words
 
 SIDE_WORDS = {
@@ -44,10 +44,3 @@ def only_sides(values: set[str]) -> bool:
     if known <= SIDE_WORDS.keys() and "a" not in known:  # A and B are as often labels.
         return len({SIDE_WORDS[key] for key in known}) == 2 or bool(known & {"buy", "sell"})
     return known == {"1", "-1"}
-
-
-def normal(value: object) -> str:
-    """A value in the form in which it is compared: lower case, and 4.0 or +4 as 4."""
-    text = unicodedata.normalize("NFKC", str(value)).strip().lower().replace("\u2212", "-")
-    whole, _, fraction = text.removeprefix("+").partition(".")
-    return whole if whole.removeprefix("-").isdigit() and not fraction.strip("0") else text

@@ -10,7 +10,7 @@ from ..arrays import Ints, check_positive
 from ..events.cleaning import plural
 from ..events.events import Events
 from ..events.layout import listing
-from ..events.partitions import SCHEMES
+from ..events.slices import SLICE_SCHEMES, split_volumes
 from .headings import lookup
 from .limits import Budget
 from .read import read_events
@@ -44,11 +44,11 @@ def events_from_slices(
         reported: The column of reported volumes. Or two, bought and sold, where a row covers both sides and
             `total` is their net.
         total: The column of total volumes, positive for buys and negative for sells.
-        seed: Of the splitting and the spreading.
+        seed: Of the splitting and the jitter.
         options: For `read_events`, such as `start`, `end`, `hours`, `tz` and `segments`.
     """
-    if scheme not in SCHEMES:
-        raise ValueError(f"scheme must be one of {listing(SCHEMES)}, not {scheme!r}")
+    if scheme not in SLICE_SCHEMES:
+        raise ValueError(f"scheme must be one of {listing(SLICE_SCHEMES)}, not {scheme!r}")
     check_positive(width=width, lot=lot)
     slices = slices.rename(columns=str)
     stamps = slices[lookup(time, list(slices), "time")]
@@ -73,7 +73,7 @@ def events_from_slices(
     if scheme not in ("none", "one"):
         Budget().expect(rows=int(extra.sum()))
     known = np.r_[shown[extra <= 1], extra[pairs]]
-    counts, added = SCHEMES[scheme](extra[unclear], known, np.random.default_rng([seed, 1]))
+    counts, added = split_volumes(scheme, extra[unclear], known, np.random.default_rng([seed, 1]))
     shown[unclear] += extra[unclear] * (counts == 0)
     source = np.r_[np.arange(len(rows)), pairs, np.repeat(unclear, counts)]
     trades = pd.DataFrame(

@@ -1,4 +1,4 @@
-"""Opening what the user points at: files, globs, folders and archives, or tables and arrays in memory."""
+"""Opening and naming what the user points at: files, globs, folders and archives, or tables and arrays in memory."""
 
 import errno
 import glob
@@ -9,7 +9,8 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -19,20 +20,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Ints
 from ..events.layout import option
 from ..files import CODECS
 from . import formats, limits, records
+from .cells import Block
 from .dates import date_in
 from .delimited import find_dialect, parse_blocks
+from .labels import label_key
 from .limits import Budget, NoRows
-from .options import Layout
+from .options import Options
 
 type Location = str | os.PathLike
-type Block = tuple[pa.Table, Ints]
-"""Some rows, and the number by which a message points to each."""
+
 
 _BLOCK = 2**22
+_ENDINGS = re.compile(
+    r"(?i)(?<=.)(\.(csv|tsv|txt|dat|(nd)?jsonl?|parquet|pq|feather|arrows?|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
+)
+_WILD = re.compile(r"\[[^]]*\]|[*?]")
 
 
 @dataclass(frozen=True)
@@ -45,23 +50,22 @@ class Sheet:
     date: str | None = None
     """The date in the file's name."""
     row_word: str = "row"
-    kind: str | None = None
+    type_name: str | None = None
     """The event type of all its rows, where the sources are the types."""
 
 
-def open_sheets(source: Any, layout: Layout, budget: Budget) -> Iterator[Sheet]:
+def open_sheets(source: Any, options: Options, budget: Budget) -> Iterator[Sheet]:
     """The tables in a source. Each must be read before the next is asked for."""
     source = list(source) if isinstance(source, Iterator) else source
     if not (paths := paths_in(source)):
         table = _from_memory(source)
-        budget.spend(table.num_rows)
         yield Sheet(iter([(table, np.arange(table.num_rows))]), row_word="index")
         return
     files = list({file.resolve(): file for path in paths for file in expand(path)}.values())
     budget.expect(size=sum(file.stat().st_size for file in files))
     for file in files:
         with file.open("rb") as raw, errors_named(file.name):
-            yield from _open_file(file, raw, layout, budget)
+            yield from _open_file(file, raw, options, budget)
 
 
 def paths_in(source: Any) -> list[Location]:
@@ -100,12 +104,12 @@ def _is_data(path: PurePath) -> bool:
     return not re.match(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.(checksum|md5|sha256|md|pdf)$", path.name)
 
 
-def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budget) -> Iterator[Sheet]:
+def _open_file(file: Path, raw: io.BufferedReader, options: Options, budget: Budget) -> Iterator[Sheet]:
     suffix, size = file.suffix.lower(), file.stat().st_size
     start, date = raw.peek(8), date_in(file.name)
     if suffix in formats.WORKBOOKS:
-        text = formats.workbook_text(raw, layout.sheet, budget)
-        yield _text_sheet(iter([text]), file.name, date, 0, replace(layout, sep=","), budget)
+        text = formats.workbook_text(raw, options.sheet, budget)
+        yield _text_sheet(iter([text]), file.name, date, 0, replace(options, sep=","))
     elif re.match(formats.COLUMNAR, start):
         yield Sheet(_numbered(formats.columnar_batches(raw, start, budget)), file.name, date)
     elif suffix == ".zip":
@@ -119,28 +123,28 @@ def _open_file(file: Path, raw: io.BufferedReader, layout: Layout, budget: Budge
                     stream = archive.open(member)
                 except NotImplementedError as error:
                     raise ValueError(f"{error}: unpack the archive first") from None
-                texts = _texts(stream, stream.tell, member.file_size, layout, budget)
+                texts = _texts(stream, stream.tell, member.file_size, options, budget)
                 name = file.name if len(members) == 1 else f"{file.name}/{member.filename}"
-                yield _text_sheet(texts, name, date_in(member.filename) or date, member.file_size, layout, budget)
+                yield _text_sheet(texts, name, date_in(member.filename) or date, member.file_size, options)
     else:
         if re.match(formats.ZSTD, start):
             stream = io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
         else:
             stream = CODECS[suffix].open(raw) if suffix in CODECS else raw
-        texts = _texts(stream, raw.tell if raw.seekable() else lambda: 0, size, layout, budget)
-        yield _text_sheet(texts, file.name, date, size, layout, budget)
+        texts = _texts(stream, raw.tell if raw.seekable() else lambda: 0, size, options, budget)
+        yield _text_sheet(texts, file.name, date, size, options)
 
 
-def _texts(stream: Any, tell: Callable[[], int], size: int, layout: Layout, budget: Budget) -> Iterator[str]:
+def _texts(stream: Any, tell: Callable[[], int], size: int, options: Options, budget: Budget) -> Iterator[str]:
     """Blocks of text that end with a row. `tell() / size` is the share of the file that has been read."""
     so_far = np.zeros(2)
     formats.refuse_binary(stream.peek(512))
-    with io.TextIOWrapper(stream, layout.encoding, errors="replace") as reader:
+    with io.TextIOWrapper(stream, options.encoding, errors="replace") as reader:
         # Small reads decode within the cache, and do not have the allocator map fresh memory for each block.
-        while (parts := [reader.read(min(2**16, _BLOCK - start)) for start in range(0, _BLOCK, 2**16)])[0]:
-            if "\0" in parts[0][:4096]:
+        while (chunks := [reader.read(min(2**16, _BLOCK - start)) for start in range(0, _BLOCK, 2**16)])[0]:
+            if "\0" in chunks[0][:4096]:
                 raise ValueError(f"this is not a table in UTF-8 text: if it is UTF-16, give {option('encoding')}")
-            text = "".join([*parts, reader.readline(limits.MAX_LINE)])
+            text = "".join([*chunks, reader.readline(limits.MAX_LINE)])
             if '"' in text and text.count('"') % 2:  # A quoted cell may go on in the next lines.
                 for line in itertools.islice(iter(lambda: reader.readline(limits.MAX_LINE), ""), 100):
                     text += line
@@ -155,25 +159,25 @@ def _texts(stream: Any, tell: Callable[[], int], size: int, layout: Layout, budg
             yield text
 
 
-def _text_sheet(texts: Iterator[str], name: str, date: str | None, size: int, layout: Layout, budget: Budget) -> Sheet:
+def _text_sheet(texts: Iterator[str], name: str, date: str | None, size: int, options: Options) -> Sheet:
     """`size` is the least that the text can be, in bytes."""
     first = next(texts, "")
     texts = itertools.chain([first], texts)
-    blocks: Iterable[Block]
+    blocks: Iterator[Block]
     if not (re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", name) or re.match(r'\s*(\{\s*["}]|\[\s*[]\d"{[-])', first)):
-        dialect = find_dialect(first, layout)
+        dialect = find_dialect(first, options)
         names = _unique(dialect.names)
         blocks = ((table.rename_columns(names), rows) for table, rows in parse_blocks(_short(texts), dialect))
     elif records.is_lines(first):
         blocks = records.parse_lines(_short(texts))
     else:
-        parts, length = [], 0
+        chunks, length = [], 0
         for text in texts:
-            parts.append(text)
+            chunks.append(text)
             if max(size, length := length + len(text)) > limits.MAX_JSON_BYTES:
                 raise ValueError(f"over the limit of {limits.MAX_JSON_BYTES >> 20} MiB for JSON: use JSON Lines")
-        return Sheet(_counted([records.parse_document("".join(parts))], budget), name, date, "record")
-    return Sheet(_counted(blocks, budget), name, date, "line")
+        return Sheet(iter([records.parse_document("".join(chunks))]), name, date, "record")
+    return Sheet(blocks, name, date, "line")
 
 
 def _short(texts: Iterable[str]) -> Iterator[str]:
@@ -181,12 +185,6 @@ def _short(texts: Iterable[str]) -> Iterator[str]:
         if len(text) - text.rfind("\n") > limits.MAX_LINE:
             raise ValueError(f"a line is over the limit of {limits.MAX_LINE:,} characters")
         yield text
-
-
-def _counted(blocks: Iterable[Block], budget: Budget) -> Iterator[Block]:
-    for table, rows in blocks:
-        budget.spend(len(rows))
-        yield table, rows
 
 
 def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
@@ -228,3 +226,41 @@ def _unique(names: list[str]) -> list[str]:
     return [
         str(i + 1) if not name else f"{name} {i + 1}" if name in names[:i] else name for i, name in enumerate(names)
     ]
+
+
+def named_sources(source: Any, what: str, open_one: bool = False) -> dict[str, Location]:
+    """Each path, folder or glob under its name. With `open_one`, a lone folder or glob gives each of its files."""
+    if not (paths := paths_in(source)):
+        raise ValueError(f"{what}='file' needs paths: for a table in memory, name a column")
+    if open_one and len(paths) == 1:
+        paths = list(expand(paths[0]))
+    owners: dict[Path, int] = {}
+    for index, path in enumerate(paths):
+        for file in expand(path):
+            if owners.setdefault(file.resolve(), index) != index:
+                raise ValueError(f"{file} is given twice, and {what}='file' (--{what} file) takes each source apart")
+    return dict(zip(source_names(paths), paths, strict=True))
+
+
+def source_names(paths: Sequence[Location]) -> list[str]:
+    """Short names that differ: without endings and wildcards, and with folders only where those tell them apart."""
+    choices = [_names_for(path) for path in paths]
+    levels = [0] * len(paths)
+    while True:
+        names = [options[level] for options, level in zip(choices, levels, strict=True)]
+        counts = Counter(map(label_key, names))
+        shared = [i for i, name in enumerate(names) if counts[label_key(name)] > 1]
+        if not (longer := [i for i in shared if levels[i] + 1 < len(choices[i])]):
+            return [f"{name} ({i + 1})" if i in shared else name for i, name in enumerate(names)]
+        for i in longer:
+            levels[i] += 1
+
+
+def _names_for(given: Location) -> list[str]:
+    """Ever more exact names of one source."""
+    path = Path(os.path.abspath(Path(given).expanduser()))
+    parts = [*path.parts[1:-1], _ENDINGS.sub("", path.name)]
+    if not path.exists():
+        parts = [_WILD.sub("", part).strip("._- ") for part in parts]
+    parts = [part for part in parts if part] or [str(given)]
+    return [parts[-1], "/".join(parts[-2:]), "/".join(parts[-3:]), path.name or str(given), str(given)]

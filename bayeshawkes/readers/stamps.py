@@ -17,9 +17,8 @@ from ..events.layout import option
 from .cells import Cells, as_text, converted, is_text, numbers, sample
 from .dates import MISSING, billionths, read_text, split_stamps
 from .headings import has_word, unit_in, words
-from .options import Layout
+from .options import UNITS, Options
 
-UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1, "min": 60 * SECOND, "h": 3600 * SECOND, "d": DAY}
 EPOCH_UNITS = ("s", "ms", "us", "ns")
 EPOCH = (3e8, 4.2e9)
 """Numbers of seconds in this range, from 1979 to 2103, are taken to count from 1970."""
@@ -72,7 +71,7 @@ def is_fraction(name: str, cells: Cells, named: bool = False) -> bool:
     return all(value.isdecimal() and int(value) * UNITS[unit] < SECOND for value in values)
 
 
-def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_file: bool = True) -> Stamps:
+def read_stamps(columns: list[Cells], names: list[str], options: Options, *, from_file: bool = True) -> Stamps:
     """The stamps in one column, or in date and time, or year, month, day and time (or hour, minute, second).
 
     The last column's name may give the unit. One more column may hold the fraction of a second. What cannot be
@@ -80,7 +79,7 @@ def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_
     """
     name = names[-1]
     if len(columns) > 1 and is_fraction(name, columns[-1], named=True):
-        whole = read_stamps(columns[:-1], names[:-1], layout, from_file=from_file)
+        whole = read_stamps(columns[:-1], names[:-1], options, from_file=from_file)
         known = whole.values != MISSING
         if (whole.values[known] % SECOND).any():
             return whole
@@ -101,47 +100,35 @@ def read_stamps(columns: list[Cells], names: list[str], layout: Layout, *, from_
     cells, days = columns[-1], None
     if pa.types.is_boolean(cells.type) or pa.types.is_nested(cells.type):
         raise ValueError(f"column {name} holds {cells.type}, not times: see {option('time')}")
-    numeric = kind_of(cells) in ("epoch", "number", None) or layout.unit or pa.types.is_duration(cells.type)
+    numeric = kind_of(cells) in ("epoch", "number", None) or options.unit or pa.types.is_duration(cells.type)
     if len(columns) == 2:
         dates = pc.replace_substring_regex(as_text(columns[0]), r"[ T]00?:00(:00(\.0+)?)?Z?$", "")
-        if kind_of(dates) == "number" and not layout.time_format:
-            days = _read_numbers(dates, None, replace(layout, unit="excel"), False, from_file).values
+        if kind_of(dates) == "number" and not options.time_format:
+            days = _read_numbers(dates, None, replace(options, unit="excel"), False, from_file).values
             if ((days != MISSING) & ((days < 0) | (days % DAY != 0))).any():
                 raise ValueError(f"{sample(dates)[0]!r} is not a date: see {option('time_format')}")
-        elif numeric and not layout.time_format:
-            days = read_text(dates, layout)[0]
+        elif numeric and not options.time_format:
+            days = read_text(dates, options)[0]
         else:
             cells = pc.if_else(pc.equal(as_text(cells), ""), "", _joined([dates, cells], " "))
 
     if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
         stamps = _read_typed(cells)
-    elif numeric and not layout.time_format:
-        in_day = days is not None or layout.date is not None
-        stamps = _read_numbers(cells, unit_in(name), layout, in_day, from_file)
+    elif numeric and not options.time_format:
+        in_day = days is not None or options.date is not None
+        stamps = _read_numbers(cells, unit_in(name), options, in_day, from_file)
     else:
         text = cells if is_text(cells) else as_text(cells)
-        stamps = Stamps(*read_text(text, layout))
+        stamps = Stamps(*read_text(text, options))
         stamps = stamps if stamps.dated else replace(stamps, how="times of day")
-    if stamps.dated or (days is None and layout.date is None):
+    if stamps.dated or (days is None and options.date is None):
         return stamps
     if days is None:
-        days = read_text(pa.chunked_array([[str(layout.date)]]), replace(layout, time_format=None))[0]
+        days = read_text(pa.chunked_array([[str(options.date)]]), replace(options, time_format=None))[0]
         if days[0] == MISSING or days[0] % DAY or not days[0]:
-            raise ValueError(f"{option('date')} must be a date such as 2024-01-31, not {layout.date!r}")
+            raise ValueError(f"{option('date')} must be a date such as 2024-01-31, not {options.date!r}")
     values = np.where((stamps.values == MISSING) | (days == MISSING), MISSING, stamps.values + days)
     return Stamps(values, how=stamps.how if stamps.how == "times of day" else f"{stamps.how} since midnight")
-
-
-def localize(values: Ints, zone: datetime.tzinfo) -> Ints:
-    """Wall-clock nanoseconds in a zone, as nanoseconds in UTC."""
-    wall = pd.DatetimeIndex(values.view("M8[ns]"))
-    placed = wall.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
-    if len(unclear := wall[placed.isna()]):
-        raise ValueError(
-            f"{unclear.min()} is skipped or repeated when the clocks change in {zone}: "
-            f"if the stamps are written in another zone, give it as {option('stamp_tz')}"
-        )
-    return placed.asi8
 
 
 def _joined(columns: list[Cells], between: str) -> Cells:
@@ -157,19 +144,19 @@ def _read_typed(cells: Cells) -> Stamps:
     return Stamps(values, pd.Timestamp(0, tz=cells.type.tz).tz)
 
 
-def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool, from_file: bool) -> Stamps:
+def _read_numbers(cells: Cells, named: str | None, options: Options, in_day: bool, from_file: bool) -> Stamps:
     if pa.types.is_decimal(cells.type) or cells.type == pa.float32():
         cells = as_text(cells)
-    whole, fraction, valid = _split_numbers(cells, layout.decimal)
+    whole, fraction, valid = _split_numbers(cells, options.decimal)
     if not valid.any():
         return Stamps(np.full(len(cells), MISSING))
     known = whole if valid.all() else whole[valid]
     low, high = int(known.min()), int(known.max())
-    may_mix = epoch_unit(low) != epoch_unit(high) and layout.unit in (None, *EPOCH_UNITS)
-    if may_mix and (mixed := _read_mixed_units(cells, np.where(valid, whole, 0), layout)):
+    may_mix = epoch_unit(low) != epoch_unit(high) and options.unit in (None, *EPOCH_UNITS)
+    if may_mix and (mixed := _read_mixed_units(cells, np.where(valid, whole, 0), options)):
         return mixed
     middle = float(low if epoch_unit(low) and epoch_unit(low) == epoch_unit(high) else np.median(known))
-    unit = layout.unit or epoch_unit(middle) or named
+    unit = options.unit or epoch_unit(middle) or named
     unit = unit or _guess_unit(known, fraction is not None, in_day, from_file)
 
     if unit == "excel":
@@ -204,7 +191,7 @@ def _read_numbers(cells: Cells, named: str | None, layout: Layout, in_day: bool,
     return Stamps(values, datetime.UTC, how=f"{how} since 1970") if dated else Stamps(values, None, False, how)
 
 
-def _read_mixed_units(cells: Cells, whole: Ints, layout: Layout) -> Stamps | None:
+def _read_mixed_units(cells: Cells, whole: Ints, options: Options) -> Stamps | None:
     """Numbers since 1970 whose unit changes along the way, if they then all tell of about the same time."""
     found = {}
     for unit in EPOCH_UNITS:
@@ -215,7 +202,7 @@ def _read_mixed_units(cells: Cells, whole: Ints, layout: Layout) -> Stamps | Non
         return None
     values, spans = np.full(len(whole), MISSING), []
     for unit, rows in found.items():
-        values[rows] = own = _read_numbers(cells.filter(rows), None, replace(layout, unit=unit), False, True).values
+        values[rows] = own = _read_numbers(cells.filter(rows), None, replace(options, unit=unit), False, True).values
         spans.append((int(own.min()), int(own.max())))
     if any(start - end > 31 * DAY for (_, end), (start, _) in itertools.pairwise(sorted(spans))):
         return None

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
 
 import pyarrow as pa
 
-from .cells import as_text, sample
+from .cells import as_text, normal, sample
 from .headings import first_named
-from .sides import normal
 
 
 @dataclass(frozen=True)
@@ -178,15 +178,9 @@ def recognise(head: pa.Table, file: str) -> Vendor:
     for vendor in VENDORS:
         if _fits(vendor, head, rows) and re.search(vendor.file, file):
             time = [first_named(patterns, filled) for patterns in vendor.time.split()]
-            return replace(
-                vendor,
-                time="+".join(time) if all(time) else "",
-                side=first_named(vendor.side, names),
-                price=first_named(vendor.price, names),
-                size=first_named(vendor.size, names),
-                trade_id=first_named(vendor.trade_id, names),
-                action=first_named(vendor.action, names),
-            )
+            roles = ("side", "price", "size", "trade_id", "action")
+            found: dict[str, Any] = {role: first_named(getattr(vendor, role), names) for role in roles}
+            return replace(vendor, time="+".join(time) if all(time) else "", **found)
     return Vendor()
 
 

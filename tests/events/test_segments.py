@@ -93,6 +93,11 @@ def test_a_range_sets_the_span_only_where_the_data_reaches():
     assert read_events(times, end=1e6).duration == 990
 
 
+def test_the_first_explicit_segment_may_be_empty():
+    events = read_events(np.arange(45, 55), segments=[(0, 10), (40, 60)])
+    assert_allclose(events.segments, [[0, 10], [40, 60]])
+
+
 def test_explicit_segments_are_taken_as_given():
     events = read_events(np.arange(100), segments=[(50, 60), (10, 20), (200, 300)])
     assert_allclose(events.segments, [[0, 10], [40, 50], [190, 290]])

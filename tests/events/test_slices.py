@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayeshawkes.events import SLICE_SCHEMES, Events, slices_from_events
-from bayeshawkes.events.partitions import likeliest_partitions
+from bayeshawkes.events.slices import likeliest_partitions
 from bayeshawkes.readers import events_from_slices
 
 SLICES = pd.DataFrame({"time": [0.0, 0.3, 0.7], "reported": [2, 3, 1], "total": [2, -4, 5]})

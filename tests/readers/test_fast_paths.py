@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bayeshawkes.events import clock
-from bayeshawkes.readers import read_events, scan, sources
-from bayeshawkes.readers.options import Layout
+from bayeshawkes.readers import read_events, sources
+from bayeshawkes.readers.options import Options
 from bayeshawkes.readers.stamps import read_stamps
 
 RNG = np.random.default_rng(0)
@@ -48,11 +48,9 @@ def test_an_odd_line_in_a_late_block(line, tmp_path, monkeypatch):
     lines = TRADES.to_csv(index=False).splitlines()
     path = tmp_path / "trades.csv"
     path.write_text("\n".join([*lines[:350], line, *lines[350:]]), encoding="utf-8")
+    whole = outcome(path)
     monkeypatch.setattr(sources, "_BLOCK", 8000)
-    fast = outcome(path)
-    monkeypatch.setattr(scan, "_as_integers", lambda _: None)
-    monkeypatch.setattr(scan, "_as_categories", lambda _: None)
-    assert fast == outcome(path)
+    assert outcome(path) == whole
 
 
 @pytest.mark.parametrize("decimals", range(4, 10))
@@ -60,7 +58,7 @@ def test_an_odd_line_in_a_late_block(line, tmp_path, monkeypatch):
 def test_decimal_stamps_are_exact_at_any_length(first, decimals):
     ticks = first * 10**decimals + np.arange(300) * (10**decimals - 1234)
     cells = pa.chunked_array([[f"{tick // 10**decimals}.{tick % 10**decimals:0{decimals}d}" for tick in ticks]])
-    assert_array_equal(read_stamps([cells], ["time"], Layout(unit="s")).values, ticks * 10 ** (9 - decimals))
+    assert_array_equal(read_stamps([cells], ["time"], Options(unit="s")).values, ticks * 10 ** (9 - decimals))
 
 
 @pytest.mark.parametrize("ties", ["merge", "spread"])

@@ -1,6 +1,7 @@
 """One record for each instrument, from Python and from the command line's options."""
 
 import argparse
+import json
 import pickle
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from bayeshawkes.cli import main
 from bayeshawkes.cli.reading import add_instrument_option, add_reading_options, add_type_option, describe, read_each
 from bayeshawkes.readers import InstrumentsLeftOut, read_events, read_instruments
-from bayeshawkes.readers.naming import source_names
+from bayeshawkes.readers.sources import source_names
 
 
 @pytest.fixture
@@ -127,3 +129,13 @@ def test_thousands_of_real_instruments(shared_data):
     counts = pd.read_csv(file, sep=";")["isin"].value_counts().to_dict()
     assert {name: len(events) + events.cleaning.merged for name, events in records.items()} == counts
     assert_same(records["DE000A426PD9"], read_events(file, where="isin=DE000A426PD9"))
+
+
+def test_the_events_command_reports_each_instrument(market, tmp_path, capsys):
+    market.to_csv(path := tmp_path / "market.csv", index=False)
+    records = read_instruments(path)
+    assert main(["events", str(path), "--instrument", "symbol"]) == 0
+    assert f"\n\nB\n{records['B'].cleaning}\n\n" in capsys.readouterr().out
+    assert main(["events", str(path), "--instrument", "symbol", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["instruments"]
+    assert {name: x["events"] for name, x in found.items()} == {name: len(x) for name, x in records.items()}

@@ -29,7 +29,7 @@ def assert_once(events):
 
 
 @pytest.mark.parametrize("name", ["trade_id", "id", "trdMatchID"])
-@pytest.mark.parametrize("spelling", ["{}", "T{}", "0a6b52c4-{:04}-4a5b-8c9d-150186ba6c27"])
+@pytest.mark.parametrize("spelling", ["{}", "T{}", "é{}", "0a6b52c4-{:04}-4a5b-8c9d-150186ba6c27"])
 def test_overlapping_pages(read, name, spelling):
     rows = pd.concat(page.assign(page=i) for i, page in enumerate(PAGES))
     rows[name] = rows.pop("trade_id").map(spelling.format)
