@@ -1,7 +1,6 @@
-"""Feeds that report time slices, not trades: the volume correction of the paper (III.2), and back."""
+"""Time slices: what such a feed shows of trades, and ways to split the volume that it leaves unexplained."""
 
-from dataclasses import replace
-from typing import Any
+import math
 
 import numpy as np
 import pandas as pd
@@ -10,90 +9,9 @@ from ..arrays import Ints, check_positive
 from .cleaning import plural
 from .clock import SECOND
 from .events import Events
-from .headings import lookup
-from .layout import listing
-from .limits import Budget
-from .partitions import SCHEMES
-from .read import read_events
 
-SLICE_SCHEMES = tuple(SCHEMES)
-
-
-def events_from_slices(
-    slices: pd.DataFrame,
-    scheme: str = "one",
-    *,
-    width: float = 0.1,
-    lot: float = 1.0,
-    time: str = "time",
-    reported: str | tuple[str, str] = "reported",
-    total: str = "total",
-    seed: int = 0,
-    **options: Any,
-) -> Events:
-    """Trade times from slices that each report one trade's volume and the total signed volume.
-
-    A total equal to the reported volume is one trade, and one lot more is two. Any more is ambiguous, and
-    `scheme` splits it. Every trade is then placed uniformly within its slice. Sizes come out in lots.
-
-    Args:
-        slices: One row per slice and side.
-        scheme: What the ambiguous extra volume becomes: "one" trade (the paper's choice), "none", one trade
-            "per_lot", a "uniform" random number of trades, or the "likeliest" split, given the sizes of the
-            trades that are certain.
-        width: Of a slice, in seconds.
-        lot: The unit of volume: 1e6 for EBS volumes in the base currency.
-        time: The column with each slice's start, in any form that `read_events` takes.
-        reported: The column of reported volumes. Or two, bought and sold, where a row covers both sides and
-            `total` is their net.
-        total: The column of total volumes, positive for buys and negative for sells.
-        seed: Of the splitting and the spreading.
-        options: For `read_events`, such as `start`, `end`, `hours`, `tz` and `segments`.
-    """
-    if scheme not in SCHEMES:
-        raise ValueError(f"scheme must be one of {listing(SCHEMES)}, not {scheme!r}")
-    check_positive(width=width, lot=lot)
-    slices = slices.rename(columns=str)
-    stamps = slices[lookup(time, list(slices), "time")]
-    net = _lots(slices, total, lot)
-    if isinstance(reported, str):
-        rows, sides, shown = np.arange(len(net)), np.sign(net), np.abs(_lots(slices, reported, lot))
-        extra = np.abs(net) - shown
-    else:
-        bought, sold = (np.abs(_lots(slices, name, lot)) for name in reported)
-        rows, sides = np.tile(np.arange(len(net)), 2), np.repeat([1, -1], len(net))
-        shown, extra = np.r_[bought, sold], np.maximum(0, sides * np.tile(net - bought + sold, 2))
-    if len(bad := rows[(extra < 0) | ((shown == 0) & (extra > 0))]):
-        raise ValueError(
-            f"the total volume contradicts the reported one in {plural(len(bad), 'slice')} "
-            f"(index {listing(slices.index[bad], 5)})"
-        )
-    # A fixed order, so that the random schemes do not depend on the order of the rows.
-    order = np.lexsort((extra, shown, sides, stamps.rank(method="dense").to_numpy()[rows]))
-    rows, sides, shown, extra = (column[order[shown[order] > 0]] for column in (rows, sides, shown, extra))
-
-    pairs, unclear = np.flatnonzero(extra == 1), np.flatnonzero(extra > 1)
-    if scheme not in ("none", "one"):
-        Budget().expect(rows=int(extra.sum()))
-    known = np.r_[shown[extra <= 1], extra[pairs]]
-    counts, added = SCHEMES[scheme](extra[unclear], known, np.random.default_rng([seed, 1]))
-    shown[unclear] += extra[unclear] * (counts == 0)
-    source = np.r_[np.arange(len(rows)), pairs, np.repeat(unclear, counts)]
-    trades = pd.DataFrame(
-        {
-            time: stamps.array[rows[source]],
-            "side": np.where(sides[source] > 0, "buy", "sell"),
-            "size": np.r_[shown, extra[pairs], added],
-        }
-    )
-    events = read_events(trades, time=time, resolution=width, ties="spread", seed=seed, **options)
-    assert events.cleaning is not None
-    note = (
-        f"The rows are trades inferred from {plural(len(rows), 'slice')}: {len(pairs):,} held two, and "
-        f"{len(unclear):,} were ambiguous, to which scheme {scheme!r} added {plural(len(added), 'trade')}."
-    )
-    notes = (note, *(line for line in events.cleaning.notes if not line.startswith("Took")))
-    return events._replace(cleaning=replace(events.cleaning, notes=notes))
+SLICE_SCHEMES = ("none", "one", "per_lot", "uniform", "likeliest")
+_EXACT_UP_TO = 200
 
 
 def slices_from_events(
@@ -128,13 +46,51 @@ def slices_from_events(
     return slices.assign(time=events.origin + pd.to_timedelta(slices["time"], unit="ns"))
 
 
-def _lots(slices: pd.DataFrame, name: str, lot: float) -> Ints:
-    if name not in slices:
-        raise ValueError(f"there is no column {name!r} among {listing(slices)}: name it with reported= or total=")
-    lots = pd.to_numeric(slices[name], errors="coerce").to_numpy(float, na_value=np.nan) / lot
-    if len(bad := np.flatnonzero(~np.isfinite(lots) | ~np.isclose(lots, np.rint(lots), rtol=1e-9))):
-        raise ValueError(
-            f"column {name} is not a whole number of lots of {lot:g} in {plural(len(bad), 'row')} "
-            f"(index {listing(slices.index[bad], 5)}): check lot="
-        )
-    return np.rint(lots).astype(np.int64)
+def split_volumes(scheme: str, extra: Ints, known: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """The number of trades that each extra volume of a slice becomes, and all those trades' sizes, in lots.
+
+    `known` are the sizes of the trades that are certain.
+    """
+    if scheme == "none":
+        return np.zeros_like(extra), extra[:0]
+    if scheme == "one":
+        return np.ones_like(extra), extra
+    if scheme == "per_lot":
+        return extra, np.ones(extra.sum(), np.int64)
+    if scheme == "uniform":
+        counts = rng.integers(1, extra + 1)
+        sizes = [1 + rng.multinomial(v - k, np.full(k, 1 / k)) for v, k in zip(extra, counts, strict=True)]
+        return counts, np.concatenate([extra[:0], *sizes])
+    best = likeliest_partitions(known, min(int(extra.max(initial=1)), _EXACT_UP_TO))
+    splits = [best[-1] * (volume // _EXACT_UP_TO) + best[volume % _EXACT_UP_TO] for volume in extra.tolist()]
+    return np.array([len(s) for s in splits], np.int64), np.array([size for s in splits for size in s], np.int64)
+
+
+def likeliest_partitions(known: Ints, most: int) -> list[list[int]]:
+    """For each volume from 0 to `most`, its most probable split into sizes distributed as the `known` ones.
+
+    A split with `m[s]` trades of size `s`, and `k` in all, has the multinomial probability
+    `k! * prod(p[s] ** m[s] / m[s]!)`. One more single lot is counted, so that every volume has a split.
+    """
+    sizes, counts = np.unique(np.r_[known, 1], return_counts=True)
+    log_p = np.log(counts / counts.sum())[sizes <= most]
+    sizes = sizes[sizes <= most]
+    log_factorial = np.array([math.lgamma(k + 1) for k in range(most + 1)])
+    # score[volume, k] is the best log product over the sizes so far; taken[i] is how many of size i it uses.
+    score = np.full((most + 1, most + 1), -np.inf)
+    score[0, 0] = 0.0
+    taken = np.zeros((len(sizes), *score.shape), np.int16)
+    for i, size in enumerate(sizes):
+        without = score.copy()
+        for m in range(1, most // size + 1):
+            trial = without[: -m * size, :-m] + m * log_p[i] - log_factorial[m]
+            better = trial > score[m * size :, m:]
+            score[m * size :, m:][better] = trial[better]
+            taken[i, m * size :, m:][better] = m
+    partitions = []
+    for volume, k in enumerate((score + log_factorial).argmax(axis=1)):
+        split: list[int] = []
+        for i in reversed(range(len(sizes))):
+            split += [int(sizes[i])] * int(taken[i, volume - sum(split), k - len(split)])
+        partitions.append(split)
+    return partitions

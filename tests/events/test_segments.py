@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from bayeshawkes.events import read_events
+from bayeshawkes.readers import read_events
 
 
 def sessions(days, per_day, opens="09:30", hours=6.5):
@@ -91,6 +91,11 @@ def test_a_range_sets_the_span_only_where_the_data_reaches():
     times = np.arange(5.5, 995)
     assert_allclose(read_events(times, start=0.5, end=1000.5).segments, [[0, 1000]])
     assert read_events(times, end=1e6).duration == 990
+
+
+def test_the_first_explicit_segment_may_be_empty():
+    events = read_events(np.arange(45, 55), segments=[(0, 10), (40, 60)])
+    assert_allclose(events.segments, [[0, 10], [40, 60]])
 
 
 def test_explicit_segments_are_taken_as_given():
