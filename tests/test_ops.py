@@ -1,20 +1,12 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from support import EXP2, PAPER, Oracle, differences
 
 import bayeshawkes as bh
-from bayeshawkes.backend import jit
-from bayeshawkes.model import hawkes_process
-from bayeshawkes.recursion import likelihood
-from bayeshawkes.recursion.ops.golub_welsch import JacobiAtoms
-from bayeshawkes.recursion.ops.hawkes import HawkesLoglik
+from bayeshawkes.recursion.ops.golub_welsch import GolubWelsch
+from bayeshawkes.recursion.ops.marked import SizeJumps
 
 EVENTS = bh.simulate(EXP2, PAPER, 400, seed=1).window(100, 400, history=True)
 PYTHON = pytensor.compile.mode.Mode(linker="py", optimizer=None)
@@ -40,9 +32,9 @@ def test_gradient_in_the_times():
 
 
 @pytest.mark.parametrize("size", [1, 2, 5])
-def test_jacobi_atoms_and_their_gradient(size):
+def test_golub_welsch_and_its_gradient(size):
     x, rng = pt.vector(), np.random.default_rng(size)
-    values, shares, _ = (y[0] for y in JacobiAtoms()(x[None, :size], x[None, size:]))
+    values, shares, _ = (y[0] for y in GolubWelsch()(x[None, :size], x[None, size:]))
     cost = (pt.sin(values) * shares).sum() + values @ rng.normal(size=size)
     function = pytensor.function([x], [cost, pt.grad(cost, x), shares @ values**2], mode=PYTHON)
     point = rng.normal(size=2 * size - 1)
@@ -51,18 +43,21 @@ def test_jacobi_atoms_and_their_gradient(size):
     assert function(point)[2] == pytest.approx(point[0] ** 2 + (point[size] ** 2 if size > 1 else 0))
 
 
-def test_an_edit_changes_the_cache_key_of_all_that_imports_it(monkeypatch):
-    def keys():
-        jit.source_digest.cache_clear()
-        ops = [numba_funcify_and_cache_key(op)[1] for op in (HawkesLoglik(), JacobiAtoms())]
-        return np.array([jit.source_digest(likelihood.__file__), jit.source_digest(hawkes_process.__file__), *ops])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_matrix_that_is_not_finite_raises_nothing_and_spoils_no_other(bad):
+    diagonal, offdiagonal = np.array([[bad, 1, 2], [0, 1, 2], [0, 1, 2]]), np.array([[1, 1], [1, bad], [1, 1]])
+    values, shares, _ = GolubWelsch.loop(diagonal, offdiagonal)
+    assert np.isfinite(values + shares).all(1).tolist() == [False, False, True]
+    expected, vectors = np.linalg.eigh([[0, 1, 0], [1, 1, 1], [0, 1, 2]])
+    np.testing.assert_allclose([values[2], shares[2]], [expected, vectors[0] ** 2])
 
-    before, read = keys(), Path.read_bytes
-    assert before[0] in likelihood._usable.py_func.__qualname__
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == "blocks.py"))
-        assert (keys() != before).tolist() == [True, True, True, False]
-    assert (keys() == before).all()
+
+def test_derivatives_that_an_op_lacks_are_refused():
+    logs, exponent = pt.vector(), pt.scalar()
+    jumps, slopes = SizeJumps()(logs, logs.zeros_like(), exponent)
+    for cost, variable in ((jumps, logs), (slopes, exponent)):
+        with pytest.raises(pytensor.gradient.NullTypeGradError):
+            pt.grad(cost.sum(), variable)
 
 
 @pytest.mark.parametrize(
@@ -83,15 +78,3 @@ def test_jumps_of_your_own_have_the_right_value_and_gradient():
     marked = bh.Hawkes(EXP2.kernel, marks=True), EVENTS._replace(sizes=np.exp(logs))
     assert function(0.6)[0] == pytest.approx(bh.loglik(*marked, PAPER | {"size_exponent": 0.6}))
     assert function(0.6)[1] == pytest.approx(differences(lambda x: function(x[0])[0], np.array([0.6]))[0])
-
-
-def test_closures_compiled_by_two_processes_never_share_a_symbol():
-    script = (
-        "import bayeshawkes.recursion.jit, numba\n"
-        "f = numba.njit('int64()')(lambda: 1)\n"
-        "print(f.overloads[()].fndesc.mangled_name)"
-    )
-    runs = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) for _ in range(2)]
-    first, second = (run.communicate()[0] for run in runs)
-    assert first.startswith(b"_ZN")
-    assert first != second

@@ -5,18 +5,16 @@ so a loop that takes two seconds to compile would add ten to every model.
 """
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
 from ..interrupts import interrupt_soon
-from .jit import jit
-from .pointers import word_at
+from .jit import compiling, jit
 
 VECTOR, TABLE = (types.Array(types.float64, axes, "C", readonly=True) for axes in (1, 2))
 """Arguments that take writeable arrays too."""
@@ -24,10 +22,10 @@ NEW_VECTOR, NEW_TABLE = types.float64[::1], types.float64[:, ::1]
 _KEPT: list[Any] = []
 
 
-def linked(result: Any, *arguments: Any, calls: Sequence[Any] = ()) -> Callable:
+def external(result: Any, *arguments: Any) -> Callable:
     """Like `jit`, for one signature. The function is compiled, or loaded, when it is first called.
 
-    So are the linked functions that it `calls`, since Ctrl-C cannot pass through compiled code that waits for them.
+    Cached callers find it by name, so its module must be imported before they are loaded.
     """
 
     def decorate(function: Callable) -> Callable:
@@ -37,9 +35,7 @@ def linked(result: Any, *arguments: Any, calls: Sequence[Any] = ()) -> Callable:
 
         def compiled() -> Callable:
             if not slots[0]:
-                for callee in calls:
-                    callee.load()
-                with global_compiler_lock:  # Several threads may ask at once.
+                with compiling():  # Several threads may ask at once.
                     if not dispatcher.overloads:
                         dispatcher.compile(result(*arguments))
                     dispatcher.disable_compile()
@@ -72,7 +68,6 @@ def linked(result: Any, *arguments: Any, calls: Sequence[Any] = ()) -> Callable:
 
         overload(entry, strict=False)(lambda *args: lambda *args: call(args))  # type: ignore[call-arg]
         del entry.__wrapped__
-        entry.load = compiled  # type: ignore[attr-defined]
         entry.__qualname__ = function.__name__
         return entry
 
@@ -81,9 +76,10 @@ def linked(result: Any, *arguments: Any, calls: Sequence[Any] = ()) -> Callable:
 
 def _call(context: Any, builder: Any, symbol: str, result: Any, arguments: tuple, given: Any, packed: Any) -> Any:
     word = ir.IntType(64)
+    slots = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, ir.ArrayType(word, 2), symbol)
 
     def slot(i: int) -> Any:
-        return word_at(builder, symbol, word(i))
+        return builder.load(builder.gep(slots, [word(0), word(i)]))
 
     with builder.if_then(builder.icmp_unsigned("==", slot(0), word(0)), likely=False):
         builder.call(builder.inttoptr(slot(1), ir.FunctionType(ir.VoidType(), []).as_pointer()), [])

@@ -20,13 +20,6 @@ def instruction(definition: Callable) -> Any:
     return intrinsic(definition)
 
 
-def word_at(builder: Any, symbol: str, index: Any) -> Any:
-    """Emit a read from two words that Python owns. Cached code finds them by name, wherever they are in this run."""
-    word = ir.IntType(64)
-    words = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, ir.ArrayType(word, 2), symbol)
-    return builder.load(builder.gep(words, [word(0), index]))
-
-
 @instruction
 def pointer(_typing: Any, _address: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -37,7 +30,7 @@ def pointer(_typing: Any, _address: Any) -> Any:
 
 @instruction
 def call_address(_typing: Any, _function: Any, _first: Any, _second: Any, _third: Any) -> Any:
-    """Call a C function of up to three words."""
+    """Call a C function of three words."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 3)

@@ -1,4 +1,4 @@
-"""A numba type for a short vector of floats, for loops that LLVM cannot vectorise by itself.
+"""A numba type for a SIMD vector of floats, for loops that LLVM cannot vectorise by itself.
 
 It is LLVM's own vector type, so it runs on any processor, in registers as wide as that one has.
 """
@@ -16,17 +16,17 @@ from .pointers import instruction
 INDEX = ir.IntType(32)
 
 
-class Lanes(types.Type):
+class SimdVector(types.Type):
     """`width` floats. They take `+`, `-` and `*`, with each other or with a float on the right."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(name=f"Lanes{width}")
+        super().__init__(name=f"SimdVector{width}")
         self.width = width
 
 
-@register_model(Lanes)
+@register_model(SimdVector)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
+    def __init__(self, manager: Any, kind: SimdVector) -> None:
         super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.width))
 
 
@@ -65,11 +65,11 @@ def of_width(width: int) -> tuple[Any, Any]:
             vector = context.get_value_type(signature.return_type)
             return builder.load(_address(context, builder, signature, args, vector), align=8, typ=vector)
 
-        return Lanes(width)(array, types.int64), emit
+        return SimdVector(width)(array, types.int64), emit
 
     @instruction
     def filled(_typing: Any, _value: Any) -> Any:
-        return Lanes(width)(types.float64), lambda _context, builder, _, args: _packed(builder, [args[0]] * width)
+        return SimdVector(width)(types.float64), lambda _context, builder, _, args: _packed(builder, [args[0]] * width)
 
     return load, filled
 
@@ -90,7 +90,7 @@ def packed(_typing: Any, values: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return _packed(builder, [builder.extract_value(args[0], lane) for lane in range(len(values))])
 
-    return Lanes(len(values))(values), emit
+    return SimdVector(len(values))(values), emit
 
 
 @instruction
@@ -123,7 +123,7 @@ def _arithmetic(operation: Callable, name: str) -> None:
 
     @overload(operation, strict=False)
     def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) else None
+        return (lambda left, right: apply(left, right)) if isinstance(left, SimdVector) else None
 
 
 for _operation, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
@@ -146,7 +146,7 @@ def raised(_typing: Any, values: Any, _rounded: Any) -> Any:
     """Add the whole numbers in the lowest bits of `rounded` to the exponents of a float or a vector."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits = ir.VectorType(ir.IntType(64), values.width) if isinstance(values, Lanes) else ir.IntType(64)
+        bits = ir.VectorType(ir.IntType(64), values.width) if isinstance(values, SimdVector) else ir.IntType(64)
         mantissas, rounded = (builder.bitcast(value, bits) for value in args)
         return builder.bitcast(builder.add(mantissas, builder.shl(rounded, ir.Constant(bits, 52))), args[0].type)
 

@@ -1,4 +1,4 @@
-"""A projected L-BFGS that scouts the many starts of a search without leaving compiled code.
+"""A projected L-BFGS that runs a multistart search without leaving compiled code.
 
 On an hour of trades, one step of SciPy's L-BFGS-B costs several times the gradient that it asks for.
 """
@@ -7,14 +7,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..backend.jit import jit
-from ..backend.transforms import Chart, evaluate
+from ..backend.transforms import Transform, evaluate
 
 MEMORY = 24
-# The rows of a climb's state. After these come its last moves, and then the falls of the gradient over them.
-POINT, GRADIENT, LOWER, UPPER, MOVES = range(5)
-FALLS, ROWS = MOVES + MEMORY, MOVES + 2 * MEMORY
+# The rows of a run's state. After these come its last steps, and then the falls of the gradient over them.
+POINT, GRADIENT, LOWER, UPPER, STEPS = range(5)
+FALLS, ROWS = STEPS + MEMORY, STEPS + 2 * MEMORY
 VALUE, PAIRS, REACH = range(3)
-CLIMBING, ARRIVED, JOINED = range(3)
+RUNNING, ARRIVED, JOINED = range(3)
 TRIALS = 25
 
 
@@ -39,47 +39,47 @@ def _direction(state: Floats, pairs: int, free: Floats) -> Floats:
     _add(direction, 1.0, state[GRADIENT], free)
     inverses, shares = np.zeros(used), np.zeros(used)
     for age in range(used):
-        move, fall = state[MOVES + (pairs - 1 - age) % MEMORY], state[FALLS + (pairs - 1 - age) % MEMORY]
-        bend, square = _dot(move, fall, free), _dot(fall, fall, free)
+        step, fall = state[STEPS + (pairs - 1 - age) % MEMORY], state[FALLS + (pairs - 1 - age) % MEMORY]
+        bend, square = _dot(step, fall, free), _dot(fall, fall, free)
         if bend > 1e-10 * square:
             inverses[age], stretch = 1 / bend, stretch if stretch else bend / square
-            shares[age] = _dot(move, direction, free) / bend
+            shares[age] = _dot(step, direction, free) / bend
             _add(direction, -shares[age], fall, free)
     _add(direction, stretch - 1 if stretch else 0.0, direction, free)
     for age in range(used - 1, -1, -1):
-        move, fall = state[MOVES + (pairs - 1 - age) % MEMORY], state[FALLS + (pairs - 1 - age) % MEMORY]
-        _add(direction, shares[age] - inverses[age] * _dot(fall, direction, free), move, free)
+        step, fall = state[STEPS + (pairs - 1 - age) % MEMORY], state[FALLS + (pairs - 1 - age) % MEMORY]
+        _add(direction, shares[age] - inverses[age] * _dot(fall, direction, free), step, free)
     return direction
 
 
 @jit
-def _step(function: int, table: int, chart: Chart, state: Floats, marks: Floats, free: Floats) -> bool:
-    """Search along the direction, bent at the bounds, and remember the move. Returns whether it gained."""
+def _step(function: int, table: int, transform: Transform, state: Floats, marks: Floats, free: Floats) -> bool:
+    """Search along the direction, bent at the bounds, and remember the step. Returns whether it gained."""
     point, gradient, size = state[POINT], state[GRADIENT], len(free)
     direction = _direction(state, int(marks[PAIRS]), free)
     length = np.sqrt(_dot(direction, direction, free))
     stride = min(1.0, marks[REACH] / length)
-    trial, slopes, move = np.empty(size), np.empty(size), np.empty(size)
+    trial, slopes, step = np.empty(size), np.empty(size), np.empty(size)
     for _ in range(TRIALS):
         for i in range(size):
             trial[i] = min(max(point[i] + stride * direction[i], state[LOWER, i]), state[UPPER, i])
-            move[i] = trial[i] - point[i]
-        promised = _dot(move, gradient, free)
+            step[i] = trial[i] - point[i]
+        promised = _dot(step, gradient, free)
         if not promised > 0:
             stride /= 4
             continue
         if promised < 1e-15 * abs(marks[VALUE]):
             break
-        gain = evaluate(function, table, chart, trial, slopes) - marks[VALUE]
+        gain = evaluate(function, table, transform, trial, slopes) - marks[VALUE]
         if gain >= 1e-4 * promised:
             pair = int(marks[PAIRS]) % MEMORY
             # Where the slope did not fall, the quadratic model is wrong, and the next step should be bolder.
-            straight = _dot(move, slopes, free) > 0.95 * promised
+            straight = _dot(step, slopes, free) > 0.95 * promised
             for i in range(size):
-                state[MOVES + pair, i] = move[i]
+                state[STEPS + pair, i] = step[i]
                 state[FALLS + pair, i] = gradient[i] - slopes[i]
             if straight:
-                bend = _dot(move, state[FALLS + pair], free)
+                bend = _dot(step, state[FALLS + pair], free)
                 _add(state[FALLS + pair], (max(bend, 0.05 * promised) - bend) / promised, gradient, free)
             for i in range(size):
                 point[i], gradient[i] = trial[i], slopes[i]
@@ -94,7 +94,7 @@ def _step(function: int, table: int, chart: Chart, state: Floats, marks: Floats,
 def ascend(
     function: int,
     table: int,
-    chart: Chart,
+    transform: Transform,
     state: Floats,
     marks: Floats,
     known: Floats,
@@ -104,8 +104,8 @@ def ascend(
 ) -> int:
     """Take up to `steps` steps uphill, until no free coordinate's slope is above `slope`.
 
-    `state` and `marks` carry a climb from call to call. `known` has a row (value, point) per maximum found before,
-    which the climb has joined once it is within `near` of it.
+    `state` and `marks` carry a run from call to call. `known` has a row (value, point) per maximum found before,
+    whose basin the run has joined once it is within `near` of it.
     """
     point, gradient = state[POINT], state[GRADIENT]
     free = np.empty(len(point))
@@ -122,8 +122,8 @@ def ascend(
                 return JOINED
         if steepest <= slope:
             return ARRIVED
-        if not _step(function, table, chart, state, marks, free):
+        if not _step(function, table, transform, state, marks, free):
             if not marks[PAIRS]:
                 return ARRIVED
             marks[PAIRS] = 0
-    return CLIMBING
+    return RUNNING

@@ -9,14 +9,14 @@ from ..arrays import Floats, Ints
 from .graphs import Density
 from .multistart import Optimum, curvature
 
-MOST_CHARTS = 6
+MOST_COMPONENTS = 6
 PROBES = 64
-# Modes whose mass, by Laplace's approximation, is this many nats below the largest get no chart.
+# Modes whose mass, by Laplace's approximation, is this many nats below the largest get no component.
 NEGLIGIBLE = 7.0
 # No prior is much wider than this in its coordinates, so a flatter direction is cut to it.
 WIDEST = 2.0
-# Each chart costs a pass over the events. Beside a learned baseline the trajectories are long anyway, and join modes
-# that are fewer than this many standard deviations apart.
+# Each component costs a pass over the events. Beside a learned baseline the trajectories are long anyway, and join
+# modes that are fewer than this many standard deviations apart.
 APART = 6.0
 
 
@@ -36,8 +36,8 @@ class Mixture:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def charts(self) -> Floats:
-        """The table that `recursion.overlay` takes."""
+    def components(self) -> Floats:
+        """The table that `warp_u.py` takes, with a row for each."""
         roots = np.linalg.cholesky(self.covariances)
         logs = np.log(self.weights)
         heights = logs - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(1)
@@ -51,13 +51,13 @@ class Mixture:
             points[labels == j, : self.size] = self.means[j] + draws[labels == j, : self.size] @ root.T
         return points
 
-    def log_parts(self, points: Floats) -> Floats:
+    def log_components(self, points: Floats) -> Floats:
         """The log of each component's weighted density, up to a constant; (points, components)."""
         points, size = points[:, : self.size], self.size
         return np.column_stack(
             [
-                chart[1] - np.square((points - mean) @ chart[-size * size :].reshape(size, size).T).sum(1) / 2
-                for chart, mean in zip(self.charts(), self.means, strict=True)
+                row[1] - np.square((points - mean) @ row[-size * size :].reshape(size, size).T).sum(1) / 2
+                for row, mean in zip(self.components(), self.means, strict=True)
             ]
         )
 
@@ -72,7 +72,7 @@ def around_modes(density: Density, modes: list[Optimum], whitened: int = 0) -> M
     covariances: list[Floats] = []
     masses, size = [], density.size - whitened
     for mode in modes:
-        # A mode that is far lower, or that lies in the bulk of a higher one, needs no chart of its own.
+        # A mode that is far lower, or that lies in the bulk of a higher one, needs no component of its own.
         offsets = [mode.point[:size] - mean for mean in means]
         if mode.value < modes[0].value - 30 or any(
             offset @ np.linalg.solve(covariance, offset) < (APART if whitened else 1) ** 2
@@ -84,17 +84,17 @@ def around_modes(density: Density, modes: list[Optimum], whitened: int = 0) -> M
         means.append(mode.point[:size])
         covariances.append(directions * variances @ directions.T)
         masses.append(mode.value + np.log(variances).sum() / 2)
-    order = np.argsort(masses)[::-1][:MOST_CHARTS]
+    order = np.argsort(masses)[::-1][:MOST_COMPONENTS]
     order = order[np.array(masses)[order] > max(masses) - NEGLIGIBLE]
     weights = np.maximum(softmax(masses), 0.01)
     return Mixture(weights, np.array(means), np.array(covariances), modes[0].point[size:]).take(order)
 
 
 def misfit(density: Density, mixture: Mixture, rng: np.random.Generator) -> float:
-    """How far the posterior is from the Gaussians: the spread, in nats, of its log-density over theirs."""
+    """How far the posterior is from the Gaussians: the SD, in nats, of its log-density over theirs."""
     labels = rng.choice(len(mixture), PROBES, p=mixture.weights)
     points = mixture.place(rng.normal(size=(PROBES, density.size)), labels)
-    ratios = [density(point)[0] for point in points] - logsumexp(mixture.log_parts(points), axis=1)
+    ratios = [density(point)[0] for point in points] - logsumexp(mixture.log_components(points), axis=1)
     return float(np.std(ratios)) if np.isfinite(ratios).all() else np.inf
 
 
@@ -102,7 +102,7 @@ def _refit(mixture: Mixture, points: Floats, steps: int) -> Mixture:
     """Expectation-maximisation, in which each component also keeps some points' worth of what it was."""
     memory, start = 10.0 + 2 * points.shape[1], mixture
     for _ in range(steps):
-        shares = softmax(mixture.log_parts(points), axis=1)
+        shares = softmax(mixture.log_components(points), axis=1)
         counts = shares.sum(0) + memory
         means = (shares.T @ points + memory * start.means) / counts[:, None]
         scatter = [((points - mean).T * share) @ (points - mean) for mean, share in zip(means, shares.T, strict=True)]
@@ -115,7 +115,7 @@ def _split(mixture: Mixture, points: Floats, j: int) -> Mixture:
     """Component `j` as two, apart along the direction in which its points are the most skewed."""
     root = np.linalg.cholesky(mixture.covariances[j])
     local = np.linalg.solve(root, (points - mixture.means[j]).T).T
-    skew = (softmax(mixture.log_parts(points), axis=1)[:, j] * np.square(local).sum(1)) @ local
+    skew = (softmax(mixture.log_components(points), axis=1)[:, j] * np.square(local).sum(1)) @ local
     shift = 0.7 * root @ skew / (np.linalg.norm(skew) + 1e-300)
     halves = mixture.take(np.append(np.arange(len(mixture)), j))
     halves.means[[j, -1]] += np.outer([-1, 1], shift)
@@ -132,12 +132,12 @@ def improve(mixture: Mixture, chains: Floats, added: int) -> Mixture:
     points = chains[:, ::step, : mixture.size].reshape(-1, mixture.size)
 
     def score(candidate: Mixture) -> float:
-        return logsumexp(candidate.log_parts(points), axis=1).mean()
+        return logsumexp(candidate.log_components(points), axis=1).mean()
 
     mixture = _refit(mixture, points, 5)
     # What a further component gains by chance, with a margin for the draws' correlation.
     chance = 0.05 + 2 * points.shape[1] ** 2 / len(points) / 4
-    for _ in range(min(added, MOST_CHARTS - len(mixture))):
+    for _ in range(min(added, MOST_COMPONENTS - len(mixture))):
         heavy = np.flatnonzero(mixture.weights > 0.1).tolist()
         best = max((_refit(_split(mixture, points, j), points, 12) for j in heavy), key=score)
         if score(best) < score(mixture) + chance:

@@ -1,4 +1,4 @@
-"""Going uphill on a compiled graph: quickly from many starts, and to the very top with SciPy's L-BFGS-B."""
+"""Maximising a compiled graph: roughly by a multistart of L-BFGS, and to the last digits by SciPy's L-BFGS-B."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,9 +15,9 @@ from .graphs import Density
 MOST_STEPS = 2000
 # Compiled code cannot be interrupted, so each call to it is kept to about this many events times steps.
 WORK_PER_CALL = 200_000
-# Slopes at which a climb has arrived: near enough to rank it, and at the top.
+# Slopes at which a run has converged: near enough to rank it, and at the top.
 NEAR_SLOPE, TOP_SLOPE = 2e-3, 1e-5
-# With more events than this, the curvature varies little, so the later climbs begin with what the first learnt of it.
+# With more events than this, the curvature varies little, so the later runs begin with what the first learnt of it.
 MANY_EVENTS = 50_000
 
 
@@ -32,7 +32,7 @@ class Objective:
     def __init__(self, density: Density, space: Space | None = None) -> None:
         self.density = density
         self.space = space or Space([Parameter("all", (density.size,), -np.inf, np.inf, "plain", 1.0)])
-        self.arguments = density.function, density.table, self.space.chart
+        self.arguments = density.function, density.table, self.space.transform
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         gradient = np.empty(len(point))
@@ -42,9 +42,9 @@ class Objective:
 def multistart(
     objective: Objective, starts: Iterable[Floats], events: int, near: float, slopes: tuple[float, float] | None = None
 ) -> list[Optimum]:
-    """The maxima that these starts lead to, best first. A climb that comes `near` an earlier one's end is dropped.
+    """The maxima that these starts lead to, best first. A run that comes `near` an earlier one's end is dropped.
 
-    A climb ends at the first of the `slopes`, or if it is the best so far, at the second.
+    A run ends at the first of the `slopes`, or if it is the best so far, at the second.
     """
     near_slope, top_slope = slopes or (NEAR_SLOPE, TOP_SLOPE)
     size, steps = objective.space.size, max(1, WORK_PER_CALL // max(events, 1))
@@ -54,13 +54,13 @@ def multistart(
         value, gradient = objective(start)
         if value == -np.inf:
             continue
-        state[: lbfgs.MOVES] = start, gradient, *objective.space.bounds
-        marks, slope, status = np.array([value, pairs, 1 + np.sqrt(events) / 20]), near_slope, lbfgs.CLIMBING
+        state[: lbfgs.STEPS] = start, gradient, *objective.space.bounds
+        marks, slope, status = np.array([value, pairs, 1 + np.sqrt(events) / 20]), near_slope, lbfgs.RUNNING
         for _ in range(2 + MOST_STEPS // steps):
             status = lbfgs.ascend(*objective.arguments, state, marks, known, near, slope, min(steps, MOST_STEPS))
             if status == lbfgs.ARRIVED and slope > top_slope and np.all(marks[lbfgs.VALUE] > known[:, 0]):
                 slope = top_slope  # The best so far goes on, while it still knows the curvature.
-            elif status != lbfgs.CLIMBING:
+            elif status != lbfgs.RUNNING:
                 break
         if not len(known) and events > MANY_EVENTS:
             memory, pairs = state, marks[lbfgs.PAIRS]
@@ -97,9 +97,9 @@ def curvature(
     tame = np.broadcast_to(tame, len(point))[:size]
     here = objective(point)[1] if tame.any() else np.empty(0)
 
-    def row(move: Floats, one_sided: bool) -> Floats:
-        ahead = objective(point + move)[1]
-        return (here - ahead) / step if one_sided else (objective(point - move)[1] - ahead) / (2 * step)
+    def row(shift: Floats, one_sided: bool) -> Floats:
+        ahead = objective(point + shift)[1]
+        return (here - ahead) / step if one_sided else (objective(point - shift)[1] - ahead) / (2 * step)
 
     rows = np.nan_to_num(np.reshape(threads.each(row, step * np.eye(size, len(point)), tame), (size, len(point))))
     matrix = np.where(np.outer(tame, ~tame), rows[:, :size].T, rows[:, :size])

@@ -11,13 +11,13 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from ..arrays import Floats
+from ..backend.threads import on_cores
 from ..events import Events
 from ..model.hawkes_process import HawkesProcess
 from ..model.parameters import Params, Values, join, split
 from ..model.protocol import Model, Process
-from ..recursion.likelihood import on_cores
 from .convergence import Budget
-from .graphs import Density, flat_density, likelihood_density, posterior_density
+from .graphs import Density, likelihood_density, posterior_density
 from .heterogeneity import without_noise
 from .multistart import Objective, Optimum, curvature, maximise, multistart
 from .profile import END, Profile
@@ -145,7 +145,7 @@ def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool
 
 def maximum(model: Model, process: Process, search: Search, flat: bool = False) -> Fit:
     """The fit at the top of the highest hill that the search finds."""
-    density = (flat_density if flat else likelihood_density)(process)
+    density = likelihood_density(process)
     objective = Objective(density, process.space)
     with on_cores(search.cores, len(process.events)):
         best, *others = search.optima(process, density)

@@ -74,7 +74,7 @@ class Profile:
         start |= {name: start[name] * n / total for name in self._weights}
         start["mu"] = start["mu"] * np.clip(max(1 - n, 0.03) / max(1 - total, 0.03), 0.1, 10)
         space = self._space.summing(self._weights, n)
-        if not space.chart[2] > 0:  # The fixed weights alone are more.
+        if not space.transform[2] > 0:  # The fixed weights alone are more.
             return None
         found = multistart(
             Objective(self._density, space), [space.locate(start)], len(self._process.events), 0.0, (SLOPE, SLOPE)

@@ -14,7 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Floats
 from ..backend import threads
-from ..recursion.geometric import RUNGS
+from ..recursion.geometric import GROUP
 from .baselines import poisson_rates
 from .kernels import combine
 from .parameters import Values
@@ -104,7 +104,7 @@ def _grown(process: "HawkesProcess", values: Values) -> list[Values]:
     """`values`, which lack one of the process's exponentials, with it added wherever it would help."""
     grid = _octaves(process)
     # No cut of a long record spares the slowest terms any work, so there two cores share the terms.
-    halves = np.split(grid, [RUNGS * max(round(len(grid) / (2 * RUNGS)), 1)] * (len(process.times) > MOST_GAPS))
+    halves = np.split(grid, [GROUP * max(round(len(grid) / (2 * GROUP)), 1)] * (len(process.times) > MOST_GAPS))
     bases, parts = zip(*threads.each(partial(_slopes, process, values), filter(len, halves)), strict=True)
     base, slopes = bases[0], np.concatenate(parts)
     # A slow term's score is small, and so is its noise.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
-from ..backend.transforms import LINKS, LOG, ROOT, natural
+from ..backend.transforms import LOG, ROOT, TRANSFORMS, natural
 
 type Values = dict[str, Floats]
 """A process's own parameters, as arrays. Leading axes, if any, count draws."""
@@ -80,7 +80,7 @@ class Space:
         summed, amount = total or ({}, 0.0)
         table = np.empty((6, sum(map(prod, self.shapes.values()))))
         for p, part in zip(parameters, split(table, self.shapes).values(), strict=True):
-            entries = p.fixed, p.lower, p.upper, LINKS.index(p.link), p.scale, summed.get(p.name, 0)
+            entries = p.fixed, p.lower, p.upper, TRANSFORMS.index(p.link), p.scale, summed.get(p.name, 0)
             for row, entry in enumerate(entries):
                 part[row] = entry
         fixed, self.free = table[0], np.isnan(table[0])
@@ -92,8 +92,8 @@ class Space:
         self.count = self.size - bool(shared.any()) - uncounted
         links = np.empty((self.size, 4))
         links.T[:] = np.flatnonzero(self.free), link, self._scale, shared
-        self.chart = links, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
-        """The space as `recursion/links.py` takes it."""
+        self.transform = links, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
+        """The space as `backend/transforms.py` takes it."""
 
     def extended(self, parameters: Sequence[Parameter], uncounted: int, whitened: int) -> "Space":
         return Space([*self.parameters.values(), *parameters], self.total, self.uncounted + uncounted, whitened)
@@ -116,5 +116,5 @@ class Space:
 
     def values(self, points: Floats) -> Values:
         """The parameters at points whose last axis holds the coordinates."""
-        vectors = natural(self.chart, np.array(points, order="C").reshape(prod(points.shape[:-1]), self.size))
+        vectors = natural(self.transform, np.array(points, order="C").reshape(prod(points.shape[:-1]), self.size))
         return split(vectors.reshape(*points.shape[:-1], len(self.free)), self.shapes)

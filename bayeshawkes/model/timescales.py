@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import hessenberg
 
 from ..arrays import Floats
-from ..recursion.golub_welsch import atoms
+from ..recursion.golub_welsch import golub_welsch
 from .parameters import Values
 from .scales import Scales
 
@@ -27,12 +27,12 @@ WIDTH, BEND = 0.55, 0.5
 def spectrum(diagonal: Any, offdiagonal: Any, xp: Any) -> tuple[Any, Any]:
     """The eigenvalues and their shares, on the last axis. `xp` is numpy or `pytensor.tensor`."""
     if xp is not np:
-        from ..recursion.ops.golub_welsch import JacobiAtoms
+        from ..recursion.ops.golub_welsch import GolubWelsch
 
-        values, shares, _ = JacobiAtoms()(xp.atleast_2d(diagonal), xp.atleast_2d(offdiagonal))
+        values, shares, _ = GolubWelsch()(xp.atleast_2d(diagonal), xp.atleast_2d(offdiagonal))
         return (values, shares) if diagonal.ndim > 1 else (values[0], shares[0])
     count, size = diagonal[..., 0].size, diagonal.shape[-1]
-    values, shares, _ = atoms(diagonal.reshape(count, size).copy(), offdiagonal.reshape(count, size - 1).copy())
+    values, shares, _ = golub_welsch(diagonal.reshape(count, size).copy(), offdiagonal.reshape(count, size - 1).copy())
     return values.reshape(diagonal.shape), shares.reshape(diagonal.shape)
 
 

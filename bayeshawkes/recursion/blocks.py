@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
 from ..arrays import Floats
-from ..backend.jit import LEAN, OPTIONS, jit
+from ..backend.jit import jit
 from ..backend.simd import from_bits, to_bits
 from .powers import LOG2_E, begin_decay, finish_decay
 
@@ -62,7 +61,6 @@ def _advancer(width: int, halving: bool) -> Any:
     """
     q, r, s = min(1, width - 1), min(2, width - 1), width - 1
 
-    @numba.njit(**OPTIONS | LEAN)
     def run(gaps: Floats, count: int, p: int, jumps: Any, state: Floats, sums: Floats, lagged: Floats) -> None:
         sums_p, sums_q, sums_r, sums_s = sums[p], sums[p + q], sums[p + r], sums[p + s]
         lagged_p, lagged_q, lagged_r, lagged_s = lagged[p], lagged[p + q], lagged[p + r], lagged[p + s]
@@ -85,7 +83,8 @@ def _advancer(width: int, halving: bool) -> Any:
             if jumps is not None:
                 jump_p, jump_q, jump_r, jump_s = jumps[p, i], jumps[p + q, i], jumps[p + r, i], jumps[p + s, i]
 
-    return run
+    run.__qualname__ += f"_{width}_{halving}"  # Each closure has its own file in the cache.
+    return jit(run, lean=True)
 
 
 _ONE, _TWO, _THREE, _FOUR = (_advancer(width, False) for width in range(1, 5))
@@ -208,7 +207,7 @@ def score_lone_term(
     count: int,
     times: Floats | None,
     start: float,
-    line: Floats,
+    baseline: Floats,
     height: float,
     tau: float,
     state: Floats,
@@ -217,9 +216,9 @@ def score_lone_term(
 ) -> float:
     """A whole block for a kernel of one term, whose serial loop has time to spare. Returns the sum of the logs.
 
-    `line` holds the baseline's level and slope, and gets the last two sums of `invert`.
+    `baseline` holds its level and slope, and gets the last two sums of `invert`.
     """
-    fractions, steps, level, slope = work[0], work[1], line[0], line[1]
+    fractions, steps, level, slope = work[0], work[1], baseline[0], baseline[1]
     _begin_decays(gaps, count, tau, fractions, steps)
     on, plain, timed, by_sum, by_lagged = (state[0, 0] - 1.0, state[1, 0]), 0.0, 0.0, 0.0, 0.0
     for i in range(count):
@@ -229,7 +228,8 @@ def score_lone_term(
         plain, by_sum, by_lagged = plain + inverse, by_sum + inverse * on[0], by_lagged + inverse * on[1]
         if times is not None:
             timed += inverse * (times[i] - start)
-    state[0, 0], state[1, 0], line[2], line[3] = on[0] + 1.0, on[1], line[2] + plain, line[3] + timed
+    state[0, 0], state[1, 0] = on[0] + 1.0, on[1]
+    baseline[2], baseline[3] = baseline[2] + plain, baseline[3] + timed
     scores[0, 0], scores[1, 0] = scores[0, 0] + by_sum, scores[1, 0] + by_lagged
     return sum_logs(fractions, count)
 

@@ -104,16 +104,18 @@ class DeadTime:
         )
         marking = marking or (np.empty((0, 0)), np.empty(0), np.zeros((len(tau), 2)))
         dead = np.ascontiguousarray(table), holes.ties, holes.tick
-        intensity, spent, tails, lost = likelihood.dead_trace(times, marking, dead, intervals, rates, branching, tau)
+        intensity, increments, tails, lost = likelihood.dead_trace(
+            times, marking, dead, intervals, rates, branching, tau
+        )
         lost += holes.shares[1][kind, first:last] * ((self._hats[first:last] if span else self._hats) @ rates)
         lost[: np.searchsorted(times, intervals[0, START])] = 0.0
         events, rows = holes.closing
         inside = (events >= first) & (events < last) & (rows >= top) & (rows < bottom)
         tails[rows[inside] - top] -= lost[events[inside] - first]
         lost[events[inside] - first] = 0.0
-        spent[1:] -= lost[:-1]
+        increments[1:] -= lost[:-1]
         intensity *= 1 - holes.shares[0][kind, first:last]
-        return intensity, np.maximum(spent, 0, out=spent), tails
+        return intensity, np.maximum(increments, 0, out=increments), tails
 
 
 def plain_dead_time(events: Events, knots: Floats) -> DeadTime | None:

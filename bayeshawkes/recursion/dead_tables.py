@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
-from ..backend.external_calls import NEW_TABLE, TABLE, VECTOR, linked
+from ..backend.external_calls import NEW_TABLE, TABLE, VECTOR, external
 from ..backend.jit import jit
 from .dead_time import DEAD, Dead, with_work
-from .forward import new_workspace, sweep
+from .forward import forward_pass, new_workspace
 from .intervals import LEFT, RIGHT
 from .marking import MARKING, Marking
 
@@ -32,12 +32,12 @@ def timescale_grid(tick: float, longest: float) -> Floats:
     return low + STEP * np.arange(AT_ONCE * np.ceil(((high - low) / STEP + NODES) / AT_ONCE))
 
 
-@linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, numba.int64, VECTOR)
+@external(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, numba.int64, VECTOR)
 def _gradients(times: Floats, marking: Marking, dead: Dead, intervals: Floats, count: int, tau: Floats) -> Floats:
     """The log-likelihood's derivative in each target's weights, and then the slopes of those in log tau."""
     work, holes, weights = new_workspace(len(tau), count), with_work(dead, len(tau)), np.ones(count * len(tau))
     rates, gradient = np.full(count, SWAMPING), np.zeros(count + len(weights) + len(tau))
-    sweep(work, times, marking, intervals, rates, weights, tau, None, gradient, None, None, holes)
+    forward_pass(work, times, marking, intervals, rates, weights, tau, None, gradient, None, None, holes)
     found, owed, scores = np.empty((2 * count, len(tau))), work[1][2:4], work[2]
     for target in range(count):
         for k in range(len(tau)):

@@ -1,7 +1,7 @@
 """What dead time changes in a block of events.
 
 A `Dead` is (table, ties, tick). For so many seconds after each event, at most a tick, a share of the intensity is dead:
-those are the table's rows `LENGTH` and `SHARE`. A gradient skips that where the table is empty.
+those are the table's rows `LENGTH` and `SHARE`. The table may be empty, for no dead time.
 
 With types, events excite nothing until their tick ends, so that equal stamps do not excite each other. `ties` then
 lists the events that follow another in their tick, and ends in infinity. Without types it is empty.
@@ -24,6 +24,7 @@ type DeadWork = tuple[Floats, Floats, float, Floats, Floats]
 """A `Dead`, two spare rows of a block, and the sums that the last event of the block before could see."""
 
 DEAD = numba.types.Tuple((TABLE, VECTOR, numba.types.float64))
+NO_DEAD: Dead = np.empty((0, 0)), np.empty(0), 0.0
 LENGTH, SHARE = range(2)
 # Up to so many timescales, 4 and 8 terms of the series are good to 1e-13.
 SHORT, MIDDLING = 2e-3, 0.1
@@ -97,11 +98,11 @@ def _refund_term(
     most, plains, timeds = dead[2] * speed, filled(0.0), filled(0.0)
     for i in range(count // WIDTH):
         spans, sizes = load(lengths, i), load(jumps, i) * load(own, i)
-        spent = _used(spans * speed, most)
-        found = _refunded(spans, load(rates, i), load(sums, i), load(lagged, i), tau, spent)
+        fractions = _used(spans * speed, most)
+        found = _refunded(spans, load(rates, i), load(sums, i), load(lagged, i), tau, fractions)
         store(sums, i, found[0])
         store(lagged, i, found[1])
-        plains, timeds = sizes * spent + plains, sizes * found[2] + timeds
+        plains, timeds = sizes * fractions + plains, sizes * found[2] + timeds
     plain, timed = total(plains), total(timeds)
     for i in range(count - count % WIDTH, count):
         used = _used(lengths[i] * speed, most)
@@ -144,13 +145,13 @@ def refund_jumps(
     most, inverse, into, kinds = dead[2] * speed, inverses[first:], gradient[first:], types[first:]
     typed = len(dead[1]) > 0
     for i in range(count // WIDTH):
-        spent = _used(load(lengths, i) * speed, most)
+        fractions = _used(load(lengths, i) * speed, most)
         if typed:
-            store(weights, i, spent)
+            store(weights, i, fractions)
         else:
-            spent = spent * load(shares, i)
-            store(weights, i, spent * tau + load(inverse, i))
-            store(into, i, spent * branching + load(into, i))
+            fractions = fractions * load(shares, i)
+            store(weights, i, fractions * tau + load(inverse, i))
+            store(into, i, fractions * branching + load(into, i))
     for i in range(count - count % WIDTH, count):
         weights[i] = used = _used(lengths[i] * speed, most)
         if not typed:
@@ -166,7 +167,7 @@ def add_lost(
 ) -> None:
     """Add the integral of the excitation over each event's dead time. With types, `add_spared` must follow."""
     lengths, shares, typed = dead[0][LENGTH][first:], dead[0][SHARE][first:], len(dead[1]) > 0
-    for k in range(len(tau)):
+    for k in range(len(tau) if len(dead[0]) else 0):
         speed, before, own, weight = 1.0 / tau[k], sums[k], jumps[k], branching[k]
         most = dead[2] * speed
         for i in range(count):

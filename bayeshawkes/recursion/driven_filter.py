@@ -12,15 +12,15 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats, Ints
-from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, external
 from ..backend.jit import jit
 from ..backend.simd import shifted, store, total
 from .blocks import invert, keep
 from .driven_solve import (
     DOWN,
-    LANES,
     LEAST_NODES,
     RATES,
+    SIMD_WIDTH,
     START,
     UP,
     feed,
@@ -46,7 +46,7 @@ POWER, RATE, UNIT, OPENING, LEAST, NODE_COLUMNS = range(6)
 
 @jit
 def _node_table(chain: Floats, floor: float) -> Floats:
-    table = np.ones((chain.shape[1] // LANES, NODE_COLUMNS, LANES))
+    table = np.ones((chain.shape[1] // SIMD_WIDTH, NODE_COLUMNS, SIMD_WIDTH))
     opening = np.exp(chain[START] - chain[START].max())
     # Decays are taken against the slowest node's, so that no gap is long enough to leave nothing.
     lay((chain[RATES, -1] - chain[RATES]) * LOG2_E, table, POWER)
@@ -67,7 +67,7 @@ def _forward(
     gaps: Floats,
     kinds: Floats,
     nodes: Floats,
-    moves: Floats,
+    transition: Floats,
     weights: Floats,
     chances: Floats,
     evidence: Floats,
@@ -79,7 +79,7 @@ def _forward(
     `evidence` gets each step's likelihood over the slowest node's decay, and `expected` the rate at its gap's end.
     """
     rows = len(nodes)
-    stride, floor = rows if len(weights) > rows * LANES else 0, nodes[0, LEAST, 0]
+    stride, floor = rows if len(weights) > rows * SIMD_WIDTH else 0, nodes[0, LEAST, 0]
     for k in range(len(gaps)):
         gap, kind, here, there = gaps[k], kinds[k], k * stride, (k + 1) * stride
         height, survival, density = RATE if kind == EVENT else UNIT, filled(0.0), filled(0.0)
@@ -95,8 +95,8 @@ def _forward(
                 expected[k] = likelihood / total(survival)
             for row in range(rows):
                 weight = load(chances, here + row) * inverse * load(weights, here + row) + floor
-                run = feed(moves, weights, there, row, run, weight)
-            solve(moves, weights, there, run)
+                run = feed(transition, weights, there, row, run, weight)
+            solve(transition, weights, there, run)
             continue
         for row in range(rows):
             weight = load(chances, here + row) * inverse * load(weights, here + row) + floor
@@ -112,7 +112,7 @@ def _forward(
 def _backward(
     kinds: Floats,
     nodes: Floats,
-    moves: Floats,
+    transition: Floats,
     weights: Floats,
     chances: Floats,
     evidence: Floats,
@@ -130,8 +130,8 @@ def _backward(
         if kinds[k] == EVENT:
             run = filled(0.0)
             for row in range(rows):
-                run = feed(moves, future, 0, row, run, load(future, row))
-            solve(moves, future, 0, run)
+                run = feed(transition, future, 0, row, run, load(future, row))
+            solve(transition, future, 0, run)
             lower, own = shifted(load(future, rows - 1), 1), load(future, 0)
             for row in range(rows):
                 upper = load(future, row + 1) if row + 1 < rows else shifted(load(future, 0), -1)
@@ -164,7 +164,7 @@ def _score_opening(nodes: Floats, future: Floats, scores: Floats) -> None:
 @jit
 def _possible(gaps: Floats, kinds: Floats, chain: Floats) -> bool:
     count = chain.shape[1]
-    if len(chain) != 4 or count % LANES or count < LEAST_NODES or len(gaps) != len(kinds):
+    if len(chain) != 4 or count % SIMD_WIDTH or count < LEAST_NODES or len(gaps) != len(kinds):
         return False
     faults = 0
     for gap in gaps:
@@ -176,7 +176,9 @@ def _possible(gaps: Floats, kinds: Floats, chain: Floats) -> bool:
 
 
 @jit
-def _sweep(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, marginals: Floats) -> tuple[Floats, Floats, Floats]:
+def _forward_backward(
+    gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, marginals: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Forwards, and then backwards in the blocks between `edges`: the evidence, and both gradients.
 
     If `marginals` has room, it gets the weights and their gradient at the end of each block.
@@ -207,7 +209,7 @@ def _sweep(gaps: Floats, kinds: Floats, chain: Floats, edges: Ints, marginals: F
     return evidence, by_gaps, by_chain
 
 
-@linked(types.Tuple((types.float64, NEW_VECTOR, NEW_TABLE)), VECTOR, VECTOR, TABLE)
+@external(types.Tuple((types.float64, NEW_VECTOR, NEW_TABLE)), VECTOR, VECTOR, TABLE)
 def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, Floats, Floats]:
     """The log-likelihood of the steps, and its gradients in the gaps and in the chain, whose rates are held.
 
@@ -215,7 +217,7 @@ def loglik_gradient(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[float, 
     """
     if _possible(gaps, kinds, chain):
         edges = np.minimum(np.arange(len(gaps) // BLOCK + 2) * BLOCK, len(gaps))
-        evidence, by_gaps, by_chain = _sweep(gaps, kinds, chain, edges, np.empty((0, 0, 0)))
+        evidence, by_gaps, by_chain = _forward_backward(gaps, kinds, chain, edges, np.empty((0, 0, 0)))
         value = -gaps.sum() * chain[RATES, -1]
         for first in range(0, len(gaps), BLOCK):
             block = evidence[first : first + BLOCK]
@@ -266,6 +268,6 @@ def smoothed(gaps: Floats, kinds: Floats, chain: Floats, after: Ints) -> tuple[F
     # Blocks that are longer than the root of the steps, or more in number, would cost more memory.
     edges = np.union1d(np.arange(0, len(gaps), max(BLOCK, isqrt(len(gaps)))), np.append(after + 1, len(gaps)))
     marginals = np.empty((2, len(edges) - 1, chain.shape[1]))
-    _sweep(gaps, kinds, chain, edges, marginals)
+    _forward_backward(gaps, kinds, chain, edges, marginals)
     past, future = marginals[:, np.searchsorted(edges, after + 1) - 1]
     return past, past * future

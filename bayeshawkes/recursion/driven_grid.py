@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .driven_solve import LANES, LEAST_NODES
+from .driven_solve import LEAST_NODES, SIMD_WIDTH
 
 COARSE_STEP, FINE_STEP = 0.12, 0.03
 # Nodes per unit of log tau, at a step of 1: `SPARSE` far from the mean gap, and more by `CROWD` at most, at `PEAK`
@@ -29,7 +29,7 @@ def spaced_nodes(gap: float, low: float, high: float, step: float) -> Floats:
     logs = np.linspace(-2, 2, 4001) * np.log(FURTHEST)
     places = SPARSE * logs + 4 * CROWD * (np.arctan(np.sqrt(np.exp(logs) / PEAK)) - np.arctan(PEAK**-0.5))
     first, last = np.interp(np.log(np.clip([low / gap, high / gap], 1 / FURTHEST, FURTHEST)), logs, places)
-    count = max(int(np.ceil(((last - first) / step + 2) / LANES)) * LANES, LEAST_NODES)
+    count = max(int(np.ceil(((last - first) / step + 2) / SIMD_WIDTH)) * SIMD_WIDTH, LEAST_NODES)
     step = (last - first) / (count - 2)
     top = int(np.ceil(last / step))
     return gap * np.exp(np.interp(step * np.arange(top + 1 - count, top + 1), places, logs))

@@ -36,13 +36,13 @@ def hazards(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[Floats, Floats]
     """What `driven_filter.hazards` gives, with no floor."""
     rates, logs, (below, scale, above) = chain[RATES], chain[START].copy(), factorise(chain, np.True_)
     heights, below, scale, above = np.log(rates), np.log(below), np.log(scale), np.log(above)
-    expected, spent = np.empty(len(gaps)), np.empty(len(gaps))
+    expected, increments = np.empty(len(gaps)), np.empty(len(gaps))
     _normalise(logs, rates)
     for k in range(len(gaps)):
         for node in range(len(logs)):
             logs[node] -= gaps[k] * rates[node]
         survival, expected[k] = _normalise(logs, rates)
-        spent[k], run, level = max(-survival, 0.0), -np.inf, np.log(expected[k])
+        increments[k], run, level = max(-survival, 0.0), -np.inf, np.log(expected[k])
         if kinds[k] == EVENT:
             for node in range(len(logs)):
                 logs[node] = run = _add(logs[node] + heights[node] - level, below[node] + run)
@@ -51,4 +51,4 @@ def hazards(gaps: Floats, kinds: Floats, chain: Floats) -> tuple[Floats, Floats]
         elif kinds[k] == CLOSE:
             logs = chain[START].copy()
             _normalise(logs, rates)
-    return expected, spent
+    return expected, increments

@@ -1,6 +1,6 @@
-"""The move of the driven filter's weights at an event, `(I - G)^-1`, in vectors.
+"""The move of the driven filter's weights at an event, `(I - G)^-1`, in SIMD vectors.
 
-It is one tridiagonal solve: two serial sweeps. To vectorise them, the nodes are cut into `LANES` runs, and a
+It is one tridiagonal solve: two serial sweeps. To vectorise them, the nodes are cut into `SIMD_WIDTH` runs, and a
 row holds one node of each run. Every run is swept as if nothing entered it, and then corrected by what did.
 """
 
@@ -12,13 +12,13 @@ from ..arrays import Floats
 from ..backend.jit import jit
 from ..backend.simd import of_width, shifted, store
 
-LANES = 8
-load, filled = of_width(LANES)
+SIMD_WIDTH = 8
+load, filled = of_width(SIMD_WIDTH)
 
 RATES, START, UP, DOWN = range(4)
-"""The rows of a chain. Its length is a multiple of `LANES`, at least `LEAST_NODES`, and its rates fall."""
+"""The rows of a chain. Its length is a multiple of `SIMD_WIDTH`, at least `LEAST_NODES`, and its rates fall."""
 DOUBLINGS = 3
-LEAST_NODES = DOUBLINGS * LANES
+LEAST_NODES = DOUBLINGS * SIMD_WIDTH
 # The columns of the table of a solve.
 BELOW, SCALE, FROM_BELOW, ABOVE, FROM_ABOVE, ACROSS_UP, ACROSS_DOWN, SOLVE_COLUMNS = range(8)
 
@@ -32,10 +32,10 @@ def lay(values: Floats, table: Floats, column: int) -> None:
 
 @jit
 def gather(weights: Floats, values: Floats) -> None:
-    """From rows of lanes to the order of the nodes."""
-    rows = len(values) // LANES
+    """From rows of SIMD vectors to the order of the nodes."""
+    rows = len(values) // SIMD_WIDTH
     for node in range(len(values)):
-        values[node] = weights[node % rows * LANES + node // rows]
+        values[node] = weights[node % rows * SIMD_WIDTH + node // rows]
 
 
 @jit
@@ -63,11 +63,11 @@ def factorise(chain: Floats, transposed: bool) -> tuple[Floats, Floats, Floats]:
 @jit
 def solve_table(chain: Floats, transposed: bool) -> Floats:
     """The factors, and the products of them that carry a sweep through a run and across the runs."""
-    rows, (below, scale, above) = chain.shape[1] // LANES, factorise(chain, transposed)
-    table = np.zeros((rows, SOLVE_COLUMNS, LANES))
+    rows, (below, scale, above) = chain.shape[1] // SIMD_WIDTH, factorise(chain, transposed)
+    table = np.zeros((rows, SOLVE_COLUMNS, SIMD_WIDTH))
     for values, column in ((below, BELOW), (scale, SCALE), (above, ABOVE)):
         lay(values, table, column)
-    for lane in range(LANES):
+    for lane in range(SIMD_WIDTH):
         rising = falling = 1.0
         for row in range(rows):
             rising, falling = _product(rising, table[row, BELOW, lane]), _product(falling, table[-1 - row, ABOVE, lane])
@@ -75,7 +75,7 @@ def solve_table(chain: Floats, transposed: bool) -> Floats:
         table[0, ACROSS_UP, lane], table[0, ACROSS_DOWN, lane] = rising, falling
     for level in range(DOUBLINGS - 1):
         ups, downs, reach = table[level, ACROSS_UP], table[level, ACROSS_DOWN], 1 << level
-        for lane in range(LANES - reach):
+        for lane in range(SIMD_WIDTH - reach):
             table[level + 1, ACROSS_UP, lane + reach] = _product(ups[lane + reach], ups[lane])
             table[level + 1, ACROSS_DOWN, lane] = _product(downs[lane], downs[lane + reach])
     return table

@@ -1,4 +1,4 @@
-"""The one pass over events behind the likelihood, its gradients, the intensity and the residuals.
+"""The forward recursion: one pass over events for the likelihood, its gradients, the intensity and the residuals.
 
     intensity(t) = baseline(t) + sum_k branching[k] / tau[k] * sum_{t_j < t} jump_j * exp(-(t - t_j) / tau[k])
 
@@ -22,8 +22,8 @@ from .blocks import (
     score_lone_term,
 )
 from .dead_time import DeadWork, add_lost, add_spared, hide_ties, note_dead_rates, refund
-from .geometric import RUNGS, add_ladder_scores, climb
-from .interpolation import add_line_gradient, line_on
+from .geometric import GROUP, add_geometric_scores, advance_geometric
+from .interpolation import add_rate_gradient, level_and_slope
 from .intervals import END, FROM, OPENS, START, TO
 from .marking import Marking, add_own_scores, fill_jumps, fill_own_intensity, given
 
@@ -33,13 +33,13 @@ FORGOTTEN = 45.0
 @jit(lean=True)
 def drift(state: Floats, tau: Floats, branching: Floats, gap: float) -> float:
     """Carry the state over a stretch with no event. Returns the integral of the excitation over it."""
-    spent = 0.0
+    integral = 0.0
     for k in range(len(tau)):
-        spent -= branching[k] * state[0, k] * np.expm1(-gap / tau[k])
+        integral -= branching[k] * state[0, k] * np.expm1(-gap / tau[k])
         decay = np.exp(-gap / tau[k])
         state[0, k] *= decay
         state[1, k] = state[1, k] * decay + gap * state[0, k]
-    return spent
+    return integral
 
 
 @jit
@@ -62,7 +62,7 @@ def _record(
     slope: float,
     branching: Floats,
     sums: Floats,
-    spent: Floats,
+    increments: Floats,
 ) -> None:
     """Fill in the compensator over each gap of a block, but for the excitation that its first gap began with.
 
@@ -71,11 +71,11 @@ def _record(
     total = 0.0
     for k in range(len(branching)):
         total += branching[k]
-    fill_intensity(times, count, start, 0.0, 0.0, branching, sums, spent)
+    fill_intensity(times, count, start, 0.0, 0.0, branching, sums, increments)
     before = 0.0
     for i in range(count):
-        to_come = spent[i]
-        spent[i] = before - to_come + gaps[i] * (level + slope * (times[i] - start - 0.5 * gaps[i]))
+        to_come = increments[i]
+        increments[i] = before - to_come + gaps[i] * (level + slope * (times[i] - start - 0.5 * gaps[i]))
         if jumps is not None:
             total = 0.0
             for k in range(len(branching)):
@@ -84,12 +84,12 @@ def _record(
 
 
 @jit(lean=True)
-def _add_baseline(interval: Floats, lines: Floats, gradient: Floats, nodes: int) -> float:
+def _add_baseline(interval: Floats, baselines: Floats, gradient: Floats, nodes: int) -> float:
     """Add a row's derivatives in each type's rates. Returns the integral of all their baselines over it."""
     length, integral = interval[END] - interval[START], 0.0
-    for target in range(len(lines)):
-        level, slope, plain, timed = lines[target, 0], lines[target, 1], lines[target, 2], lines[target, 3]
-        add_line_gradient(interval, plain - length, timed - length**2 / 2, gradient[target * nodes :])
+    for target in range(len(baselines)):
+        level, slope, plain, timed = baselines[target]
+        add_rate_gradient(interval, plain - length, timed - length**2 / 2, gradient[target * nodes :])
         integral += length * (level + 0.5 * slope * length)
     return integral
 
@@ -109,13 +109,16 @@ def _add_kernel(branching: Floats, tau: Floats, scores: Floats, owed: Floats, gr
 
 @jit
 def new_workspace(terms: int, targets: int) -> tuple[Floats, Floats, Floats, Floats]:
-    # Rows are padded so that they do not all fall on the same cache sets.
-    work = np.empty((3 * terms + 2 + (targets > 1), block_size(terms) + 8))
+    # Rows are padded so that they do not all fall on the same cache sets. They start on a cache line, which numba
+    # leaves to chance, so that no SIMD load straddles two.
+    rows, width = 3 * terms + 2 + (targets > 1), block_size(terms) + 8
+    memory = np.empty(rows * width + 8)
+    work = memory[-np.int64(memory.ctypes.data) // 8 % 8 :][: rows * width].reshape((rows, width))
     return work, np.zeros((5 + targets, terms)), np.zeros((targets, 2, terms)), np.zeros((targets, 4))
 
 
 @jit(lean=True)
-def sweep(
+def forward_pass(
     workspace: tuple[Floats, Floats, Floats, Floats],
     times: Floats,
     marking: Marking | None,
@@ -123,7 +126,7 @@ def sweep(
     rates: Floats,
     branching: Floats,
     tau: Floats,
-    laddered: int | None,
+    grouped: int | None,
     gradient: Floats | None,
     inverses: Floats | None,
     per_event: tuple[Floats, ...] | None,
@@ -132,18 +135,18 @@ def sweep(
     """Go through the events in blocks that stay in the cache; numba compiles out what is `None`.
 
     With `gradient`, adds to it the derivatives in (rates, branching, tau) and returns the log-likelihood; and
-    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `laddered`
-    terms are laid out as `ladders.py` says. `dead` needs a marking, and leaves out the excitation in dead time: from
+    `inverses`, if not empty, gets 1 / intensity. With `per_event`, fills in what `trace` returns. The first `grouped`
+    terms are laid out as `geometric.py` says. `dead` needs a marking, and leaves out the excitation in dead time: from
     the log-likelihood, or else into a fourth array of `per_event`.
     """
-    # `lines` holds each baseline's level and slope on the row at hand, and two sums over its events.
-    work, small, scores, lines = workspace
-    terms, targets, nodes, block = len(tau), len(lines), len(rates) // len(lines), block_size(len(tau))
+    # `baselines` holds each baseline's level and slope on the row at hand, and two sums over its events.
+    work, small, scores, baselines = workspace
+    terms, targets, nodes, block = len(tau), len(baselines), len(rates) // len(baselines), block_size(len(tau))
     gaps, intensity, sums, lagged = work[0], work[1], work[2 : 2 + terms], work[2 + terms : 2 + 2 * terms]
     spare, alone = work[2 + 2 * terms :], 0
     jumps = given(marking, spare)
-    if laddered is not None:
-        alone = laddered
+    if grouped is not None:
+        alone = grouped
     # `owed` is each term's compensator per unit of branching, and that of its lagged sum: what there was at the
     # opens, and the events' jumps, less what is left at the closes.
     state, owed, jumped, heights = small[:2], small[2:4], small[4], small[5:]
@@ -158,9 +161,9 @@ def sweep(
         interval = intervals[max(row, 0)]
         start, end, flat = interval[START], interval[END], interval[FROM] == interval[TO]
         for target in range(targets):
-            lines[target, 0], lines[target, 1] = line_on(interval, rates[target * nodes :])
-            lines[target, 2] = lines[target, 3] = 0.0
-        level, slope = lines[0, 0], lines[0, 1]
+            baselines[target, 0], baselines[target, 1] = level_and_slope(interval, rates[target * nodes :])
+            baselines[target, 2] = baselines[target, 3] = 0.0
+        level, slope = baselines[0, 0], baselines[0, 1]
         if row >= 0 and interval[OPENS]:
             drift(state, tau, branching, start - now)
             now, pending = start, 0.0
@@ -173,8 +176,8 @@ def sweep(
         while first < last:
             count, at = min(block, last - first), times[first:]
             fill_gaps(times, first, count, now, gaps)
-            if laddered is not None and terms == 1 and row >= 0:
-                lone = start, lines[0], heights[0, 0], tau[0], state, work[2:], scores[0]
+            if grouped is not None and terms == 1 and row >= 0:
+                lone = start, baselines[0], heights[0, 0], tau[0], state, work[2:], scores[0]
                 loglik += score_lone_term(gaps, count, None, *lone) if flat else score_lone_term(gaps, count, at, *lone)
                 owed[0, 0], first, now = owed[0, 0] + count, first + count, at[count - 1]
                 continue
@@ -196,12 +199,12 @@ def sweep(
                 if per_event is not None:
                     add_spared(dead, first, count, branching, tau, sums, per_event[-1][first:])
             if marking is not None and targets > 1:
-                fill_own_intensity(marking[1][first:], count, at, start, lines, heights, sums, work[-1], intensity)
+                fill_own_intensity(marking[1][first:], count, at, start, baselines, heights, sums, work[-1], intensity)
             else:
                 fill_intensity(at, count, start, level, slope, heights[0, alone:], sums[alone:], intensity)
-            if laddered is not None:
-                for k in range(0, laddered, RUNGS):
-                    climb(gaps, count, k, tau, heights[0], state, sums, lagged, spare, intensity)
+            if grouped is not None:
+                for k in range(0, grouped, GROUP):
+                    advance_geometric(gaps, count, k, tau, heights[0], state, sums, lagged, spare, intensity)
             if row >= 0:
                 if per_event is not None:
                     keep(intensity, count, per_event[0][first:])
@@ -217,14 +220,14 @@ def sweep(
                         all_logs += logs - count
                     if marking is not None and targets > 1:
                         add_own_scores(
-                            marking[1][first:], count, at, start, intensity, sums, lagged, work[-1], lines, scores
+                            marking[1][first:], count, at, start, intensity, sums, lagged, work[-1], baselines, scores
                         )
                     else:
-                        lines[0, 2], lines[0, 3] = lines[0, 2] + plain, lines[0, 3] + timed
+                        baselines[0, 2], baselines[0, 3] = baselines[0, 2] + plain, baselines[0, 3] + timed
                         add_scores(intensity, count, alone, sums, lagged, scores[0])
-                    if laddered is not None:
-                        for k in range(0, laddered, RUNGS):
-                            add_ladder_scores(intensity, count, k, sums, lagged, scores[0])
+                    if grouped is not None:
+                        for k in range(0, grouped, GROUP):
+                            add_geometric_scores(intensity, count, k, sums, lagged, scores[0])
                     for k in range(terms):
                         owed[0, k] += count if marking is None else jumped[k]
                     if inverses is not None:
@@ -236,7 +239,7 @@ def sweep(
         rest = end - max(now, start)
         pending += rest * (level + slope * (end - start - 0.5 * rest))
         if gradient is not None:
-            loglik -= _add_baseline(interval, lines, gradient, nodes)
+            loglik -= _add_baseline(interval, baselines, gradient, nodes)
         if row == len(intervals) - 1 or intervals[row + 1, OPENS]:
             pending += drift(state, tau, branching, end - now)
             now = end
@@ -247,7 +250,7 @@ def sweep(
 
     if gradient is not None:
         loglik -= _add_kernel(branching, tau, scores, owed, gradient[len(rates) :])
-        if dead is not None:
+        if dead is not None and len(dead[0]):
             # The intensity is linear in the rates and the weights, so these add up to the events less the compensator.
             loglik = all_logs
             for i in range(len(rates) + len(branching)):

@@ -1,8 +1,8 @@
-"""A block of events under a ladder: up to 16 timescales, each twice the one before, as in a power law.
+"""A block of events under geometric timescales: a group of up to 16, each twice the one before, as in a power law.
 
-Its terms go side by side in four vectors of four lanes, where each vector's decays are the squares of the next one's.
-So rung `r`, counted from the fastest, has slot `4 * (r % 4) + r // 4`. A ladder's rows of `sums` and `lagged` hold
-the same numbers as in `blocks.py`, but event by event.
+A group's terms go side by side in four SIMD vectors of four, where each vector's decays are the squares of the next
+one's. So term `r`, counted from the fastest, has slot `4 * (r % 4) + r // 4`. A group's rows of `sums` and `lagged`
+hold the same numbers as in `blocks.py`, but event by event.
 """
 
 from typing import Any
@@ -15,49 +15,50 @@ from ..backend.simd import at_least, of_width, packed, raised, store, total
 from .blocks import step
 from .powers import LEAST_DECAY_POWER, LOG2_E, reduced
 
-RUNGS = 16
-# A ladder costs as much as this many terms on their own.
-FEWEST_RUNGS = 8
+GROUP = 16
+# A group costs as much as this many terms on their own.
+SMALLEST_GROUP = 8
 
 load, filled = of_width(4)
-load_all, filled_all = of_width(RUNGS)
-load_many, _ = of_width(2 * RUNGS)
+load_all, filled_all = of_width(GROUP)
+load_many, _ = of_width(2 * GROUP)
 
 
 @jit
 def arrange(tau: Floats) -> tuple[Ints, int]:
-    """The term in each slot, or -1 for an empty rung; and how many of the slots are ladders', which come first."""
-    slots, others, laddered, alone, first = np.empty(2 * len(tau), np.int64), np.empty(len(tau), np.int64), 0, 0, 0
+    """The term in each slot, or -1 for an empty one; and how many of the slots are groups', which come first."""
+    slots, others, grouped, alone, first = np.empty(2 * len(tau), np.int64), np.empty(len(tau), np.int64), 0, 0, 0
     while first < len(tau):
-        rungs = 1
-        while rungs < min(RUNGS, len(tau) - first) and 2.0 * tau[first + rungs - 1] == tau[first + rungs]:
-            rungs += 1
-        if rungs < FEWEST_RUNGS:
+        size = 1
+        while size < min(GROUP, len(tau) - first) and 2.0 * tau[first + size - 1] == tau[first + size]:
+            size += 1
+        if size < SMALLEST_GROUP:
             others[alone], alone, first = first, alone + 1, first + 1
             continue
-        for rung in range(RUNGS):
-            slots[laddered + 4 * (rung % 4) + rung // 4] = first + rung + rungs - RUNGS if rung + rungs >= RUNGS else -1
-        laddered, first = laddered + RUNGS, first + rungs
+        for r in range(GROUP):
+            term = first + r + size - GROUP
+            slots[grouped + 4 * (r % 4) + r // 4] = term if term >= first else -1
+        grouped, first = grouped + GROUP, first + size
     for k in range(alone):
-        slots[laddered + k] = others[k]
-    return slots[: laddered + alone], laddered
+        slots[grouped + k] = others[k]
+    return slots[: grouped + alone], grouped
 
 
 @jit(lean=True)
 def _fill_decays(gaps: Floats, count: int, slowest: float, decays: Floats) -> None:
-    """The decays of every fourth rung. It squares them as `decay - 1`, which keeps the digits of those near 1."""
+    """The decays of every fourth term. It squares them as `decay - 1`, which keeps the digits of those near 1."""
     rate = -LOG2_E / slowest
-    for i in range((count + RUNGS - 1) // RUNGS):
+    for i in range((count + GROUP - 1) // GROUP):
         excess, rounded = reduced(at_least(load_all(gaps, i) * rate, LEAST_DECAY_POWER))
         scale = raised(filled_all(1.0), rounded)
         store(decays[3], i, excess * scale + (scale - 2.0**LEAST_DECAY_POWER))
         store(decays[0], i, excess * scale + (scale - 1.0))
-    for i in range((count + 2 * RUNGS - 1) // (2 * RUNGS)):
+    for i in range((count + 2 * GROUP - 1) // (2 * GROUP)):
         less = load_many(decays[0], i)
-        for lane in range(2, -1, -1):
+        for quarter in range(2, -1, -1):
             for _ in range(4):
                 less = less * less + (less + less)  # As a product, it would stick one float short of -1.
-            store(decays[lane], i, less + 1.0)
+            store(decays[quarter], i, less + 1.0)
 
 
 @jit(lean=True)
@@ -80,7 +81,7 @@ def _stepped(on: tuple[Any, Any], decay: Any, gap: float, sums: Floats, lagged: 
 
 
 @jit(lean=True)
-def climb(
+def advance_geometric(
     gaps: Floats,
     count: int,
     first: int,
@@ -92,8 +93,8 @@ def climb(
     decays: Floats,
     intensity: Floats,
 ) -> None:
-    """`advance` for the ladder from slot `first` on, which adds its excitation to `intensity`."""
-    _fill_decays(gaps, count, tau[first + RUNGS - 1], decays)
+    """`advance` for the group from slot `first` on, which adds its excitation to `intensity`."""
+    _fill_decays(gaps, count, tau[first + GROUP - 1], decays)
     at, sums, lagged, heights = first // 4, sums[first:], lagged[first:], heights[first:]
     p, q, r, s = _carried(state, at), _carried(state, at + 1), _carried(state, at + 2), _carried(state, at + 3)
     a, b, c, d = decays[0], decays[1], decays[2], decays[3]
@@ -120,9 +121,9 @@ def climb(
 
 
 @jit(lean=True)
-def add_ladder_scores(inverse: Floats, count: int, first: int, sums: Floats, lagged: Floats, scores: Floats) -> None:
-    """`add_scores` for the ladder from slot `first` on."""
-    at, sums, lagged = first // RUNGS, sums[first:], lagged[first:]
+def add_geometric_scores(inverse: Floats, count: int, first: int, sums: Floats, lagged: Floats, scores: Floats) -> None:
+    """`add_scores` for the group from slot `first` on."""
+    at, sums, lagged = first // GROUP, sums[first:], lagged[first:]
     plain, timed = load_all(scores[0], at), load_all(scores[1], at)
     for i in range(count):
         plain, timed = load_all(sums, i) * inverse[i] + plain, load_all(lagged, i) * inverse[i] + timed

@@ -6,7 +6,7 @@ from .intervals import END, FROM, LEFT, RIGHT, START, TO
 
 
 @jit(lean=True)
-def line_on(interval: Floats, rates: Floats) -> tuple[float, float]:
+def level_and_slope(interval: Floats, rates: Floats) -> tuple[float, float]:
     """Its level at the row's start, and its slope."""
     left = rates[int(interval[LEFT])]
     rise = rates[int(interval[RIGHT])] - left
@@ -14,8 +14,8 @@ def line_on(interval: Floats, rates: Floats) -> tuple[float, float]:
 
 
 @jit(lean=True)
-def add_line_gradient(interval: Floats, by_level: float, by_slope: float, gradient: Floats) -> None:
-    """Turn derivatives in what `line_on` gives into derivatives in the rates."""
+def add_rate_gradient(interval: Floats, by_level: float, by_slope: float, gradient: Floats) -> None:
+    """Turn derivatives in what `level_and_slope` gives into derivatives in the rates."""
     on_right = interval[FROM] * by_level + (interval[TO] - interval[FROM]) * by_slope / (
         interval[END] - interval[START]
     )

@@ -59,11 +59,11 @@ def split_intervals(intervals: Floats, times: Floats) -> Floats:
         intervals[:, START], inside[inside < intervals[np.searchsorted(intervals[:, START], inside) - 1, END]]
     )
     whole = intervals[np.searchsorted(intervals[:, START], starts, "right") - 1]
-    parts = whole.copy()
-    parts[:, START], parts[:-1, END] = starts, np.minimum(whole[:-1, END], starts[1:])
-    parts[:, OPENS] *= starts == whole[:, START]
-    parts[:, [FROM, TO]] = fraction_at(whole.T, parts[:, [START, END]].T).T
-    return parts
+    cut = whole.copy()
+    cut[:, START], cut[:-1, END] = starts, np.minimum(whole[:-1, END], starts[1:])
+    cut[:, OPENS] *= starts == whole[:, START]
+    cut[:, [FROM, TO]] = fraction_at(whole.T, cut[:, [START, END]].T).T
+    return cut
 
 
 def intervals_until(intervals: Floats, time: float) -> Floats:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..backend.external_calls import NEW_TABLE, TABLE, VECTOR, linked
+from ..backend.external_calls import NEW_TABLE, TABLE, VECTOR, external
 from ..backend.jit import jit
 from .blocks import advance, block_size, count_until
-from .dead_time import DEAD, Dead, DeadWork, hide_ties, refund_jumps, with_work
+from .dead_time import DEAD, Dead, hide_ties, refund_jumps, with_work
 from .forward import drift
-from .interpolation import add_line_gradient, line_on
+from .interpolation import add_rate_gradient, level_and_slope
 from .intervals import END, OPENS, START
 from .marking import JUMP, MARKING, SOURCE, Marking
 from .powers import LOG2_E, exp2
@@ -16,22 +16,16 @@ from .powers import LOG2_E, exp2
 MOST_POWER = 500.0
 
 
-@jit
-def _backwards(
-    times: Floats,
-    marking: Marking,
-    dead: DeadWork | None,
-    intervals: Floats,
-    branching: Floats,
-    tau: Floats,
-    inverses: Floats,
+@external(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, VECTOR, VECTOR, VECTOR)
+def jump_gradient(
+    times: Floats, marking: Marking, dead: Dead, intervals: Floats, branching: Floats, tau: Floats, inverses: Floats
 ) -> Floats:
     """d loglik / d jumps, by the recursion run backwards from each close.
 
     There a term's jumps are its height over each later event's intensity. It starts from its whole branching
-    ratio, which is what an event at the close would leave unspent.
+    ratio, which is what an event at the close would leave out of the compensator.
     """
-    jumps, types, rows = marking
+    (jumps, types, rows), holes = marking, with_work(dead, len(tau))
     terms, targets, block = len(tau), len(branching) // len(tau), block_size(len(tau))
     gradient, work, state = np.zeros(jumps.shape), np.empty((3 * terms + 1, block + 8)), np.zeros((2, terms))
     gaps, sums, lagged, back = work[-1], work[:terms], work[terms : 2 * terms], work[2 * terms : 3 * terms]
@@ -52,45 +46,28 @@ def _backwards(
         first = 0 if row < 0 else count_until(times, intervals[max(row - 1, 0), END if row else START], row > 0)
         while first < last:
             count = min(block, last - first)
-            at, weights = times[last - count :], inverses[last - count :]
-            if dead is not None:
-                weights = dead[3][0]
+            at, weights = times[last - count :], holes[3][0] if len(dead[0]) else inverses[last - count :]
             for i in range(count):
                 gaps[i], now = now - at[count - 1 - i], at[count - 1 - i]
             for k in range(terms):
                 into, height = back[k], branching[k] / tau[k]
-                if dead is not None:
+                if len(dead[0]):
                     own, source = gradient[int(rows[k, JUMP])], rows[k, SOURCE]
-                    refund_jumps(dead, last - count, count, tau[k], whole[k], types, source, inverses, own)
+                    refund_jumps(holes, last - count, count, tau[k], whole[k], types, source, inverses, own)
                 for i in range(count):
                     into[i] = height * weights[count - 1 - i]
                 for i in range(count if targets > 1 else 0):
                     into[i] = branching[int(types[last - 1 - i]) * terms + k] / tau[k] * weights[count - 1 - i]
             advance(gaps, count, tau, back, state, sums, lagged)
-            if dead is not None:
-                hide_ties(dead, times, last - 1, -1, count, tau, sums, lagged)
+            hide_ties(holes, times, last - 1, -1, count, tau, sums, lagged)
             for k in range(terms):
-                later, total, unspent = sums[k], gradient[int(rows[k, JUMP])][last - count :], whole[k]
+                later, total, beyond = sums[k], gradient[int(rows[k, JUMP])][last - count :], whole[k]
                 for i in range(count if len(types) else 0):
-                    later[i] = later[i] if types[last - 1 - i] == rows[k, SOURCE] else unspent
+                    later[i] = later[i] if types[last - 1 - i] == rows[k, SOURCE] else beyond
                 for i in range(count):
-                    total[i] += later[count - 1 - i] - unspent
+                    total[i] += later[count - 1 - i] - beyond
             last -= count
     return gradient
-
-
-@linked(NEW_TABLE, VECTOR, MARKING, TABLE, VECTOR, VECTOR, VECTOR)
-def jump_gradient(
-    times: Floats, marking: Marking, intervals: Floats, branching: Floats, tau: Floats, inverses: Floats
-) -> Floats:
-    return _backwards(times, marking, None, intervals, branching, tau, inverses)
-
-
-@linked(NEW_TABLE, VECTOR, MARKING, DEAD, TABLE, VECTOR, VECTOR, VECTOR)
-def dead_jump_gradient(
-    times: Floats, marking: Marking, dead: Dead, intervals: Floats, branching: Floats, tau: Floats, inverses: Floats
-) -> Floats:
-    return _backwards(times, marking, with_work(dead, len(tau)), intervals, branching, tau, inverses)
 
 
 @jit
@@ -123,7 +100,7 @@ def interpolate(times: Floats, intervals: Floats, table: Floats) -> Floats:
     for interval in intervals:
         last, start, at = count_until(times, interval[END], True), interval[START], times[first:]
         for k in range(len(table)):
-            (level, slope), into = line_on(interval, table[k]), values[k][first:]
+            (level, slope), into = level_and_slope(interval, table[k]), values[k][first:]
             for i in range(last - first):
                 into[i] = level + slope * (at[i] - start)
         first = last
@@ -141,6 +118,6 @@ def interpolate_pullback(times: Floats, intervals: Floats, table: Floats, by_val
             for i in range(last - first):
                 plain += weights[i]
                 timed += weights[i] * (at[i] - start)
-            add_line_gradient(interval, plain, timed, gradient[k])
+            add_rate_gradient(interval, plain, timed, gradient[k])
         first = last
     return gradient

@@ -1,40 +1,37 @@
-"""The log-likelihood with its gradient, and the values per event: `sweep.py` behind checks that never raise."""
+"""The log-likelihood with its gradient, and the values per event: `forward.py` behind checks that never raise."""
 
-from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 from numba import types
+from numba.extending import register_jitable
 
 from ..arrays import Floats
-from ..backend import threads
-from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
-from ..backend.jit import callback, jit
+from ..backend.external_calls import NEW_VECTOR, TABLE, VECTOR, external
+from ..backend.jit import jit
 from .blocks import keep
-from .chunks import LEAST_EVENTS, between, cuts
-from .dead_time import DEAD, Dead, DeadWork, with_work
-from .forward import new_workspace, sweep
+from .dead_time import DEAD, NO_DEAD, Dead, with_work
+from .forward import forward_pass, new_workspace
 from .geometric import arrange
 from .intervals import LEFT, RIGHT
+from .jumps import jump_gradient
 from .marking import JUMP, MARKING, Marking
 
-# From so many events on, a gradient takes long enough to be worth a thread.
-THREADED_EVENTS = 20_000
 INPUTS = TABLE, VECTOR, VECTOR, VECTOR
-SCORED, TRACED = types.Tuple((types.float64, NEW_VECTOR)), types.UniTuple(NEW_VECTOR, 3)
-_put, _read = threads.shared(types.Tuple((VECTOR, *INPUTS, NEW_VECTOR, NEW_TABLE)))
+SCORED = types.Tuple((types.float64, NEW_VECTOR))
 
 
 @jit(lean=True)
-def _usable(intervals: Floats, rates: Floats, branching: Floats, tau: Floats, targets: int) -> bool:
+def usable(intervals: Floats, rates: Floats, branching: Floats, tau: Floats, targets: int) -> bool:
     """Whether the parameters describe a process. A sampler may offer any numbers, and must not get an exception."""
-    usable = len(branching) == targets * len(tau) and len(intervals) > 0
+    valid = len(branching) == targets * len(tau) and len(intervals) > 0
     for k in range(len(tau)):
-        usable &= 0 < tau[k] < np.inf
+        valid &= 0 < tau[k] < np.inf
     for node in range(len(rates)):
-        usable &= rates[node] >= 0
+        valid &= rates[node] >= 0
     for row in range(len(intervals)):
-        usable &= max(intervals[row, LEFT], intervals[row, RIGHT]) < len(rates) // targets
-    return usable
+        valid &= max(intervals[row, LEFT], intervals[row, RIGHT]) < len(rates) // targets
+    return valid
 
 
 @jit(lean=True)
@@ -53,61 +50,7 @@ def _finite(loglik: float, gradient: Floats) -> bool:
     return np.isfinite(loglik)
 
 
-@linked(SCORED, VECTOR, *INPUTS)
-def _in_one_pass(
-    times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
-) -> tuple[float, Floats]:
-    gradient = np.zeros(len(rates) + len(branching) + len(tau))
-    if _usable(intervals, rates, branching, tau, 1):
-        (slots, laddered), nodes = arrange(tau), len(rates)
-        terms, found = np.empty((2, len(slots))), np.zeros(nodes + 2 * len(slots))
-        for slot, k in enumerate(slots):
-            terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, tau[0])
-        work = new_workspace(len(slots), 1)
-        loglik = sweep(work, times, None, intervals, rates, terms[0], terms[1], laddered, found, None, None, None)
-        keep(found, nodes, gradient)
-        for slot, k in enumerate(slots):
-            if k >= 0:
-                gradient[nodes + k], gradient[nodes + len(tau) + k] = (
-                    found[nodes + slot],
-                    found[nodes + len(slots) + slot],
-                )
-        if _finite(loglik, gradient):
-            return loglik, gradient
-    return -np.inf, np.zeros(len(gradient))
-
-
-@linked(types.void, types.int64, types.int64, types.int64, calls=[_in_one_pass])
-def _run_parts(address: int, first: int, stride: int) -> None:
-    times, intervals, rates, branching, tau, edges, found = _read(address)
-    for part in range(first, len(found), stride):
-        at, rows = between(times, intervals, edges[part], edges[part + 1])
-        found[part, 0], gradient = _in_one_pass(at, rows, rates, branching, tau)
-        keep(gradient, len(gradient), found[part, 1:])
-
-
-@jit
-def _try_parts(address: int, first: int, stride: int) -> None:
-    try:  # noqa: SIM105
-        _run_parts(address, first, stride)
-    except Exception:  # Out of memory. The parts keep their NaN, and the threads must still meet.
-        pass
-
-
-def _thread(address: int) -> None:
-    job = threads.job_at(address)
-    _try_parts(job[threads.SHARED], job[threads.FIRST], job[threads.STRIDE])
-    threads.finish(job)
-
-
-def on_cores(cores: int | None, events: int) -> AbstractContextManager:
-    """While this is open, `loglik_gradient` and `threads.each` use so many cores; by default, all."""
-    if events < THREADED_EVENTS or (count := cores or threads.core_count()) == 1:
-        return nullcontext()
-    return threads.allowed(count, callback(_thread, types.void(types.int64)).address)
-
-
-@linked(SCORED, VECTOR, *INPUTS, calls=[_run_parts])
+@external(SCORED, VECTOR, *INPUTS)
 def loglik_gradient(
     times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple[float, Floats]:
@@ -115,53 +58,25 @@ def loglik_gradient(
 
     Where the events are impossible, or the parameters are or overflow, that is minus infinity and zeros.
     """
-    if len(times) < 2 * LEAST_EVENTS or not len(intervals):
-        return _in_one_pass(times, intervals, rates, branching, tau)
-    edges, gradient = cuts(times, intervals, tau), np.zeros(len(rates) + len(branching) + len(tau))
-    found = np.full((len(edges) - 1, 1 + len(gradient)), np.nan)
-    address = _put((times, intervals, rates, branching, tau, edges, found))
-    jobs = threads.start(address, len(found))
-    _try_parts(address, 0, len(jobs) + 1)
-    threads.join(jobs)
-    loglik = 0.0
-    for part in range(len(edges) - 1):  # numba frees an array after its last use, so `edges` is used here.
-        loglik += found[part, 0]
-        for i in range(len(gradient)):
-            gradient[i] += found[part, 1 + i]
-    return (loglik, gradient) if _finite(loglik, gradient) else (-np.inf, np.zeros(len(gradient)))
-
-
-@jit
-def _marked(
-    times: Floats,
-    marking: Marking,
-    dead: DeadWork | None,
-    intervals: Floats,
-    rates: Floats,
-    branching: Floats,
-    tau: Floats,
-    inverses: Floats,
-) -> tuple[float, Floats]:
     gradient = np.zeros(len(rates) + len(branching) + len(tau))
-    if _fits(marking, len(times), len(tau)) and _usable(
-        intervals, rates, branching, tau, max(len(branching) // len(tau), 1)
-    ):
-        work = new_workspace(len(tau), len(branching) // len(tau))
-        loglik = sweep(work, times, marking, intervals, rates, branching, tau, None, gradient, inverses, None, dead)
+    if usable(intervals, rates, branching, tau, 1):
+        (slots, grouped), nodes = arrange(tau), len(rates)
+        terms, found = np.empty((2, len(slots))), np.zeros(nodes + 2 * len(slots))
+        for slot, k in enumerate(slots):
+            terms[0, slot], terms[1, slot] = (branching[k], tau[k]) if k >= 0 else (0.0, tau[0])
+        work = new_workspace(len(slots), 1)
+        loglik = forward_pass(work, times, None, intervals, rates, terms[0], terms[1], grouped, found, None, None, None)
+        keep(found, nodes, gradient)
+        for slot, k in enumerate(slots):
+            if k >= 0:
+                gradient[nodes + k] = found[nodes + slot]
+                gradient[nodes + len(tau) + k] = found[nodes + len(slots) + slot]
         if _finite(loglik, gradient):
             return loglik, gradient
     return -np.inf, np.zeros(len(gradient))
 
 
-@linked(SCORED, VECTOR, MARKING, *INPUTS, NEW_VECTOR)
-def marked_gradient(
-    times: Floats, marking: Marking, intervals: Floats, rates: Floats, branching: Floats, tau: Floats, inverses: Floats
-) -> tuple[float, Floats]:
-    """`loglik_gradient` with a marking, whose types must count the targets. It fills in `inverses` unless empty."""
-    return _marked(times, marking, None, intervals, rates, branching, tau, inverses)
-
-
-@linked(SCORED, VECTOR, MARKING, DEAD, *INPUTS, NEW_VECTOR)
+@external(SCORED, VECTOR, MARKING, DEAD, *INPUTS, NEW_VECTOR)
 def dead_gradient(
     times: Floats,
     marking: Marking,
@@ -172,54 +87,67 @@ def dead_gradient(
     tau: Floats,
     inverses: Floats,
 ) -> tuple[float, Floats]:
-    """`marked_gradient` without the excitation in dead time. `dead_loglik.py` takes out the baseline there."""
-    return _marked(times, marking, with_work(dead, len(tau)), intervals, rates, branching, tau, inverses)
+    """`loglik_gradient` with a marking, whose types must count the targets. It fills in `inverses` unless empty.
 
-
-@jit
-def _trace(
-    times: Floats, marking: Marking | None, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
-) -> tuple[Floats, Floats, Floats]:
-    per_event = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(intervals)))
-    if _usable(intervals, rates, branching, tau, 1):
-        sweep(
-            new_workspace(len(tau), 1),
-            times,
-            marking,
-            intervals,
-            rates,
-            branching,
-            tau,
-            None,
-            None,
-            None,
-            per_event,
-            None,
+    It leaves out the excitation in any dead time. `dead_loglik.py` takes out the baseline there.
+    """
+    gradient, targets = np.zeros(len(rates) + len(branching) + len(tau)), max(len(branching) // len(tau), 1)
+    if _fits(marking, len(times), len(tau)) and usable(intervals, rates, branching, tau, targets):
+        work, holes = new_workspace(len(tau), targets), with_work(dead, len(tau))
+        loglik = forward_pass(
+            work, times, marking, intervals, rates, branching, tau, None, gradient, inverses, None, holes
         )
-    return per_event
+        if _finite(loglik, gradient):
+            return loglik, gradient
+    return -np.inf, np.zeros(len(gradient))
 
 
-@linked(TRACED, VECTOR, *INPUTS)
-def plain_trace(times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple:
-    return _trace(times, None, intervals, rates, branching, tau)
+def marked_gradient(times: Floats, marking: Marking, *inputs: Floats) -> tuple[float, Floats]:
+    """`dead_gradient` without dead time."""
+    return dead_gradient(times, marking, NO_DEAD, *inputs)
 
 
-@linked(TRACED, VECTOR, MARKING, *INPUTS)
-def marked_trace(
-    times: Floats, marking: Marking, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
+@register_jitable
+def plain_derivatives(times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple:
+    """The log-likelihood, and its derivatives in each of the last three."""
+    value, gradient = loglik_gradient(times, intervals, rates, branching, tau)
+    first, second = len(rates), len(rates) + len(branching)
+    return value, gradient[:first], gradient[first:second], gradient[second:]
+
+
+@register_jitable
+def marked_derivatives(
+    times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats, *rest: Any
 ) -> tuple:
-    return _trace(times, marking, intervals, rates, branching, tau)
+    """`plain_derivatives` with the entries of a `Marking` and of a `Dead`; and last, the derivatives in the jumps."""
+    jumps, marking, dead = rest[0], rest[:3], rest[3:]
+    inverses = np.zeros(len(times) if len(jumps) else 0)
+    value, gradient = dead_gradient(times, marking, dead, intervals, rates, branching, tau, inverses)
+    if len(jumps) and value > -np.inf:
+        by_jump = jump_gradient(times, marking, dead, intervals, branching, tau, inverses)
+    else:
+        by_jump = np.zeros(jumps.shape)
+    first, second = len(rates), len(rates) + len(branching)
+    return value, gradient[:first], gradient[first:second], gradient[second:], by_jump
 
 
-@linked(types.UniTuple(NEW_VECTOR, 4), VECTOR, MARKING, DEAD, *INPUTS)
+@external(types.UniTuple(NEW_VECTOR, 3), VECTOR, *INPUTS)
+def plain_trace(times: Floats, intervals: Floats, rates: Floats, branching: Floats, tau: Floats) -> tuple:
+    found, work = (np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(intervals))), new_workspace(len(tau), 1)
+    if usable(intervals, rates, branching, tau, 1):
+        forward_pass(work, times, None, intervals, rates, branching, tau, None, None, None, found, None)
+    return found
+
+
+@external(types.UniTuple(NEW_VECTOR, 4), VECTOR, MARKING, DEAD, *INPUTS)
 def dead_trace(
     times: Floats, marking: Marking, dead: Dead, intervals: Floats, rates: Floats, branching: Floats, tau: Floats
 ) -> tuple:
-    """`trace`, and the integral of the excitation over each event's dead time."""
-    found = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(intervals)), np.zeros(len(times))
-    if _usable(intervals, rates, branching, tau, 1):
+    """`trace` with a marking; and the integral of the excitation over each event's dead time, if there is any."""
+    found = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(intervals)), np.zeros(dead[0].shape[1])
+    if usable(intervals, rates, branching, tau, 1):
         work, holes = new_workspace(len(tau), 1), with_work(dead, len(tau))
-        sweep(work, times, marking, intervals, rates, branching, tau, None, None, None, found, holes)
+        forward_pass(work, times, marking, intervals, rates, branching, tau, None, None, None, found, holes)
     return found
 
 
@@ -229,4 +157,4 @@ def trace(times: Floats, marking: Marking | None, *inputs: Floats) -> tuple[Floa
 
     Events that no row covers get zeros. An event with a jump of zero only probes the intensity.
     """
-    return plain_trace(times, *inputs) if marking is None else marked_trace(times, marking, *inputs)
+    return plain_trace(times, *inputs) if marking is None else dead_trace(times, marking, NO_DEAD, *inputs)[:3]

@@ -53,16 +53,16 @@ def fill_own_intensity(
     count: int,
     times: Floats,
     start: float,
-    lines: Floats,
+    baselines: Floats,
     heights: Floats,
     sums: Floats,
     spare: Floats,
     total: Floats,
 ) -> None:
-    """Each event's intensity for its own type, whose baseline's level and slope are in `lines`."""
-    fill_intensity(times, count, start, lines[0, 0], lines[0, 1], heights[0], sums, total)
-    for target in range(1, len(lines)):
-        fill_intensity(times, count, start, lines[target, 0], lines[target, 1], heights[target], sums, spare)
+    """Each event's intensity for its own type, whose baseline's level and slope are in `baselines`."""
+    fill_intensity(times, count, start, baselines[0, 0], baselines[0, 1], heights[0], sums, total)
+    for target in range(1, len(baselines)):
+        fill_intensity(times, count, start, baselines[target, 0], baselines[target, 1], heights[target], sums, spare)
         for i in range(count):
             own, other = spare[i], total[i]
             total[i] = own if types[i] == target else other
@@ -78,15 +78,15 @@ def add_own_scores(
     sums: Floats,
     lagged: Floats,
     spare: Floats,
-    lines: Floats,
+    baselines: Floats,
     scores: Floats,
 ) -> None:
-    """`add_scores` for each type's events; and into `lines[type, 2:]`, the last two sums of `invert`."""
-    for target in range(len(lines)):
+    """`add_scores` for each type's events; and into `baselines[type, 2:]`, the last two sums of `invert`."""
+    for target in range(len(baselines)):
         plain, timed = 0.0, 0.0
         for i in range(count):
             weight = inverse[i]
             spare[i] = weight = weight if types[i] == target else 0.0
             plain, timed = plain + weight, timed + weight * (times[i] - start)
-        lines[target, 2], lines[target, 3] = lines[target, 2] + plain, lines[target, 3] + timed
+        baselines[target, 2], baselines[target, 3] = baselines[target, 2] + plain, baselines[target, 3] + timed
         add_scores(spare, count, 0, sums, lagged, scores[target])

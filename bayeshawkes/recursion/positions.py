@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..backend.jit import jit
-from .interpolation import line_on
+from .interpolation import level_and_slope
 from .intervals import END, OPENS, START
 from .powers import LOG2_E, exp2
 
@@ -23,7 +23,7 @@ def _baseline(intervals: Floats, rates: Floats, row: int, time: float) -> float:
         row += 1
     while time < intervals[row, START] and row > 0:
         row -= 1
-    level, slope = line_on(intervals[row], rates)
+    level, slope = level_and_slope(intervals[row], rates)
     return level + slope * (time - intervals[row, START])
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 
 from ..arrays import Floats
-from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, linked
+from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, external
 from ..backend.jit import jit
 
 INFORMATION, COUPLING, BASIS = range(3)
@@ -90,7 +90,7 @@ def _invert_root(information: Floats, size: float, inverse: Floats, row: Floats)
 
 
 @jit
-def _parts(tape: Floats, knots: int, count: int) -> tuple[Floats, Floats]:
+def _tables(tape: Floats, knots: int, count: int) -> tuple[Floats, Floats]:
     cut = (CARRIED + 1 + count) * knots
     return tape[:cut].reshape((CARRIED + 1 + count, knots)), tape[cut:].reshape((MATRICES + 2 * count, count))
 
@@ -100,7 +100,7 @@ def _forward(
     z: Floats, score: Floats, steps: Floats, size: float, table: Floats, gram: Floats, x: Floats, tape: Floats
 ) -> float:
     knots, count = len(score), len(gram)
-    rows, small = _parts(tape, knots, count)
+    rows, small = _tables(tape, knots, count)
     information, inverse, work = small[MATRICES : MATRICES + count], small[MATRICES + count :], np.empty(knots + count)
     total, variance, carried = 0.0, rows[VARIANCE], rows[CARRIED + 1 :]
     density = _eliminate(score, steps, table, count, rows)
@@ -136,7 +136,7 @@ def _forward(
     return density + np.log(total) / 2 - dot(work, x, knots)
 
 
-@linked(types.Tuple((NEW_TABLE, NEW_VECTOR, NEW_TABLE)), TABLE, TABLE, TABLE, VECTOR, TABLE, TABLE)
+@external(types.Tuple((NEW_TABLE, NEW_VECTOR, NEW_TABLE)), TABLE, TABLE, TABLE, VECTOR, TABLE, TABLE)
 def transform(
     z: Floats, score: Floats, steps: Floats, size: Floats, table: Floats, gram: Floats
 ) -> tuple[Floats, Floats, Floats]:
@@ -185,7 +185,7 @@ def _backward(given: tuple, by_x: Floats, weight: float, by_z: Floats, by_score:
     z, score, steps, size, table, x, tape = given
     knots = len(score)
     count = len(z) - knots
-    rows, small = _parts(tape, knots, count)
+    rows, small = _tables(tape, knots, count)
     variance, carry, carried = rows[VARIANCE], rows[CARRY], rows[CARRIED + 1 :]
     work, back = np.zeros((6, knots)), np.zeros((count + 2, count))
     slope, by_mean, by_variance, by_carry, by_carried, mixed = work[0], work[1], work[2], work[3], work[4], work[5]
@@ -237,7 +237,7 @@ def _backward(given: tuple, by_x: Floats, weight: float, by_z: Floats, by_score:
     return by_size
 
 
-@linked(types.Tuple((NEW_TABLE, NEW_TABLE, NEW_TABLE, NEW_VECTOR)), *[TABLE] * 3, VECTOR, *[TABLE] * 4, VECTOR)
+@external(types.Tuple((NEW_TABLE, NEW_TABLE, NEW_TABLE, NEW_VECTOR)), *[TABLE] * 3, VECTOR, *[TABLE] * 4, VECTOR)
 def pullback(
     z: Floats,
     score: Floats,

@@ -8,11 +8,10 @@ term's unborn children are Poisson with mean `excitation * tau`, so the births c
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..backend.jit import LEAN, OPTIONS, jit
+from ..backend.jit import jit
 from .blocks import advance, block_size, count_until, fill_gaps, keep
 from .dead_paths import Merger, dead_share, tick_end
 from .forward import drift, remembered
@@ -23,8 +22,6 @@ from .powers import LOG2_E, exp2
 BATCH = 100_000
 # Up to the first mean, children are counted one by one. Above the second, a float cannot tell one more.
 FEW_CHILDREN, MANY_CHILDREN = 16.0, 2.0**53
-# numba's Poisson makes a list, which it may not do under a lean caller unless told so.
-ALLOCATING: dict[str, Any] = OPTIONS | {"_nrt": True}
 
 
 class Labelling(NamedTuple):
@@ -77,12 +74,13 @@ def _longer(array: Floats) -> Floats:
     return longer
 
 
-@numba.njit(**ALLOCATING)
+@jit
 def _many(rng: np.random.Generator, mean: float) -> float:
+    # numba's Poisson makes a list, which a lean caller may not do itself.
     return float(rng.poisson(mean)) if mean < MANY_CHILDREN else mean
 
 
-@numba.njit(**OPTIONS | LEAN, forceinline=True)
+@jit(lean=True, inline=True)
 def _conceive(rng: np.random.Generator, mean: float, due: float) -> tuple[float, float]:
     """A Poisson number, as the points within `mean` of a unit-rate process whose next is `due` away; the new `due`."""
     if mean > FEW_CHILDREN:
@@ -97,7 +95,7 @@ def _conceive(rng: np.random.Generator, mean: float, due: float) -> tuple[float,
 def _run(
     rng: np.random.Generator,
     row: int,
-    line: tuple[float, float, float, float],
+    baseline: tuple[float, float, float, float],
     terms: Floats,
     labelling: Any,
     tracked: bool,
@@ -111,7 +109,7 @@ def _run(
     With a `merger`, `ticking` holds the end of the last event's tick, and each type's events in it. With types it has
     over two entries, and what those events excite stays `unseen` until then.
     """
-    (start, end, last, slope), (times, kinds, picks), (now, count, due) = line, found, reached
+    (start, end, last, slope), (times, kinds, picks), (now, count, due) = baseline, found, reached
     branching, speeds, unborn, excitation, jumps = terms[0], terms[1], terms[2], terms[3], terms[4]
     intensity, births, unseen, seen, kind = 0.0, 0.0, terms[5], terms[6], 0
     for k in range(len(speeds)):
@@ -203,7 +201,7 @@ def draw_paths(
         first, count, ticking[0] = firsts[path], 0, -np.inf
         for row in range(len(intervals)):
             now, end, closing[path, row] = intervals[row, START], intervals[row, END], np.inf
-            line = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
+            baseline = now, end, edges[row, 1], (edges[row, 1] - edges[row, 0]) / (end - now)
             for k in range(len(tau) if row == 0 or intervals[row, OPENS] else 0):
                 terms[3, k] = 0.0 if row else excitation[k]
                 terms[2, k], due = _conceive(rng, terms[3, k] * tau[k], due)
@@ -213,7 +211,7 @@ def draw_paths(
                     if labelling is not None:
                         kinds, picks = _longer(kinds), _longer(picks)
                 found = times[first : first + most + 1], kinds[first:], picks[first:]
-                reached = _run(rng, row, line, terms, labelling, tracked, found, (now, count, due), merger, ticking)
+                reached = _run(rng, row, baseline, terms, labelling, tracked, found, (now, count, due), merger, ticking)
                 (now, count, due), closing[path, row] = reached
         path += 1
         firsts[path] = first + count

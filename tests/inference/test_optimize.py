@@ -6,7 +6,8 @@ import pytest
 from support import EXP2, KERNELS, PAPER, REFERENCES, Oracle, hawkes, reference, sliced
 
 import bayeshawkes as bh
-from bayeshawkes.inference import graphs, optimize
+from bayeshawkes.backend import graphs
+from bayeshawkes.inference import optimize
 
 EVENTS = bh.simulate(EXP2, PAPER, 5000, seed=1)
 

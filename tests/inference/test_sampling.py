@@ -6,10 +6,11 @@ from support import EXP2, PAPER, differences, hawkes, poisson_day, sliced
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayeshawkes as bh
+from bayeshawkes.backend.graphs import _COMPILED
 from bayeshawkes.inference import graphs
 from bayeshawkes.inference.mixture import Mixture
 from bayeshawkes.inference.nuts import run_nuts
-from bayeshawkes.inference.warp_u import overlay
+from bayeshawkes.inference.warp_u import warped_density
 
 EVENTS = bh.simulate(EXP2, PAPER, 4000, seed=1)
 
@@ -43,9 +44,9 @@ def test_seeds_decide_the_draws_and_cores_do_not():
 
 
 def test_other_events_knots_and_terms_need_no_new_compilation(posterior):
-    compiled = len(graphs._COMPILED)
+    compiled = len(_COMPILED)
     bh.sample(hawkes("exp1", bh.PiecewiseLinearBaseline([0, 500, 900])), EVENTS.window(0, 900), draws=10, retries=0)
-    assert len(graphs._COMPILED) == compiled
+    assert len(_COMPILED) == compiled
 
 
 def test_one_chain_can_pass_and_the_users_blas_threads_come_back():
@@ -122,7 +123,7 @@ def test_a_wrong_mixture_leaves_the_posterior_as_it_is():
 
     def both(z):
         gradient = np.empty(3)
-        return overlay(density.function, density.table, mixture.charts(), z, gradient, np.empty(2)), gradient
+        return warped_density(density.function, density.table, mixture.components(), z, gradient, np.empty(2)), gradient
 
     np.testing.assert_allclose(both(np.ones(3))[1], differences(lambda z: both(z)[0], np.ones(3)), atol=1e-6)
     settings = {

@@ -8,7 +8,7 @@ from support import EXP2, KERNELS, PAPER, Oracle, differences, hawkes
 
 import bayeshawkes as bh
 from bayeshawkes.recursion.intervals import cut_intervals
-from bayeshawkes.recursion.likelihood import _in_one_pass, loglik_gradient
+from bayeshawkes.recursion.likelihood import loglik_gradient
 from bayeshawkes.recursion.powers import exp2
 from bayeshawkes.recursion.time_gradient import time_gradient
 
@@ -143,6 +143,6 @@ def peak_memory(function, *inputs):
 def test_a_gradient_needs_no_memory_per_event():
     process = EXP2.bind(bh.simulate(EXP2, PAPER, 1e6, seed=1).window(0, 1e6))
     inputs = process.intervals, np.full(process.layout.knots * process.layout.levels, 0.05), *np.ones((2, 2))
-    assert 5000 < peak_memory(_in_one_pass, process.times, *inputs) < 50_000 < len(process.times)
-    in_parts = [peak_memory(loglik_gradient, np.linspace(1, 1e6, count), *inputs) for count in (500_000, 2_000_000)]
-    assert in_parts[1] == pytest.approx(in_parts[0], abs=500)
+    assert 5000 < peak_memory(loglik_gradient, process.times, *inputs) < 50_000 < len(process.times)
+    peaks = [peak_memory(loglik_gradient, np.linspace(1, 1e6, count), *inputs) for count in (500_000, 2_000_000)]
+    assert peaks[1] == pytest.approx(peaks[0], abs=500)

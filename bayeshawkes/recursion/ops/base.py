@@ -1,30 +1,38 @@
 """What every Op here shares: one numba function runs it in every backend."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, grad_not_implemented, grad_undefined
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
-from pytensor.tensor import TensorVariable
+from pytensor.tensor.exceptions import ShapeError
 
-from ...backend.jit import source_digest
+from ...backend.ops import on_tensors, run_in_numba
 
 
+@run_in_numba
 class NumbaOp(Op):
-    """An Op on float64 arrays, run by the same numba function in every backend."""
+    """An Op on float64 arrays. Its `loop` takes them contiguous, and takes and gives scalars as floats."""
 
     __props__ = ()
+    loop: ClassVar[Any]
     input_ndims: ClassVar[tuple[int, ...]]
     output_ndims: ClassVar[tuple[int, ...]]
+    shaped_like: ClassVar[Sequence[int]] = ()
+    """For each output but the scalars, the input whose shape it has; if there is one for each."""
+    differentiable: ClassVar[int] = 0
+    """So many of the first outputs have `derivatives`."""
     exposed: ClassVar[slice] = slice(0)
     """The inputs whose values a compiled posterior hands back."""
 
     def function(self) -> Callable:
         """A function that numba can compile, from the inputs to the outputs."""
-        raise NotImplementedError
+        return on_tensors(type(self).loop, self.input_ndims, self.output_ndims)
+
+    def derivatives(self, inputs: Any, outputs: Any, *cotangents: Any) -> dict[int, Any]:
+        """A cost's derivatives in the inputs, by their places, from those in the differentiable outputs."""
+        return {}
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         return super().__call__(*inputs, **kwargs)
@@ -40,34 +48,25 @@ class NumbaOp(Op):
         for storage, result in zip(output_storage, results if len(node.outputs) > 1 else [results], strict=True):
             storage[0] = result
 
+    def infer_shape(self, node: Apply, shapes: Any) -> list:
+        if not self.shaped_like:
+            raise ShapeError(f"{self} must run for its shapes to be known.")
+        places = iter(self.shaped_like)
+        return [shapes[next(places)] if ndim else () for ndim in self.output_ndims]
 
-@register_funcify_default_op_cache_key(NumbaOp)
-def _funcify(op: NumbaOp, node: Apply | None = None, **kwargs: Any) -> tuple[Callable, int]:
-    # PyTensor's cache key ignores the code behind an Op, so the version is a hash of that code.
-    return numba_njit(op.function()), int(source_digest(inspect.getfile(type(op))), 16)
-
-
-def refuse_second_derivatives(op: Op, inputs: Any) -> list:
-    return [grad_not_implemented(op, i, x, "no second derivatives") for i, x in enumerate(inputs)]
-
-
-def connected(cotangent: TensorVariable) -> bool:
-    return not isinstance(cotangent.type, DisconnectedType)
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
+        connected = [not isinstance(x.type, DisconnectedType) for x in cotangents]
+        if any(connected[self.differentiable :]):
+            return [grad_not_implemented(self, i, x, "no second derivatives") for i, x in enumerate(inputs)]
+        given = [cotangents[i] if connected[i] else outputs[i].zeros_like() for i in range(self.differentiable)]
+        known = self.derivatives(inputs, outputs, *given)
+        return [known[i] if i in known else grad_undefined(self, i, x) for i, x in enumerate(inputs)]
 
 
 class LoglikOp(NumbaOp):
-    """An Op whose first output is a log-likelihood, and whose others are its gradients in the inputs `varied`."""
+    """Its first output is a log-likelihood, and the others are its gradients in the inputs `shaped_like`."""
 
-    varied: ClassVar[Sequence[int]]
+    differentiable = 1
 
-    def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [(), *(shapes[i] for i in self.varied)]
-
-    def gradients(self, inputs: Any, outputs: Any) -> dict[int, Any]:
-        return dict(zip(self.varied, outputs[1:], strict=True))
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
-        if any(map(connected, cotangents[1:])):
-            return refuse_second_derivatives(self, inputs)
-        known = {i: cotangents[0] * gradient for i, gradient in self.gradients(inputs, outputs).items()}
-        return [known[i] if i in known else grad_undefined(self, i, x) for i, x in enumerate(inputs)]
+    def derivatives(self, inputs: Any, outputs: Any, *cotangents: Any) -> dict[int, Any]:
+        return {i: cotangents[0] * gradient for i, gradient in zip(self.shaped_like, outputs[1:], strict=True)}

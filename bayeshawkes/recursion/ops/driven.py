@@ -1,6 +1,5 @@
 """The log-likelihood of the driven Poisson process as an Op."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,16 +22,8 @@ class DrivenLoglik(LoglikOp):
     `recursion/driven_filter.py` describes the inputs. Most models want `driven_loglik`, which builds them.
     """
 
-    input_ndims, output_ndims, varied = (1, 1, 2), (0, 1, 2), (0, 2)
-
-    def function(self) -> Callable:
-        loglik_gradient, dense = driven_filter.loglik_gradient, np.ascontiguousarray
-
-        def driven_loglik(gaps: Any, kinds: Any, chain: Any) -> tuple:
-            value, by_gaps, by_chain = loglik_gradient(dense(gaps), dense(kinds), dense(chain))
-            return np.asarray(value), by_gaps, by_chain
-
-        return driven_loglik
+    loop = driven_filter.loglik_gradient
+    input_ndims, output_ndims, shaped_like = (1, 1, 2), (0, 1, 2), (0, 2)
 
 
 def scored_loglik(gaps: Any, kinds: Any, warm: Any, chain: Any) -> TensorVariable:
