@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..backend.jit import jit
 from ..backend.pointers import call_graph
+from ..recursion.blocks import keep
 from ..recursion.positions import move_events
 from .warp_u import add_product, add_transposed
 
@@ -25,30 +26,29 @@ def alternate(
     rng: np.random.Generator,
     function: int,
     table: int,
-    inputs: tuple[Floats, Floats, Floats],
-    times: Floats,
-    ticks: Floats,
-    rows: Ints,
-    intervals: Floats,
-    cut: int,
+    extras: Floats,
+    kept: Floats,
+    positions: tuple | None,
     root: Floats,
     step: float,
     start: Floats,
     count: int,
 ) -> Floats:
-    """`count` rounds of one sweep of `times` and one Hamiltonian trajectory, with the flat metric `root`.
+    """`count` rounds of one sweep of the positions and one Hamiltonian trajectory, with the flat metric `root`.
 
     That may cover only the first coordinates; for the others it is the identity.
 
-    The graph must read `times`, and write (rates, branching, tau) to `inputs`. Each row of the result holds
-    the point, the gradient there, the acceptance probability, and whether the trajectory diverged.
+    `positions` are the arguments of `move_events`, if that is to run. The graph must read its times, and write its
+    parameters to `extras`; they are views of `kept`, which holds those of the chain's point. Each row of the result
+    holds the point, the gradient there, the acceptance probability, and whether the trajectory diverged.
     """
     size, dense = len(start), int(np.sqrt(len(root)))
     chain, point, output = np.empty((count, 2 * size + 2)), start.copy(), np.empty(size + 1)
     call_graph(function, table, point, output)
-    rates, branching, tau = inputs[0].copy(), inputs[1].copy(), inputs[2].copy()
+    keep(extras, len(kept), kept)
     for turn in range(count):
-        move_events(rng, times, ticks, rows, intervals, rates, branching, tau, cut)
+        if positions is not None:
+            move_events(rng, *positions)
         call_graph(function, table, point, output)
         gradient, trial, momentum, gain = output[1:].copy(), point.copy(), np.empty(size), -output[0]
         for i in range(size):
@@ -69,7 +69,7 @@ def alternate(
         acceptance = min(np.exp(gain), 1.0) if np.isfinite(gain) else 0.0
         if rng.random() < acceptance:
             point, gradient = trial, output[1:].copy()
-            rates, branching, tau = inputs[0].copy(), inputs[1].copy(), inputs[2].copy()
+            keep(extras, len(kept), kept)
         for i in range(size):
             chain[turn, i], chain[turn, size + i] = point[i], gradient[i]
         chain[turn, -2], chain[turn, -1] = acceptance, not gain > -DIVERGENT

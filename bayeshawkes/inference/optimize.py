@@ -12,11 +12,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from ..arrays import Floats
+from ..backend.threads import on_cores
 from ..events import Events
 from ..model.model import Model
 from ..model.parameters import Params, Values, join, rows, split
 from ..model.process import Process
-from ..recursion.likelihood import on_cores
 from .convergence import Budget
 from .graphs import Density, flat_density, likelihood_density, posterior_density
 from .heterogeneity import without_noise

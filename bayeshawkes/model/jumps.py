@@ -101,13 +101,13 @@ class Seasons(Jump):
 
     by_part = True
 
-    def __init__(self, events: Events, hours: Sequence[float], parts: int) -> None:
+    def __init__(self, events: Events, times: Floats, hours: Sequence[float], parts: int) -> None:
         self.events, self.hours, self.uncounted = events, np.array(hours, dtype=float), parts
         self._shape, shape = DailyBaseline(hours, days_per_level=ONE_LEVEL), (parts, len(hours))
         self._layout, first = self._shape.layout(events), min([events.start, *events.history[:1]])
         lengths = np.diff(self.hours, prepend=hours[0], append=hours[-1])
         self.data = {"season_weights": (lengths[1:] + lengths[:-1]) / (2 * lengths.sum())}
-        self.data["season_intervals"] = self.intervals(first, events.end - first + 1)
+        self.data["season_times"], self.data["season_intervals"] = times, self.intervals(first, events.end - first + 1)
         scale = 0.6 * np.sqrt(1 + self._layout.tally(events)[0][0])
         self.parameters = [Parameter("season", shape, 0, np.inf, "root", scale, start=1.0, axes=("part", "hour"))]
         self.prior = SeasonPrior(self.hours, parts)
@@ -119,7 +119,7 @@ class Seasons(Jump):
         return {"season": values["season"] / (values["season"] * data["season_weights"]).sum(-1, keepdims=True)}
 
     def of(self, values: Named, data: Named, xp: Any) -> Any:
-        inputs = data["times"], data["season_intervals"], self.public(values, data)["season"]
+        inputs = data["season_times"], data["season_intervals"], self.public(values, data)["season"]
         if xp is np:
             return jumps.interpolate(*inputs)
         from ..recursion.ops.marked import Interpolate

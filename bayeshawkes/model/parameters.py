@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, frozen
-from ..backend.transforms import LINKS, LOG, ROOT, natural
+from ..backend.transforms import LOG, ROOT, TRANSFORMS, natural
 from .distributions import Prior
 
 EXTREME = 1e50
@@ -69,7 +69,7 @@ class Parameter:
     takes its bounds and its prior from the events. The search for the maximum begins at `start`, by default the
     prior's median. `note` stands beside it in a summary. The other fields are filled in.
 
-    The optimiser moves `scale` times the value's log, its square root, or itself (the `link`), `within` a range.
+    The optimiser moves `scale` times the value's log, its square root, or itself (the `transform`), `within` a range.
     `scale` makes one unit about one standard error. A weight goes by its root, in which its error does not
     depend on its size, and which passes through zero where a log would stall. `fixed` is NaN where free.
     """
@@ -78,7 +78,7 @@ class Parameter:
     shape: tuple[int, ...] = ()
     lower: float = -np.inf
     upper: float = np.inf
-    link: Literal["log", "root", "plain"] = "plain"
+    transform: Literal["log", "root", "plain"] = "plain"
     scale: Any = 1.0
     fixed: Any = np.nan
     _: KW_ONLY
@@ -92,7 +92,7 @@ class Parameter:
     def completed(self) -> "Parameter":
         """With all that follows from its prior. `scale` is that of one event."""
         if self.timescale:
-            return replace(self, lower=0.0, link="log", scale=0.2)
+            return replace(self, lower=0.0, transform="log", scale=0.2)
         if self.within:
             return self
         if not isinstance(prior := self.prior, Prior):
@@ -104,7 +104,9 @@ class Parameter:
         low, middle, high = (np.mean(prior.scipy("ppf", first + x * (last - first))) for x in (0.16, 0.5, 0.84))
         found = replace(self, lower=lower, upper=upper, start=middle if self.start is None else self.start)
         if prior.family == "LogNormal":
-            return replace(found, link="log", scale=0.2, within=(max(lower, middle / 1e8), min(upper, middle * 1e8)))
+            return replace(
+                found, transform="log", scale=0.2, within=(max(lower, middle / 1e8), min(upper, middle * 1e8))
+            )
         return replace(found, scale=0.5 / (high - low), within=(lower, upper))
 
     def checked(self, given: Any, gaps: bool = False) -> Floats:
@@ -119,7 +121,7 @@ class Parameter:
             sign = "positive" if self.timescale else "not negative"
             limits = sign if (self.lower, self.upper) == (0, np.inf) else f"from {self.lower:g} to {self.upper:g}"
             raise ValueError(f"{self.name} must be finite and {limits}, not {given!r}.")
-        least, most = self.timescale / EXTREME, 1e9 if self.link == "root" and self.within else EXTREME
+        least, most = self.timescale / EXTREME, 1e9 if self.transform == "root" and self.within else EXTREME
         if np.any(np.abs(known) < least) or np.any(np.abs(known) > most):
             raise ValueError(f"{self.name} is too extreme to compute with: it must lie between {least:g} and {most:g}.")
         return value
@@ -161,20 +163,26 @@ class Space:
         summed, amount = total or ({}, 0.0)
         table = np.empty((6, sum(map(prod, self.shapes.values()))))
         for p, part in zip(parameters, split(table, self.shapes).values(), strict=True):
-            entries = p.fixed, *(p.within or (p.lower, p.upper)), LINKS.index(p.link), p.scale, summed.get(p.name, 0)
-            for row, entry in enumerate(entries):
+            column = (
+                p.fixed,
+                *(p.within or (p.lower, p.upper)),
+                TRANSFORMS.index(p.transform),
+                p.scale,
+                summed.get(p.name, 0),
+            )
+            for row, entry in enumerate(column):
                 part[row] = entry
         fixed, self.free = table[0], np.isnan(table[0])
-        self._lower, self._upper, link, self._scale, shared = table[1:, self.free]
-        self._log, self._root = link == LOG, link == ROOT
+        self._lower, self._upper, kinds, self._scale, shared = table[1:, self.free]
+        self._log, self._root = kinds == LOG, kinds == ROOT
         lower, upper = self._forward(self._lower), self._forward(self._upper)
         self.bounds = np.where(self._root, -upper, lower), upper
-        self.size = len(link)
+        self.size = len(kinds)
         self.count = self.size - uncounted
-        links = np.empty((self.size, 4))
-        links.T[:] = np.flatnonzero(self.free), link, self._scale, shared
-        self.chart = links, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
-        """The space as `recursion/links.py` takes it."""
+        entries = np.empty((self.size, 4))
+        entries.T[:] = np.flatnonzero(self.free), kinds, self._scale, shared
+        self.transform = entries, fixed, float(amount - fixed[~self.free] @ table[5, ~self.free])
+        """The space as `backend/transforms.py` takes it."""
 
     def extended(self, parameters: Sequence[Parameter], uncounted: int, whitened: int) -> "Space":
         return Space([*self.parameters.values(), *parameters], self.uncounted + uncounted, whitened)
@@ -197,5 +205,5 @@ class Space:
 
     def values(self, points: Floats) -> Values:
         """The parameters at points whose last axis holds the coordinates."""
-        vectors = natural(self.chart, np.array(points, order="C").reshape(prod(points.shape[:-1]), self.size))
+        vectors = natural(self.transform, np.array(points, order="C").reshape(prod(points.shape[:-1]), self.size))
         return split(vectors.reshape(*points.shape[:-1], len(self.free)), self.shapes)

@@ -130,6 +130,10 @@ class Process(ABC):
     def values(self, params: Named) -> Values:
         """`own`, with checks, for one set of the user's parameters. Fixed ones may be left out."""
 
+    def start_at(self, params: Params) -> Floats:
+        """The sampling coordinates of reported parameters."""
+        return self.coordinates.locate(self.own(params))
+
     def consistent(self, params: Params) -> Params:
         """Summaries of each parameter, such as medians, made to agree with each other."""
         return self.report(self.own(params))

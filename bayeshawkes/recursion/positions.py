@@ -5,15 +5,47 @@ log-likelihood is linear in every time, so an event and its descendants in the s
 truncated exponential. Two devices keep that exact. Events get their unseen children after the close, which
 stand for the compensator. And a kernel whose first term cuts off the others (HBB) is its positive terms with
 each child kept only if it came later than an exponential delay.
+
+Where each window has its own kernel, the compensator of an event from an earlier window starts at this one's opening.
+That factor falls as the event moves later, so it is a limit on the event's time, drawn as in slice sampling.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..backend.jit import jit
-from .interpolation import line_on
+from .forward import remembered
+from .interpolation import level_and_slope
 from .intervals import END, OPENS, START
 from .powers import LOG2_E, exp2
+
+
+class Intensity(NamedTuple):
+    """As `windows.py` takes it, but for `spans` in whole numbers. One kernel is one window."""
+
+    intervals: Floats
+    spans: Ints
+    rates: Floats
+    branching: Floats
+    tau: Floats
+    jumps: Floats
+    """A row for each of the kernel's parts, equal within a tick; or none."""
+    parts: Ints
+    """Each term's row of the jumps."""
+    cut_by: Ints
+    """For each term, the negative one that cuts it off, or -1."""
+
+
+@jit(lean=True)
+def _jump(model: Intensity, k: int, event: int) -> float:
+    return model.jumps[model.parts[k], event] if len(model.jumps) else 1.0
+
+
+@jit(lean=True)
+def _delay(rng: np.random.Generator, model: Intensity, tau: Floats, k: int) -> float:
+    return rng.standard_exponential() / (1 / tau[model.cut_by[k]] - 1 / tau[k]) if model.cut_by[k] >= 0 else 0.0
 
 
 @jit
@@ -23,14 +55,14 @@ def _baseline(intervals: Floats, rates: Floats, row: int, time: float) -> float:
         row += 1
     while time < intervals[row, START] and row > 0:
         row -= 1
-    level, slope = line_on(intervals[row], rates)
+    level, slope = level_and_slope(intervals[row], rates)
     return level + slope * (time - intervals[row, START])
 
 
 @jit
-def _ancestor(times: Floats, sums: Floats, k: int, rate: float, first: int, last: int, chance: float) -> int:
-    """One of the events `first` to `last`, in proportion to what is left of its term `k`."""
-    target, low, high, step = chance * (sums[last, k] + 1), last, last, 1
+def _ancestor(times: Floats, sums: Floats, k: int, rate: float, first: int, last: int, target: float) -> int:
+    """One of the events `first` to `last`: that in whose part of what is left of term `k` the `target` falls."""
+    low, high, step = last, last, 1
     # What is left at `last` of all events before j rises with j: gallop back, then bisect.
     while low > first and sums[low, k] * exp2((times[last] - times[low]) * rate) > target:
         high, low, step = low - 1, max(low - step, first), 2 * step
@@ -45,64 +77,60 @@ def _ancestor(times: Floats, sums: Floats, k: int, rate: float, first: int, last
 
 @jit
 def _draw_causes(
-    rng: np.random.Generator,
-    times: Floats,
-    rows: Ints,
-    intervals: Floats,
-    rates: Floats,
-    branching: Floats,
-    tau: Floats,
-    cut: int,
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Each event's parent (-1 for none), least delay after it, slope of the log-likelihood, and latest time."""
-    count, terms = len(times), len(tau)
-    parents, delays, slopes, latest = (np.full(count, -1), np.zeros(count), np.zeros(count), np.full(count, np.inf))
-    sums, heights, decay_rates = np.zeros((count, terms)), np.maximum(branching, 0) / tau, -LOG2_E / tau
-    first = 0
-    for i in range(count):
-        if i > 0 and rows[i - 1] < 0 <= rows[i] and intervals[1 : rows[i] + 1, OPENS].sum() > 0:
-            first = i  # The history led into a segment with no events.
+    rng: np.random.Generator, times: Floats, rows: Ints, model: Intensity, w: int, sums: Floats, causes: tuple
+) -> None:
+    """Fill in, for one window: each event's parent, least delay after it, slope of the log-likelihood, latest time."""
+    (parents, delays, slopes, latest), intervals, tau = causes, model.intervals, model.tau[w]
+    first, count, top, terms = model.spans[w, 0], model.spans[w, 1], model.spans[w, 2], len(tau)
+    heights, decay_rates, opening = np.maximum(model.branching[w], 0) / tau, -LOG2_E / tau, intervals[top, START]
+    first += remembered(times[first:count], opening, tau)
+    for i in range(first, count):
         excitation = 0.0
-        for k in range(terms if i > first else 0):
-            sums[i, k] = (sums[i - 1, k] + 1) * exp2((times[i] - times[i - 1]) * decay_rates[k])
+        for k in range(terms):
+            left = sums[i - 1, k] + _jump(model, k, i - 1) if i > first else 0.0
+            sums[i, k] = left * exp2((times[i] - times[max(i - 1, first)]) * decay_rates[k])
             excitation += heights[k] * sums[i, k]
-        if rows[i] < 0:
-            continue
-        baseline = _baseline(intervals, rates, rows[i], times[i])
-        while True:
+        for k in range(terms if 0 <= rows[i] < top else 0):  # The latest of the children that it bore before.
+            whole = heights[k] * tau[k] * _jump(model, k, i)
+            tail = whole * exp2((opening - times[i]) * decay_rates[k]) + rng.standard_exponential()
+            while tail < whole and _delay(rng, model, tau, k) > tau[k] * np.log(whole / tail):
+                tail += rng.standard_exponential()
+            if tail < whole:
+                latest[i] = min(latest[i], opening - tau[k] * np.log(whole / tail))
+        baseline = _baseline(intervals, model.rates, rows[i], times[i]) if rows[i] >= top else 0.0
+        while rows[i] >= top:
             rest, k = rng.random() * (baseline + excitation) - baseline, terms - 1
             if rest <= 0:
                 break
             while k > 0 and rest > heights[k] * sums[i, k]:
                 rest, k = rest - heights[k] * sums[i, k], k - 1
-            parent = _ancestor(times, sums, k, decay_rates[k], first, i - 1, rng.random())
-            delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if k < cut else 0.0
+            target = rng.random() * (sums[i - 1, k] + _jump(model, k, i - 1))
+            parent, delay = _ancestor(times, sums, k, decay_rates[k], first, i - 1, target), _delay(rng, model, tau, k)
             if 0 <= delay <= times[i] - times[parent]:
                 parents[i], delays[i] = parent, delay
                 slopes[i] -= 1 / tau[k]
                 slopes[parent] += 1 / tau[k]
                 break
 
-        row = rows[i]
-        if i + 1 < count and rows[i + 1] == row:
+        row = max(rows[i], top)
+        if i + 1 < count and rows[i + 1] <= row:
             continue
         while row + 1 < len(intervals) and not intervals[row + 1, OPENS] and (i + 1 == count or row < rows[i + 1]):
             row += 1
         if i + 1 == count or row < rows[i + 1]:  # The last event of its segment.
             close = intervals[row, END]
             for k in range(terms):
-                unseen = heights[k] * tau[k] * (sums[i, k] + 1) * exp2((close - times[i]) * decay_rates[k])
+                left = sums[i, k] + _jump(model, k, i)
+                unseen = heights[k] * tau[k] * left * exp2((close - times[i]) * decay_rates[k])
                 unseen -= rng.standard_exponential()
                 while unseen > 0:
                     unseen -= rng.standard_exponential()
-                    parent = _ancestor(times, sums, k, decay_rates[k], first, i, rng.random())
-                    delay = rng.standard_exponential() / (1 / tau[0] - 1 / tau[k]) if k < cut else 0.0
-                    limit = close + tau[k] * rng.standard_exponential() - delay
+                    parent = _ancestor(times, sums, k, decay_rates[k], first, i, rng.random() * left)
+                    limit = close - _delay(rng, model, tau, k) + tau[k] * rng.standard_exponential()
                     if limit > times[parent]:
                         slopes[parent] += 1 / tau[k]
                         latest[parent] = min(latest[parent], limit)
             first = i + 1
-    return parents, delays, slopes, latest
 
 
 @jit
@@ -116,24 +144,16 @@ def _truncated_exponential(chance: float, slope: float, low: float, high: float)
 
 
 @jit
-def move_events(
-    rng: np.random.Generator,
-    times: Floats,
-    ticks: Floats,
-    rows: Ints,
-    intervals: Floats,
-    rates: Floats,
-    branching: Floats,
-    tau: Floats,
-    cut: int,
-) -> None:
+def move_events(rng: np.random.Generator, times: Floats, ticks: Floats, rows: Ints, model: Intensity) -> None:
     """One sweep over `times`, in place, which leaves them in order.
 
-    `ticks` (events, 2) bounds each event, and `rows` gives its row of `intervals`, or -1 for history, which stays.
-    The first `cut` terms, if any, are a power law with a cutoff, whose negative term comes first.
+    `ticks` (events, 2) bounds each event, and `rows` gives its row of the intervals, or -1 for history, which stays.
     """
-    parents, delays, slopes, latest = _draw_causes(rng, times, rows, intervals, rates, branching, tau, cut)
-    shifts, stop = np.zeros(len(times)), len(times)
+    stop, intervals, rates = len(rows), model.intervals, model.rates
+    parents, delays, slopes, latest = causes = np.full(stop, -1), np.zeros(stop), np.zeros(stop), np.full(stop, np.inf)
+    sums, shifts = np.empty((stop, model.tau.shape[1])), np.zeros(stop)
+    for w in range(len(model.spans)):
+        _draw_causes(rng, times, rows, model, w, sums, causes)
     while stop > 0 and rows[stop - 1] >= 0:
         start = stop - 1
         while start > 0 and rows[start - 1] >= 0 and ticks[start - 1, 0] == ticks[start, 0]:

@@ -69,10 +69,13 @@ class DrivenLikelihood(Process):
 
     @cached_property
     def data(self) -> Values:  # type: ignore[override]
-        steps = self.steps
-        data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm))} | self.constants
+        nodes = narrow_nodes(self.steps.gaps, self.gap, COARSE_STEP)
+        return self.step_data(self.steps) | self.constants | {"nodes": nodes}
+
+    def step_data(self, steps: Steps) -> Values:
+        """The part of `data` that follows from the events' times."""
+        data = {"gaps": steps.gaps, "kinds": steps.kinds, "warm": np.asarray(float(steps.warm))}
         data["dead_constant"] = np.asarray(steps.constant)
-        data["nodes"] = narrow_nodes(steps.gaps, self.gap, COARSE_STEP)
         if self.varies:
             data |= steps.places | {"scored": (steps.kinds == EVENT) * (np.arange(len(steps.gaps)) >= steps.warm) * 1.0}
         return data

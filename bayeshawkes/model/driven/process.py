@@ -45,8 +45,8 @@ class DrivenProcess(DrivenLikelihood):
             ("share", 0.0, MOST_SHARE, "root", 0.2),
         ]
         parameters = [
-            Parameter(name, (), lower, upper, link, scale * root, fixed.get(name, np.nan))
-            for name, lower, upper, link, scale in scalars
+            Parameter(name, (), lower, upper, transform, scale * root, fixed.get(name, np.nan))
+            for name, lower, upper, transform, scale in scalars
         ]
         held = per_node(fixed, self.layout)
         for name, size in () if self.latent else self.vectors.items():

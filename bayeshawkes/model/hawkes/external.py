@@ -71,7 +71,7 @@ class ExternalHawkes(Hawkes):
         """Its knots put no cap on its timescales."""
         return {"scales": measure_scales(events, ConstantBaseline().layout(events))}
 
-    def jumps_on(self, events: Events, scored: int) -> list[Jump]:
+    def jumps_on(self, events: Events, times: Floats) -> list[Jump]:
         return [GivenJumps(events, tuple(self.jumps), bool(self.types))] if self.jumps else []
 
     def simulate(self, params: Named, like: Events, rng: np.random.Generator, most: int) -> Path:

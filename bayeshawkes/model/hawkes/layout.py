@@ -39,7 +39,7 @@ class HawkesLayout(Process):
         self.times = frozen(np.concatenate([events.history, scored])) if len(events.history) else scored
         self.kernel, self.segments = spec.terms, stretches_of(self.layout.intervals)
         """The segments are the events', less any halts of a learned baseline."""
-        self.jumps: list[Jump] = spec.jumps_on(events, len(scored))
+        self.jumps: list[Jump] = spec.jumps_on(events, self.times)
         self.marks = next((jump for jump in self.jumps if isinstance(jump, Marks)), None)
         self.seasons = next((jump for jump in self.jumps if isinstance(jump, Seasons)), None)
         given = self.kernel, self.kernel.rows * any(jump.by_part for jump in self.jumps)

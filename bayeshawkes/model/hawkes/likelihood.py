@@ -10,6 +10,7 @@ import numpy as np
 from ...arrays import Floats, frozen
 from ...recursion import likelihood
 from ...recursion.dead_loglik import DeadTime, baseline_gain
+from ...recursion.dead_time import NO_DEAD
 from ...recursion.intervals import END, OPENS
 from ..days import is_open
 from ..outcomes import Trace, tracer
@@ -70,7 +71,7 @@ class HawkesLikelihood(HawkesParams):
         rows, none = data["dead_rows"] if "dead_rows" in data and not self.jumps else None, np.empty((0, 0))
         if not self.windows:
             return loglik_graph(inputs, marking or (), data if self.dead else None, rows)
-        dead = none, np.empty(0), 0.0
+        dead: Any = NO_DEAD
         if self.dead and marking:
             dead = data["dead_holes"] if rows is None else none, data["dead_ties"], data["dead_tick"]
         value = WindowsLoglik()(*inputs, *(marking or (none, np.empty(0), none)), *dead, data["spans"])[0]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...arrays import FrozenDict, nested
+from ...arrays import Floats, FrozenDict, nested
 from ...events import Events
 from ...events.ties import one_per_tick
 from ..baselines import Baseline, DailyBaseline
@@ -168,10 +168,11 @@ class Hawkes(Spec):
             self, **fields, types=names, seasonal=season_hours(events) if self.seasonal is True else self.seasonal
         )
 
-    def jumps_on(self, events: Events, scored: int) -> list[Jump]:
-        """`scored` events count in the likelihood."""
+    def jumps_on(self, events: Events, times: Floats) -> list[Jump]:
+        """`times` are those that the likelihood sees, history first."""
+        scored = len(times) - len(events.history)
         marks = [Marks(events, scored, events.types if self.types else np.zeros(len(events)))] if self.marks else []
-        return [*marks, *([Seasons(events, self.seasonal, len(self.terms.labels))] if self.seasonal else [])]
+        return [*marks, *([Seasons(events, times, self.seasonal, len(self.terms.labels))] if self.seasonal else [])]
 
     def bind(self, events: Events) -> HawkesProcess:
         return HawkesProcess(self.resolve(events := self.typed(events)), events)

@@ -42,7 +42,7 @@ class HawkesProcess(HawkesLikelihood):
         return list(map(self.started, find_starts(self, lambda other: [other.lay(x)[0] for x in optima(other)])))
 
     def start_at(self, params: Params) -> Floats:
-        """The sampling coordinates of reported parameters, whose terms may have left their fixed places."""
+        """Reported terms may have left their fixed places."""
         return self.coordinates.locate(best_order(self, self.own(params)))
 
     def terms(self, params: Params) -> tuple[Floats, Floats]:

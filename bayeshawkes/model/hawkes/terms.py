@@ -17,7 +17,7 @@ from ..kernels import Kernel
 from ..parameters import Parameter, Values
 
 TAPER = 3.0
-WEIGHT = Parameter("n", lower=0, link="root", scale=1.5, within=(0, 100))
+WEIGHT = Parameter("n", lower=0, transform="root", scale=1.5, within=(0, 100))
 TAU = Parameter("tau", timescale=True, axes=("term",)).completed()
 
 

@@ -1,14 +1,12 @@
 """The spectral radius of matrices with no negative entry, and its gradient, which PyTensor's `eig` lacks."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pytensor.graph import Apply
 
 from ...arrays import Floats
 from ...backend.jit import jit
-from .base import NumbaOp, connected, refuse_second_derivatives
+from .base import NumbaOp
 
 SQUARINGS = 40
 
@@ -27,20 +25,8 @@ def perron(matrices: Floats) -> tuple[Floats, Floats]:
 
 
 class SpectralRadius(NumbaOp):
+    loop, differentiable = perron, 1
     input_ndims, output_ndims = (3,), (1, 3)
 
-    def function(self) -> Callable:
-        compute, dense = perron, np.ascontiguousarray
-
-        def spectral_radius(matrices: Any) -> tuple:
-            return compute(dense(matrices))
-
-        return spectral_radius
-
-    def infer_shape(self, node: Apply, shapes: Any) -> list:
-        return [shapes[0][:1], shapes[0]]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list:
-        if connected(cotangents[1]):
-            return refuse_second_derivatives(self, inputs)
-        return [cotangents[0][:, None, None] * outputs[1]]
+    def derivatives(self, inputs: Any, outputs: Any, *cotangents: Any) -> dict[int, Any]:
+        return {0: cotangents[0][:, None, None] * outputs[1]}

@@ -6,8 +6,6 @@ from pytensor.compile import optdb
 from pytensor.graph import Apply, Op, node_rewriter
 from pytensor.graph.rewriting.basic import dfs_rewriter
 
-from .base import NumbaOp
-
 
 def _refuse(op: Op, **kwargs: Any) -> None:
     raise NotImplementedError(
@@ -16,12 +14,14 @@ def _refuse(op: Op, **kwargs: Any) -> None:
     )
 
 
-@node_rewriter([NumbaOp])
-def _register_refusal(fgraph: Any, node: Apply) -> None:
-    """Registering imports jax, so it waits for a graph that is being rewritten for JAX."""
-    from pytensor.link.jax.dispatch import jax_funcify
+def refuse_jax[Kind: type](kind: Kind) -> Kind:
+    """For the Ops of this class. Registering imports jax, so it waits for a graph that is being rewritten for JAX."""
 
-    jax_funcify.register(NumbaOp, _refuse)
+    @node_rewriter([kind])
+    def register(fgraph: Any, node: Apply) -> None:
+        from pytensor.link.jax.dispatch import jax_funcify
 
+        jax_funcify.register(kind, _refuse)
 
-optdb.register("bayeshawkes_no_jax", dfs_rewriter(_register_refusal), "jax", position=100)
+    optdb.register("bayeshawkes_no_jax", dfs_rewriter(register), "jax", position=100)
+    return kind
