@@ -93,7 +93,7 @@ def sample_positions(
     coordinates, count = process.coordinates, post.idata.posterior.sizes["chain"]
     starts = zip(each_draw(post.draws(count)), np.random.default_rng([post.seed, 1]).spawn(count), strict=True)
     cut_by: Any = process.kernel and cut_offs(process, post.draws())
-    chains = [GibbsChain(process, *x, cut_by) if process.kernel else MetropolisChain(process, *x) for x in starts]
+    chains: Any = [GibbsChain(process, *x, cut_by) if process.kernel else MetropolisChain(process, *x) for x in starts]
     size, sets = len(chains[0].point), int(np.clip(MOST_TIMES // len(events), count, MOST_SETS)) // count
     parts: list[Floats] = []
     with ThreadPoolExecutor(cores or core_count()) as pool:
