@@ -31,6 +31,7 @@ from .analysis.variation import pooled_windows as pooled_windows
 from .analysis.variation import seasonal_profile as seasonal_profile
 from .events import SLICE_SCHEMES as SLICE_SCHEMES
 from .events import Events as Events
+from .events import State as State
 from .events import chain_events as chain_events
 from .events import slices_from_events as slices_from_events
 from .inference.external import from_pymc as from_pymc

@@ -8,8 +8,9 @@ from .cleaning import Cleaning
 from .events import Events
 from .merging import Merging
 from .slices import SLICE_SCHEMES, slices_from_events
+from .states import State
 
-__all__ = ["SLICE_SCHEMES", "Cleaning", "Events", "Merging", "chain_events", "slices_from_events"]
+__all__ = ["SLICE_SCHEMES", "Cleaning", "Events", "Merging", "State", "chain_events", "slices_from_events"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,17 +1,14 @@
 """Several records laid end to end as one, for models that pool instruments."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..arrays import Floats
-from .clock import covering, separated
+from .concatenation import concatenated
 from .events import Events
 from .layout import listing
-from .merging import Merging, mean_shares
 
 _DAY = 86400.0
 
@@ -22,7 +19,8 @@ def chain_events(records: Mapping[str, Events]) -> Events:
     Each starts on a new calendar day and keeps its local time of day, so that one daily baseline suits all. The
     origin is the naive midnight before the first record. Records without dates start at whole multiples of a day.
     Sides and sizes are kept if all have them, the resolution is the coarsest, and earlier types are replaced.
-    Dead time is kept if all share one clock, and none has equal stamps that were jittered.
+    Dead time is kept if all share one clock, and none has equal stamps that were jittered. States and outside
+    events move with their record.
     """
     if not isinstance(records, Mapping) or not records or not all(isinstance(r, Events) for r in records.values()):
         raise ValueError("chain_events takes a dict of one or more names and their Events")
@@ -32,39 +30,17 @@ def chain_events(records: Mapping[str, Events]) -> Events:
         raise ValueError(f"records with and without dates cannot be chained: there is no date for {listing(undated)}")
 
     every = list(records.values())
-    moved, spans, midnight = [], [], 0.0
+    shifts, midnight = [], 0.0
     for record in every:
-        shifts = midnight + _shifts(record)
-        moved.append(record.times - record.start + shifts[np.searchsorted(record.segments[:, 1], record.times)])
-        spans.append(record.segments - record.start + shifts[:, None])
-        midnight = (spans[-1][-1, 1] // _DAY + 1) * _DAY
-    counts = [np.diff(np.searchsorted(r.times, r.segments[:, 1], side="right"), prepend=0) for r in every]
-    times = separated(np.concatenate(moved))
-    return Events(
-        times,
-        segments=covering(np.concatenate(spans), times, np.cumsum(np.concatenate(counts))),
-        sides=_joined([record.sides for record in every]),
-        sizes=_joined([record.sizes for record in every]),
+        shifts.append(midnight + _shifts(record))
+        midnight = ((record.end - record.start + shifts[-1][-1]) // _DAY + 1) * _DAY
+    return concatenated(
+        every,
+        shifts,
         types=np.repeat(np.arange(len(every)), [len(record) for record in every]),
         type_names=list(records),
-        resolution=max(record.resolution for record in every),
-        merging=_merging(every),
         origin=None if undated else every[0].timestamp(every[0].start).tz_localize(None).normalize(),
     )
-
-
-def _merging(records: list[Events]) -> Merging | None:
-    merged = [(record.merging.overall, len(record) + 1) for record in records if record.merging]
-    if not merged or len({record.resolution for record in records}) > 1:
-        return None
-    if any(not (record.merging or np.diff(record.times // record.resolution).all()) for record in records):
-        return None
-    shares = mean_shares(*zip(*merged, strict=True))
-    return Merging(shares, shares)
-
-
-def _joined(marks: list[Any]) -> NDArray | None:
-    return None if any(values is None for values in marks) else np.concatenate(marks)
 
 
 def _shifts(record: Events) -> Floats:

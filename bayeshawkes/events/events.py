@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..arrays import Floats, frozen
+from ..arrays import Floats, FrozenDict, Ints, frozen
 from ..display import card
 from .cleaning import Cleaning, plural, spell_seconds
 from .layout import listing, option
 from .merging import Merging, measure_shares
-from .validation import Codes, checked_segments, code_types, increasing, per_event
+from .states import State
+from .validation import Codes, by_name, checked_segments, code_types, increasing, per_event
 from .zones import Moment, in_zone, plain_zone, zone_from_plain
 
 
@@ -49,6 +50,12 @@ class Events:
     origin: pd.Timestamp | None
     """The wall-clock time of time 0, in the market's zone (naive if already local). None without a date."""
     cleaning: Cleaning | None
+    states: Mapping[str, State]
+    """Step functions of time, such as the spread, by name."""
+    outside: Mapping[str, Floats]
+    """The increasing times of events that may excite these and are not modelled, such as news, by name."""
+    conditioned: bool
+    """Whether the first event of each segment, which lies exactly at its start, is given and not scored."""
 
     def __init__(
         self,
@@ -68,6 +75,9 @@ class Events:
         merging: Merging | None = None,
         origin: pd.Timestamp | None = None,
         cleaning: Cleaning | None = None,
+        states: Mapping[str, State] = FrozenDict(),
+        outside: Mapping[str, ArrayLike] = FrozenDict(),
+        conditioned: bool = False,
     ) -> None:
         times, history = increasing(times, "times"), increasing(history, "history")
         segments = checked_segments(times, start, end, segments)
@@ -93,6 +103,9 @@ class Events:
             raise ValueError(f"resolution must be a tick in seconds, or 0 for exact times, not {resolution}")
         if merging is not None and not (isinstance(merging, Merging) and resolution):
             raise ValueError("merging must be a Merging, and needs the clock's resolution")
+        if not all(isinstance(state, State) for state in by_name(states, "states").values()):
+            raise ValueError("states must each be a State; with_state takes a Series")
+        outside = {name: increasing(each, f"outside[{name!r}]") for name, each in by_name(outside, "outside").items()}
         vars(self).update(
             times=times,
             segments=segments,
@@ -107,6 +120,9 @@ class Events:
             merging=merging,
             origin=None if origin is None else pd.Timestamp(origin).as_unit("ns"),
             cleaning=cleaning,
+            states=FrozenDict(states),
+            outside=FrozenDict(outside),
+            conditioned=bool(conditioned),
         )
 
     def __len__(self) -> int:
@@ -123,6 +139,8 @@ class Events:
             parts.append(f"{plural(len(self.type_names), 'type')} ({listing(self.type_names, 5)})")
         if len(self.history):
             parts.append(f"{len(self.history):,} in the history")
+        parts += [f"{what} ({names})" for what, names in self._beside().items()]
+        parts += ["first events given"] * self.conditioned
         return f"<Events: {', '.join(parts)}>"
 
     def _repr_html_(self) -> str:
@@ -139,7 +157,20 @@ class Events:
             facts["types"] = listing([f"{name} ({count:,})" for name, count in counts], 10)
         if known := [name for name in ("sides", "sizes") if getattr(self, name) is not None]:
             facts["also"] = " and ".join(known)
+        facts |= self._beside()
         return card(plural(len(self), "event"), facts, *(str(self.cleaning).splitlines() if self.cleaning else ()))
+
+    def _beside(self) -> dict[str, str]:
+        named = {"states": self.states, "outside events": self.outside}
+        return {what: listing(names, 5) for what, names in named.items() if names}
+
+    @property
+    def given(self) -> Ints:
+        """The indices of the events that are not scored: if `conditioned`, those at the start of a segment.
+
+        A window that opens within a segment has none there, and nor has a type that does not open it.
+        """
+        return np.flatnonzero(np.isin(self.times, self.segments[:, 0])) if self.conditioned else np.empty(0, np.int64)
 
     @property
     def start(self) -> float:
@@ -172,7 +203,8 @@ class Events:
         """The events from `start` up to `end`, on the same time axis.
 
         An event exactly at `end` is left to the next window, unless its segment ends there. With `history`,
-        the earlier events of the segment in which the window opens become its history.
+        the earlier events of the segment in which the window opens become its history. That segment's earlier
+        outside events are always kept, and so is each state's value at the start.
         """
         low = self.start if start is None else self.seconds(start)
         high = self.end if end is None else self.seconds(end)
@@ -193,7 +225,16 @@ class Events:
         if history and kept[0] == 0 and len(self.history):
             earlier = np.r_[self.history, earlier]
             earlier_types = None if self.history_types is None else np.r_[self.history_types, earlier_types]
-        return self._replace(**self._rows(cut), segments=clipped[kept], history=earlier, history_types=earlier_types)
+        segments, opened = clipped[kept], self.segments[kept[0], 0] if kept[0] else -np.inf
+        since, until = earlier[0] if len(earlier) else segments[0, 0], segments[-1, 1]
+        return self._replace(
+            **self._rows(cut),
+            segments=segments,
+            history=earlier,
+            history_types=earlier_types,
+            states={name: state.between(since, until) for name, state in self.states.items()},
+            outside={name: each[(each >= opened) & (each <= until)] for name, each in self.outside.items()},
+        )
 
     def by_side(self) -> "Events":
         """The same events, typed "buy" and "sell", and "unknown" if any side is.
@@ -222,8 +263,8 @@ class Events:
         return self._replace(**rows, type_names=(), history=history, history_types=None, merging=merging)
 
     def same_as(self, other: "Events") -> bool:
-        """Whether the times, segments, history and dead time are equal, so that likelihoods can be compared."""
-        names = ("times", "segments", "history")
+        """Whether the times, segments, history, given events and dead time are equal, so that likelihoods compare."""
+        names = ("times", "segments", "history", "given")
         dead = {x.merging and (x.resolution, x.merging.overall) for x in (self, other)}
         return len(dead) == 1 and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
@@ -233,15 +274,26 @@ class Events:
         The arrays are `times`, `segments`, `history` and, where known, `sides`, `sizes`, `types` and
         `history_types`. The dict has `resolution`; `origin`, in nanoseconds since 1970; `zone`, an IANA name,
         or seconds east of UTC, or None for a naive origin; `cleaning`; and, if any, `type_names` and `merging`.
+        Only where there are any, it lists `states` as names with labels, and `outside` as names, whose arrays are
+        `state_0_times`, `state_0_values`, `outside_0` and so on. `conditioned` is there only if true.
         """
         arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        for i, state in enumerate(self.states.values()):
+            arrays |= {f"state_{i}_times": state.times, f"state_{i}_values": state.values}
+        arrays |= {f"outside_{i}": times for i, times in enumerate(self.outside.values())}
+        optional = {
+            "type_names": list(self.type_names),
+            "merging": self.merging and asdict(self.merging),
+            "states": [[name, list(state.labels)] for name, state in self.states.items()],
+            "outside": list(self.outside),
+            "conditioned": self.conditioned,
+        }
         return arrays, {
             "resolution": self.resolution,
             "origin": None if self.origin is None else self.origin.value,
             "zone": None if self.origin is None else plain_zone(self.origin),
             "cleaning": None if self.cleaning is None else asdict(self.cleaning),
-            **({"type_names": list(self.type_names)} if self.type_names else {}),
-            **({"merging": asdict(self.merging)} if self.merging else {}),
+            **{name: value for name, value in optional.items() if value},
         }
 
     @classmethod
@@ -256,6 +308,12 @@ class Events:
             merging=Merging(**meta["merging"]) if "merging" in meta else None,
             origin=None if meta["origin"] is None else pd.Timestamp(meta["origin"], unit="ns", tz=zone),
             cleaning=None if meta["cleaning"] is None else Cleaning.from_plain(meta["cleaning"]),
+            states={
+                name: State(arrays[f"state_{i}_times"], arrays[f"state_{i}_values"], labels)
+                for i, (name, labels) in enumerate(meta.get("states", ()))
+            },
+            outside={name: arrays[f"outside_{i}"] for i, name in enumerate(meta.get("outside", ()))},
+            conditioned=meta.get("conditioned", False),
         )
 
     def _replace(self, **changes: Any) -> "Events":

@@ -8,6 +8,7 @@ import numpy as np
 from .clock import SECOND, Trades, in_order, jitter, merge_fills, separated
 from .events import Events
 from .merging import Merging, measure_merging
+from .states import State, held_back
 
 
 def one_per_tick(events: Events) -> Events:
@@ -22,7 +23,8 @@ def with_other_ties(events: Events) -> Events | None:
     if not events.resolution or (events.merging and events.fills is None):
         return None
     marks: Any = (None if x is None else x.copy() for x in (events.sides, events.sizes, events.types))
-    trades = Trades(np.floor(events.times / events.resolution).astype(np.int64), *marks)
+    ticks = np.floor(events.times / events.resolution).astype(np.int64)
+    trades = Trades(ticks.copy(), *marks)
     if events.fills is None:
         trades = merge_fills(in_order(trades))
     else:
@@ -38,14 +40,24 @@ def with_other_ties(events: Events) -> Events | None:
             max=len(events.segments) - 1
         )
     ]
+    if events.conditioned:  # A sequence keeps its first and its last event on its edges.
+        last = np.diff(segments[:, 0], append=np.inf) > 0
+        times = np.where(last & np.isin(segments[:, 1], events.times), segments[:, 1], times)
+        first_of = np.diff(segments[:, 0], prepend=-np.inf) > 0
+        times = np.where(first_of & np.isin(segments[:, 0], events.times), segments[:, 0], times)
     kept = (times >= segments[:, 0]) & (times <= segments[:, 1]) & (np.diff(times, prepend=-np.inf) > 0)
-    trades = trades[kept]
+    trades, times, states = trades[kept], times[kept], {}
+    for name, state in events.states.items():
+        passed = np.r_[ticks[0] - 1, ticks][np.searchsorted(events.times, state.times, "right")]
+        unaware = np.searchsorted(trades.stamps, passed, "right")
+        states[name] = State(held_back(state.times, times, unaware), state.values, state.labels)
     merging = measure_merging(trades.stamps, trades.sides, trades.types) if events.fills is None else None
     return events._replace(
-        times=times[kept],
+        times=times,
         sides=trades.sides,
         sizes=trades.sizes,
         types=trades.types,
         fills=trades.fills,
         merging=merging,
+        states=states,
     )

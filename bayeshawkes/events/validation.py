@@ -1,6 +1,6 @@
 """What `Events` requires of its arrays, and its types as codes and names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,12 @@ def per_event(values: NDArray, times: Floats, name: str) -> NDArray:
     if values.shape != times.shape:
         raise ValueError(f"{name} must have one value per event: {len(times):,}, not shape {values.shape}")
     return values
+
+
+def by_name[T](given: Mapping[str, T], what: str) -> Mapping[str, T]:
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) and name.strip() for name in given):
+        raise ValueError(f"{what} must be a dict whose keys are names")
+    return given
 
 
 def code_types(types: ArrayLike, names: Sequence[str], what: str = "types") -> tuple[Codes, tuple[str, ...]]:
