@@ -19,18 +19,21 @@ BANDS = {
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_the_medians_of_20_runs(scheme):
-    values, errors = [], []
-    for seed in range(RUNS):
-        found = activity(driven_path({"tau0": TAU0}, DURATION, scheme=scheme, seed=seed).events)
-        values.append(found.summary()["value"].to_dict() | {"rate": found.events * TAU0 / DURATION})
+def test_the_medians_of_20_runs(size, scheme):
+    values, errors, duration = [], [], size(DURATION, 2.0**22)
+    for seed in range(size(RUNS, 2)):
+        found = activity(driven_path({"tau0": TAU0}, duration, scheme=scheme, seed=seed).events)
+        values.append(found.summary()["value"].to_dict() | {"rate": found.events * TAU0 / duration})
         errors.append(found.errors)
     runs = pd.DataFrame(values)
     table = runs.agg(["median", "std", "count"]).T.assign(median_error=pd.DataFrame(errors).median())
     within = (runs - runs.median()).abs().lt(2 * pd.DataFrame(errors))
     table["within_2_errors"] = within.sum()
     print(f"\n{scheme}\n{table.to_string(float_format='{:.3g}'.format)}")
-    assert [name for name, (low, high) in BANDS.items() if not low <= table.loc[name, "median"] <= high] == []
+    outside = [name for name, (low, high) in BANDS.items() if not low <= table.loc[name, "median"] <= high]
+    assert table.loc[["beta1", "beta2"], "median"].between(0, 1.5).all()
+    assert 0.7 < table.loc["rate", "median"] < 1.5
+    assert outside == [] or size.tiny
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 
-def test_two_processes_start_at_once_on_a_cold_cache(tmp_path):
+def test_two_processes_start_at_once_on_a_cold_cache(size, tmp_path):
     caches = {"NUMBA_CACHE_DIR": str(tmp_path / "numba"), "PYTENSOR_FLAGS": f"base_compiledir={tmp_path / 'pytensor'}"}
     command = [sys.executable, "-m", "bayeshawkes", "demo", "--kernel", "exp2", "--json"]
+    command += size([], ["--method", "mle", "--baseline", "constant"])
 
     def start():
         return subprocess.Popen(command, env=os.environ | caches, stdout=subprocess.PIPE)

@@ -27,6 +27,7 @@ def check(label, model, events, seed):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("name", REFERENCES)
 @pytest.mark.parametrize("baseline", ["default", "constant"])
+@pytest.mark.tiny("default-amzn-hour-exp2", "constant-xrp-4h-pl15")
 def test_reference_windows(shared_data, baseline, name, kernel):
     events = reference(shared_data, name)[0]
     if baseline == "constant" and events.duration <= 7200:
@@ -37,7 +38,8 @@ def test_reference_windows(shared_data, baseline, name, kernel):
 
 @pytest.mark.parametrize("kernel", ["exp3", "exp4"])
 @pytest.mark.parametrize("seed", range(100, 110))
-@pytest.mark.parametrize(("size", "duration"), [("small", 6300), ("large", 63_000)])
-def test_spare_exponentials(size, duration, seed, kernel):
+@pytest.mark.parametrize(("label", "duration"), [("small", 6300), ("large", 63_000)])
+@pytest.mark.tiny("small-6300-100-exp3")
+def test_spare_exponentials(label, duration, seed, kernel):
     events = bh.simulate(EXP2, PAPER, duration, seed=seed)
-    check(f"{size} seed {seed} {kernel} ({len(events)} events)", hawkes(kernel), events, seed)
+    check(f"{label} seed {seed} {kernel} ({len(events)} events)", hawkes(kernel), events, seed)

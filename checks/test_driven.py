@@ -1,15 +1,17 @@
 """The driven Poisson model: its likelihood, and whether the comparison tells drift from self-excitation."""
 
+from functools import cache
+
 import driven_support as driven
 import numpy as np
 import pytest
 import support
-from bayeshawkes.model.driven.refinement import Grid
 from driven_support import DRIVEN, first_events, particle_loglik, with_gaps
 
 import bayeshawkes as bh
 from bayeshawkes.inference.graphs import likelihood_density
 from bayeshawkes.inference.multistart import Objective
+from bayeshawkes.model.driven.likelihood import Grid
 from bayeshawkes.model.driven.model import DrivenPoisson
 from bayeshawkes.recursion.driven_grid import spaced_nodes
 
@@ -20,17 +22,19 @@ RIVALS = {"driven": DRIVEN} | {name: support.hawkes(name, bh.ConstantBaseline())
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_particle_filter(seed):
-    events = first_events(5000, seed)
+@pytest.mark.tiny("0")
+def test_particle_filter(size, seed):
+    events = first_events(size(5000, 300), seed)
     ours = bh.loglik(DRIVEN, events, driven.PAPER)
-    theirs = particle_loglik(events, driven.PAPER, 20_000, seed, own_wait=True)
+    theirs = particle_loglik(events, driven.PAPER, size(20_000, 5000), seed, own_wait=True)
     print(f"\ngrid {ours:.2f}, particles {theirs:.2f}")
     assert abs(ours - theirs) < 1
 
 
 @pytest.mark.parametrize("baseline", [bh.ConstantBaseline(), bh.DailyBaseline(spacing=7200)], ids=str)
-def test_gradient(baseline):
-    events = first_events(EVENTS, 0, {name: x * (1 if name == "gamma" else 20) for name, x in driven.PAPER.items()})
+def test_gradient(size, baseline):
+    slow = {name: x * (1 if name == "gamma" else 20) for name, x in driven.PAPER.items()}
+    events = first_events(size(EVENTS, 1500), 0, slow)
     process = DrivenPoisson(baseline).bind(events)
     objective, worst = Objective(likelihood_density(process), process.space), 0.0
     draws = process.coordinates.draw(np.random.default_rng(0), 3)
@@ -61,47 +65,67 @@ def test_extremes(case, fitted):
 
 
 @pytest.mark.parametrize("truth", TRUTHS)
-def test_aic(truth):
+def test_aic(size, truth):
     margins, ratios = [], []
-    for seed in range(40):
-        events = first_events(EVENTS, 100 + seed, *TRUTHS[truth])
+    for seed in range(size(40, 1)):
+        events = first_events(size(EVENTS, 2000), 100 + seed, *TRUTHS[truth])
         fits = {name: bh.fit_mle(model, events) for name, model in RIVALS.items()}
         ours = fits.pop("driven").aic
         margins.append((min(fit.aic for fit in fits.values()) - ours) * (1 if truth == "driven" else -1))
         ratios.append(fits["exp2"].params["n"])
-    right = np.sum(np.array(margins) > 0)
-    print(f"\n{truth}: right {right} of 40, by {np.quantile(margins, [0, 0.5, 1]).round(1)}; n {np.median(ratios):.2f}")
-    assert right >= 36
+    right, spread = np.sum(np.array(margins) > 0), np.quantile(margins, [0, 0.5, 1]).round(1)
+    print(f"\n{truth}: right {right} of {len(margins)}, by {spread}; n {np.median(ratios):.2f}")
+    assert right >= 36 or size.tiny
+    # A short record may not show the drift, but it cannot speak clearly for the wrong family.
+    assert min(margins) > -10 or not size.tiny
 
 
-def test_residuals():
-    runs = 400
-    series = (bh.residuals(DRIVEN, first_events(5000, 1000 + seed), driven.PAPER) for seed in range(runs))
+def test_residuals(size):
+    runs, count = size((400, 5000), (20, 300))
+    series = (bh.residuals(DRIVEN, first_events(count, 1000 + seed), driven.PAPER) for seed in range(runs))
     rejected = np.sum([bh.residual_tests(x)["p_value"] < 0.05 for x in series], axis=0)
     print(f"\nrejected by ks, ed and lb: {rejected} of {runs}")
     # The 0.5% and 99.5% points of the binomial.
-    assert np.all((rejected >= 10) & (rejected <= 32))
+    least, most = size((10, 32), (0, 4))
+    assert np.all((rejected >= least) & (rejected <= most))
 
 
-TIE = pytest.param("driven", 0, marks=pytest.mark.xfail(reason="On this record LOO is a tie.", strict=True))
+TIE, CLEAR = ("driven", 0), [("driven", 1), ("driven", 2), ("hawkes", 0), ("hawkes", 1)]
 
 
-@pytest.mark.parametrize(("truth", "seed"), [TIE, ("driven", 1), ("driven", 2), ("hawkes", 0), ("hawkes", 1)])
-def test_loo(truth, seed):
-    """The first has the default draws, and must converge. LOO's margins need far fewer."""
-    events, whole = first_events(EVENTS, seed, *TRUTHS[truth]), (truth, seed) == ("driven", 0)
-    ours = bh.sample(DRIVEN, events, seed=seed, cores=1, **({} if whole else {"draws": 150, "retries": 0}))
-    table = bh.compare({"driven": ours, "hawkes": bh.sample(EXP2, events, seed=seed, cores=1, retries=1)})
-    print(f"\n{truth} {seed}\n{table[['d_aic', 'd_loo', 'dse_loo', 'high_k', 'converged']]}\n{ours!r}")
-    if whole:
-        assert ours.converged
-        assert max(ours.convergence.r_hat.values()) <= 1.01
-    assert table.index[0] == truth
+@cache
+def compared(size, truth, seed):
+    """Both families' posteriors on one record, and their comparison."""
+    events = first_events(size(EVENTS, 400), seed, *TRUTHS[truth])
+    posts = {name: bh.sample(model, events, seed=seed, cores=1, **size.budget) for name, (_, model) in TRUTHS.items()}
+    table = bh.compare(posts)
+    print(f"\n{truth} {seed}\n{table[['d_aic', 'd_loo', 'dse_loo', 'high_k', 'converged']]}\n{posts['driven']!r}")
+    return posts, table
+
+
+@pytest.mark.parametrize(("truth", "seed"), [TIE, *CLEAR])
+@pytest.mark.tiny("driven-0", "hawkes-0")
+def test_the_driven_posterior_converges(size, truth, seed):
+    post = compared(size, truth, seed)[0]["driven"]
+    assert size.converged(post)
+    assert max(post.convergence.r_hat.values()) <= 1.01 or size.tiny
+
+
+@pytest.mark.parametrize(("truth", "seed"), CLEAR)
+@pytest.mark.tiny("hawkes-0")
+def test_loo_prefers_the_true_family(size, truth, seed):
+    assert compared(size, truth, seed)[1].index[0] == truth
+
+
+def test_loo_is_a_tie_on_one_driven_record(size):
+    """Whichever family is second is behind by less than the standard error of that difference."""
+    second = compared(size, *TIE)[1].iloc[1]
+    assert 0 <= second["d_loo"] < size(1, 3) * second["dse_loo"]
 
 
 @pytest.mark.parametrize(("name", "hours"), [("ibm_1990-91.csv.gz", None), ("ibm_1999-12.csv.gz", "09:30-16:00")])
-def test_ibm(shared_data, name, hours):
-    events = bh.read_events(shared_data / "records" / name, hours=hours)
+def test_ibm(size, shared_data, name, hours):
+    events = size.record(shared_data / "records" / name, hours=hours)
     models = {"driven": DrivenPoisson(support.BY_SPAN)} | {
         kernel: support.hawkes(kernel) for kernel in ("exp2", "exp3", "pl15")
     }

@@ -16,16 +16,18 @@ def run(*command, **options):
     return done.stdout
 
 
-def demo(folder, out, *prefix):
+def demo(size, folder, out, *prefix):
     clean = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "NUMBA", "PYTENSOR"))}
     home = {"HOME": str(folder / "home"), "XDG_CACHE_HOME": str(folder / "home/cache")}
-    text = run(*prefix, folder / "env/bin/bayeshawkes", "demo", "--out", out, cwd=folder, env=clean | home)
+    command = ["demo", "--out", out, *size([], ["--kernel", "exp1,exp2", "--baseline", "constant", "--method", "mle"])]
+    text = run(*prefix, folder / "env/bin/bayeshawkes", *command, cwd=folder, env=clean | home)
     assert "is best by" in text
     assert "SIMULATED" in (folder / out / "report.html").read_text()
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_writes_its_report(tmp_path, source):
+@pytest.mark.tiny("wheel")
+def test_the_demo_writes_its_report(size, tmp_path, source):
     run("uv", "venv", "--python", "3.13", tmp_path / "env")
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
@@ -34,14 +36,14 @@ def test_the_demo_writes_its_report(tmp_path, source):
     run("uv", "pip", "install", "--python", tmp_path / "env", package)
     (tmp_path / "home").mkdir()
     if source == "git":
-        demo(tmp_path, "first")
+        demo(size, tmp_path, "first")
         return
     # Read-only from the start, so that the first run must put its compiled code elsewhere, and the second find it.
     (installed,) = tmp_path.glob("env/lib/*/site-packages/bayeshawkes")
     run("chmod", "-R", "a-w", installed)
     # Root may write anywhere, unless it gives that up.
     bound = [shutil.which("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    demo(tmp_path, "first", *bound)
-    demo(tmp_path, "second", *bound)
+    demo(size, tmp_path, "first", *bound)
+    demo(size, tmp_path, "second", *bound)
     assert not list(installed.rglob("*.nbi"))
     run("chmod", "-R", "u+w", installed)

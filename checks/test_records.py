@@ -15,10 +15,11 @@ COMMANDS = re.findall(r"`bayeshawkes (fit records/.*?)`", (Path(__file__).parent
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_documented_command_fits(shared_data, command, monkeypatch, capsys):
+def test_the_documented_command_fits(size, shared_data, command, monkeypatch, capsys):
     monkeypatch.chdir(shared_data)
     began = time.process_time()
-    assert main([*shlex.split(command), "--json"]) == 0
+    quick = size([], ["--kernel", "exp1", "--baseline", "constant", "--method", "mle"])
+    assert main([*shlex.split(command), *quick, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     best = found["models"][found["best"]]
     with capsys.disabled():

@@ -12,11 +12,15 @@ TRUTHS = {
 
 
 @pytest.mark.parametrize("count", TRUTHS)
-def test_the_most_probable_number_is_the_true_one(count):
+def test_the_most_probable_number_is_the_true_one(size, count):
     found = []
-    for seed in range(100, 110):
-        post = bh.sample(hawkes("exp3"), bh.simulate(hawkes(f"exp{count}"), TRUTHS[count], 86400, seed=seed), seed=seed)
+    for seed in range(100, size(110, 101)):
+        events = bh.simulate(hawkes(f"exp{count}"), TRUTHS[count], size(86400, 7000), seed=seed)
+        post = bh.sample(hawkes("exp3"), events, seed=seed, **size.budget)
         timescales = bh.sloppiness(post).timescales
+        assert timescales.sum() == pytest.approx(1)
         found.append(timescales.idxmax())
         print(f"\n{count} timescales, seed {seed}: P(true) {timescales[count]:.2f}; {post.convergence}", flush=True)
-    assert found.count(count) >= 9
+    # Two hours tell the fast timescale from the rest, but not the slow ones from each other.
+    assert min(found) >= 2 or not size.tiny
+    assert found.count(count) >= 9 or size.tiny
