@@ -18,9 +18,9 @@ MODELS = {
     "pl15": bh.Hawkes(bh.PowerLaw(15)),
     "driven": bh.DrivenPoisson(),
     "types": replace(EXP2, types=True),
-    "pooled": pytest.param(bh.Pooled(EXP2, 600), marks=pytest.mark.long),
-    "seasonal": pytest.param(replace(EXP2, seasonal=True), marks=pytest.mark.long),
-    "pairs": pytest.param(replace(EXP2, types=True, timescales="pair"), marks=pytest.mark.long),
+    "pooled": bh.Pooled(EXP2, 600),
+    "seasonal": replace(EXP2, seasonal=True),
+    "pairs": replace(EXP2, types=True, timescales="pair"),
 }
 
 

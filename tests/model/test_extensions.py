@@ -145,10 +145,7 @@ def test_the_likelihood_and_the_residuals_equal_the_oracle(case, seed, types):
         np.testing.assert_allclose(residuals[kept], np.diff(spent[1, :-1][own == 1], prepend=0)[kept], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "case",
-    ["types", "marks", "pooled", *(pytest.param(x, marks=pytest.mark.long) for x in ("pairs", "seasonal", "all"))],
-)
+@pytest.mark.parametrize("case", ["types", "marks", "pooled", "pairs", "seasonal", "all"])
 def test_the_gradient_equals_differences(case):
     model, events = model_of(CASES[case][0], **CASES[case][1]), record(1, 3, 900)
     process = model.bind(events)

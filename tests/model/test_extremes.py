@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from support import Oracle, hawkes
+from support import Oracle, amplitudes, hawkes
 
 import bayeshawkes as bh
 from bayeshawkes.recursion.intervals import cut_intervals
@@ -39,15 +39,38 @@ def cases(draw, reach):
     return model, {"mu": draw(scale), **kernel}
 
 
+def with_cut_off(kernel, events, params):
+    """The log-likelihood of an HBB kernel on one segment, and how far rounding may move a sum of its exponentials.
+
+    phi(t) = sum_k h_k exp(-t / tau_k) (1 - exp(-t (1 / tau_cut - 1 / tau_k))) has no terms that cancel.
+    """
+    heights, scales = amplitudes(kernel, params)
+    heights, tau, cut = heights[:-1], scales[:-1], scales[-1]
+    times, loglik, rounding = events.times.astype(np.longdouble), 0.0, 0.0
+    for count, t in enumerate(times):
+        lags = t - times[:count, None]
+        terms = heights * np.exp(-lags / tau)
+        rate = params["mu"] + (terms * -np.expm1(-lags * (1 / cut - 1 / tau))).sum()
+        # Ours is the difference of two sums, neither above that of `terms`, which each event has rounded once more.
+        error = 2 * terms.sum() * np.finfo(float).eps * (count + len(scales))
+        loglik += np.log(rate)
+        rounding += np.log(max((rate + error) / rate, rate / max(rate - error, params["mu"])))
+    left = events.end - times[:, None]
+    spent = heights * (cut * np.expm1(-left / cut) - tau * np.expm1(-left / tau))
+    return float(loglik - params["mu"] * events.duration - spent.sum()), float(rounding)
+
+
 @QUICK
 @given(cases(9), records())
 def test_the_likelihood_is_right_far_beyond_real_values(case, events):
     model, params = case
     # What has been spent is found as what was to come, less what is left, so it carries the rounding of the whole.
     rounding = 1e-14 * len(events) * np.sum(params.get("n", params.get("branching")))
-    if model.name != "hbb15":  # Its terms cancel at short lags, in the oracle too.
-        expected = Oracle(model.kernel, events, params).loglik()
-        assert bh.loglik(model, events, params) == pytest.approx(expected, rel=1e-8, abs=1e-6 + rounding)
+    if model.name == "hbb15":  # Its terms cancel at short lags, in `Oracle` too.
+        expected, cancelled = with_cut_off(model.kernel, events, params)
+    else:
+        expected, cancelled = Oracle(model.kernel, events, params).loglik(), 0.0
+    assert bh.loglik(model, events, params) == pytest.approx(expected, rel=1e-8, abs=1e-6 + rounding + cancelled)
 
 
 @QUICK
