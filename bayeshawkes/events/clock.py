@@ -86,6 +86,12 @@ def find_tick(stamps: Ints) -> int:
     return next(10**k for k in range(9, -1, -1) if not (stamps % 10**k).any())
 
 
+def long_gaps(stamps: Ints, least: int) -> Ints:
+    """The rows of the sorted stamps after which a gap of at least this length follows."""
+    found = [np.flatnonzero(stamps[1:][p] - stamps[:-1][p] >= least) + p.start for p in pieces(len(stamps))]
+    return np.concatenate(found)
+
+
 def merge_fills(trades: Trades) -> Trades:
     """One trade for each stamp, side and type of the sorted rows, with their sizes added."""
     new = _changes(trades.stamps)

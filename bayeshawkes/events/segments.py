@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Ints
-from .clock import DAY, SECOND
+from .clock import DAY, SECOND, long_gaps
 from .layout import option
 
 type Hours = str | Sequence[str | datetime.time] | Sequence[Sequence[str | datetime.time]]
@@ -25,6 +25,8 @@ def find_segments(stamps: Ints, tick: int, windows: Ints | None, max_gap: float 
     A segment runs from the start of its first tick to the end of its last, or on to the edge of its window
     if the stretch between them is too short for a closure. Windows without events are left out.
     """
+    if windows is None and max_gap is None and not len(long_gaps(stamps, SHORTEST_HALT)):
+        return np.array([[stamps[0], stamps[-1] + tick]])
     gaps = np.diff(stamps)
     breaks = np.empty(0, np.int64)
     if windows is not None:

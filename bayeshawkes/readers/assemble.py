@@ -21,6 +21,7 @@ from ..events.clock import (
     find_tick,
     in_order,
     jitter,
+    long_gaps,
     merge_fills,
 )
 from ..events.events import Events
@@ -163,7 +164,7 @@ def _closure_note(segments: Ints, calendar: Calendar) -> list[str]:
 
 def _gap_note(stamps: Ints, segments: Ints) -> list[str]:
     """A gap that was not cut out, and is long enough to shape a fit."""
-    long = np.flatnonzero(np.diff(stamps) >= max(HOUR, np.diff(segments).sum() // 5))
+    long = long_gaps(stamps, max(HOUR, np.diff(segments).sum() // 5))
     before, after = np.searchsorted(segments[:, 1], [stamps[long], stamps[long + 1]], side="right")
     kept = long[before == after]
     if not len(kept):
