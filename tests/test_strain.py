@@ -74,7 +74,7 @@ def test_ctrl_c_in_a_simulation_is_a_keyboard_interrupt():
 def test_ctrl_c_within_a_long_compiled_call():
     script = (
         "import hashlib, sys; from bayeshawkes import cli\n"
-        "cli._events = lambda _: print(flush=True) or hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)\n"
+        "cli.show_events = lambda _: print(flush=True) or hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)\n"
         "sys.exit(cli.main(['events', 'unread.csv']))"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

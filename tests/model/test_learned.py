@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 from support import Oracle
 
 import bayeshawkes as bh
+from bayeshawkes.model.coordinates import Coordinates
 from bayeshawkes.model.names import model_from
 
 EXP1 = bh.Hawkes(bh.ExponentialSum(1))
@@ -92,21 +93,20 @@ def test_the_marginal_likelihood_is_the_mean_over_the_prior():
 def test_tilted_coordinates_leave_the_kernels_prior_as_it_is():
     """Its density in them is that in the plain ones, times the Jacobian of the map between the two."""
     learned = bh.Hawkes(bh.ExponentialSum(3)).bind(events := MARKETS["steady hour"].events(0))
-    plain = bh.Hawkes(learned.kernel, bh.ConstantBaseline(), scales=learned.scales).bind(events).coordinates
-    tilted = learned.own_priors()
+    plain = bh.Hawkes(learned.model.kernel, bh.ConstantBaseline(), scales=learned.scales).bind(events).coordinates
+    tilted = Coordinates(learned.own_priors(), learned.data)
 
     def moved(point):
         return plain.locate(tilted.values(point))
 
     def density(priors, point):
-        """In the order mu, n, the diagonal and the squares, of which n and the squares go by their logs."""
+        """In the order n, the diagonal, the squares and mu, of which n and the squares go by their logs."""
         variables = priors._constrain(point)
         blocks = sum(x.prior.scipy("logpdf", variables[x.name]).sum() for x in priors.blocks)
-        return (
-            blocks + point[[1, 5, 6]].sum() + (priors._untilting(variables, priors.data, np) if priors._tilted else 0)
-        )
+        priors.natural(variables, {}, np, corrections := [])
+        return blocks + point[[0, 4, 5]].sum() + sum(term for name, term in corrections if name == "n")
 
-    for point in np.random.default_rng(0).normal([0, -1.5, -0.3, 0, 0, 0, -1], 0.15, (3, 7)):
+    for point in np.random.default_rng(0).normal([-1.5, -0.3, 0, 0, 0, -1, 0], 0.15, (3, 7)):
         jacobian = np.array([moved(point + x) - moved(point - x) for x in 1e-6 * np.eye(7)]) / 2e-6
         expected = density(plain, moved(point)) + np.linalg.slogdet(jacobian)[1]
         assert density(tilted, point) == pytest.approx(expected, abs=1e-5)

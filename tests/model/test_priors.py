@@ -52,7 +52,7 @@ def test_a_users_prior_on_tau_is_what_the_sampler_sees():
     def natural(point):
         values = coordinates.values(point)
         n = values["branching"].sum()
-        return np.concatenate([[n], values["branching"][:2] / n, values["tau"][:2], point[:1]])
+        return np.concatenate([[n], values["branching"][:2] / n, values["tau"][:2], point[-1:]])
 
     def mismatch(point):
         _, first, second, *tau, standard = natural(point)

@@ -18,6 +18,7 @@ from support import BY_SIDE, EXP2, PAPER, SIDES, Oracle, differences, hawkes
 
 import bayeshawkes as bh
 from bayeshawkes.analysis.priors import draw_prior
+from bayeshawkes.backend import graphs as compiler
 from bayeshawkes.inference import graphs
 from bayeshawkes.model.pymc_model import EventTerms
 
@@ -136,7 +137,7 @@ def test_the_log_density_is_that_of_the_sampler_and_computes_no_terms(case, monk
     model, events = CASES[case]
     monkeypatch.delattr(EventTerms, "perform")
     process = model.bind(events)
-    models = model.to_pymc(events), process.coordinates.to_pymc(process.graph_data, process.loglik_graph, lambda *_: {})
+    models = model.to_pymc(events), process.coordinates.to_pymc(process.loglik_graph)
     starts = [{v.name: np.empty(0) for v in each.value_vars} for each in models]
     for start in starts:
         start |= {name: np.full(shape, 0.2) for name, shape in zip(start, process.coordinates.shapes.values())}  # noqa: B905
@@ -168,8 +169,8 @@ def test_float32_rounds_nothing():
         with pytest.raises(ValueError, match="times must be float64"):
             bh.hawkes_loglik(late, **PAPER, times=pt.vector())
         # A key of its own, and no compiling: what matters is the graph that would go into the cache.
-        patch.setattr(process, "structure", "float32")
-        patch.setattr(graphs, "_adapter", lambda graph, _: sys.exit(str({x.dtype for x in graph.data.values()})))
+        patch.setattr(type(process), "structure", "float32")
+        patch.setattr(compiler, "_adapter", lambda graph, _: sys.exit(str({x.dtype for x in graph.data.values()})))
         with pytest.raises(SystemExit, match=r"^\{'float64'\}$"):
             graphs.posterior_density(process)
 
