@@ -23,6 +23,7 @@ from .heterogeneity import without_noise
 from .multistart import Objective, Optimum, curvature, maximise, multistart
 from .profile import END, Profile
 from .results import Fit, profile_range
+from .sparse import sparse_maximum
 
 # A simpler model's optima seed a richer one's if they are among its best few, and not far below the best.
 SEEDS, SEED_MARGIN = 3, 10.0
@@ -146,6 +147,8 @@ def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool
 
 def maximum(model: Model, process: Process, search: Search, flat: bool = False) -> Fit:
     """The fit at the highest maximum that the search finds."""
+    if process.sparse:
+        return process.sparse.refuse() if flat else sparse_maximum(model, process.sparse)
     density = (flat_density if flat else likelihood_density)(process)
     objective = Objective(density, process.space)
     with on_cores(search.cores, len(process.events)):

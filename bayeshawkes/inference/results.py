@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 TYPICAL_DRAWS = 1000
 # A model with many knots or windows gets fewer draws from its prior, to keep them near this many numbers in all.
 PRIOR_DRAWS, MOST_PRIOR_NUMBERS = (4000, 20_000), 2_000_000
-LONG = r"^(mu|level|factor|season|window_\w+)(?:\[|$)"
+LONG = r"^(mu|mean_mu|level|factor|season|window_\w+)(?:\[|$)"
 """The parameters that have a value for each knot, day or window."""
 PROFILED = r"(n|n_window|n_clock|n_resolved|drift|branching|excitation)(\[|$)"
 
@@ -175,7 +175,7 @@ class Result:
         return card(heading[0], *heading[1:], table, *lines, *self.feature_sentences)
 
     def _noted(self, table: pd.DataFrame, fixed: Floats) -> pd.DataFrame:
-        named = rows(self.draws(), draw_axes=1)
+        named = rows(self.draws(), draw_axes=1) if fixed.any() else {}
         notes = self.process.notes(self.draws()) | {row: "fixed" for row in table.index[fixed] if row in named}
         return table.assign(note=[notes.get(row, "") for row in table.index])
 
@@ -192,10 +192,16 @@ class Fit(Result):
     """With a learned baseline, the marginal one: its shape and drift are integrated out."""
     profile: Params | None = None
     """With a learned baseline, the parameters along the profile likelihood of `n`, and their `deviation`."""
+    p_values: Floats | None = None
+    """Of a sparse fit: that of each (source, target) that was kept, and NaN for the others."""
 
     def __post_init__(self) -> None:
         for name in ("params", "errors"):
             vars(self)[name] = FrozenDict({key: frozen(x) if np.ndim(x) else x for key, x in vars(self)[name].items()})
+
+    @property
+    def n_parameters(self) -> int:
+        return self.process.sparse.counted(self.params) if self.process.sparse else super().n_parameters
 
     @property
     def aic(self) -> float:
@@ -209,8 +215,9 @@ class Fit(Result):
 
         With a learned baseline, the interval of `n` is its profile's, and those of its parts cover that.
         """
-        estimate = pd.Series(rows(self.params | self.process.derived(self.params)), dtype=float)
-        error = pd.Series(rows(self.errors), dtype=float).reindex(estimate.index)
+        listed = self.process.sparse.listed if self.process.sparse else rows
+        estimate = pd.Series(listed(self.params | self.process.derived(self.params)), dtype=float)
+        error = pd.Series(listed(self.errors), dtype=float).reindex(estimate.index)
         named = (row.split("[")[0].removeprefix("window_") for row in estimate.index)
         parameters = [self.process.declared.get(name) or Parameter(name, lower=0) for name in named]
         lower, upper = normal_interval(parameters, estimate, error.where(error > 0), prob)
@@ -227,12 +234,18 @@ class Fit(Result):
         table.loc[table["note"].str.startswith("poorly determined"), ["lower", "upper"]] = np.nan
         return table.replace({"note": {"fixed": "no interval: fixed, or on a bound"}})
 
+    def overview(self) -> pd.DataFrame:
+        """The summary to show, which leaves a sparse matrix to `excitation`."""
+        table = self.summary()
+        return table[~table.index.str.contains(",")] if self.process.sparse else table
+
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         return [
             f"{self.resolved}: {self.method.upper()} on {len(self.events):,} events",
-            f"{'marginal ' * bool(self.process.latent)}log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, "
+            f"{'marginal ' * bool(self.process.latent and not self.process.sparse)}"
+            f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, "
             f"{self.n_parameters} free parameters; 90% intervals",
-        ], self.summary()
+        ], self.overview()
 
 
 class Sampled(Result):

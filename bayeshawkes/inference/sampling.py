@@ -101,6 +101,8 @@ def sample(
     `progress` is called with the finished share of the current run.
     """
     budget, process = Budget(draws, chains, retries, cores), bind(model, events)
+    if process.sparse:
+        process.sparse.refuse()
     if positions:
         check_positions(process)
     seed = int(seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**63))

@@ -68,6 +68,7 @@ def save(result: Result, path: str | os.PathLike) -> None:
         fit = result.mle if isinstance(result, Posterior) else result
         about["fit"] = {"method": fit.method, "loglik": fit.loglik, "rows": list(fit.covariance.index)}
         parts |= {"params": fit.params, "errors": fit.errors, "fit": {"covariance": fit.covariance.values}}
+        parts["fit"] |= {} if fit.p_values is None else {"p_values": fit.p_values}
         parts |= {} if fit.profile is None else {"profile": fit.profile}
     if isinstance(result, Posterior):
         groups = result.idata.to_dict()
@@ -138,7 +139,8 @@ def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Sampled:
     covariance = pd.DataFrame(ours["fit/covariance"].values, names, names)
     params, errors = _params(ours["params"]), _params(ours["errors"])
     profile = _params(ours["profile"]) if "profile" in ours.children else None
-    fit = Fit(model, process, about["fit"]["method"], params, errors, covariance, about["fit"]["loglik"], profile)
+    further = about["fit"]["loglik"], profile, _params(ours["fit"]).get("p_values")
+    fit = Fit(model, process, about["fit"]["method"], params, errors, covariance, *further)
     if "posterior" not in about:
         return fit
 

@@ -21,6 +21,7 @@ EXTRAS: dict[str, dict[str, Any]] = {
     "seasonal": {"seasonal": True},
     "pairs": {"timescales": "pair"},
     "nocross": {"cross": False},
+    "sparse": {"sparse": True},
     "pooled": {},
     "constant": {"baseline": ConstantBaseline()},
 }

@@ -38,6 +38,8 @@ class Process(ABC):
     seasons: Any = None
     windows: Any = None
     has_free_n = False
+    sparse: Any = None
+    """The process itself, if its matrix of excitation is sparse."""
 
     def __init__(self, model: Any, events: Events, stop: float = np.inf) -> None:
         self.model, self.spec, self.events, self.stop = model, model.spec, events, stop

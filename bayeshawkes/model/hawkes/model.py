@@ -22,10 +22,10 @@ from ..scales import Scales, timescale_bounds
 from .multivariate import RATES
 from .process import HawkesProcess
 from .simulation import Simulator
+from .sparse import DENSE_TYPES, MOST_TYPES, SparseProcess, check_sparse
 from .terms import WEIGHT, Terms
 
-EXTRAS = {"marks": False, "seasonal": False, "types": False, "timescales": "shared", "cross": True}
-MOST_TYPES = 10
+EXTRAS = {"marks": False, "seasonal": False, "types": False, "timescales": "shared", "cross": True, "sparse": False}
 BASELINE = Parameter("mu", lower=0, axes=("knot",)), Parameter("level", lower=0, axes=("day",))
 
 
@@ -41,6 +41,7 @@ class Hawkes(Spec):
     time of day, between half-hourly knots or these hours. With `types`, each type of event (or each side, where the
     events have no types) has its own intensity, and excites itself and, if `cross`, the others; `timescales`
     are "shared", or fitted for each "pair" of source and target. Names in place of True label a simulation.
+    A `sparse` fit sets the entries that it cannot tell from zero to zero. Beyond 10 types, every model is sparse.
     """
 
     kernel: Kernel
@@ -54,6 +55,7 @@ class Hawkes(Spec):
     types: Any = False
     timescales: str = "shared"
     cross: bool = True
+    sparse: bool = False
     terms: Terms = field(init=False, repr=False, compare=False)
     declared: dict[str, Parameter] = field(init=False, repr=False, compare=False)
     """The parameters that take a prior or a fixed value."""
@@ -80,8 +82,14 @@ class Hawkes(Spec):
                 raise ValueError(f"types must be True, or the distinct names of 1 to {MOST_TYPES} types.")
         if self.timescales not in ("shared", "pair"):
             raise ValueError(f"timescales must be 'shared' or 'pair', not {self.timescales!r}.")
-        if not self.types and (self.timescales == "pair" or not self.cross):
+        if not self.types and (self.timescales == "pair" or not self.cross or self.sparse):
             raise ValueError("Timescales per pair, and leaving out cross terms, need types (--by).")
+        if self.is_sparse:
+            check_sparse(self)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.sparse or np.size(self.types) > DENSE_TYPES
 
     def _checked_fixed(self, name: str, given: Any) -> np.ndarray:
         """The sizes of the axes by type and by knot wait for the events."""
@@ -124,6 +132,7 @@ class Hawkes(Spec):
     def name(self) -> str:
         pairs, nocross = self.timescales == "pair", not self.cross
         extras = {"marks": self.marks, "seasonal": self.seasonal, "pairs": pairs, "nocross": nocross}
+        extras["sparse"] = self.sparse
         return "+".join([self.kernel.name, *(name for name, on in extras.items() if on)])
 
     @property
@@ -141,6 +150,7 @@ class Hawkes(Spec):
 
     def __str__(self) -> str:
         types = "" if not self.types else " by type" if self.types is True else f" for {', '.join(self.types)}"
+        types = f" for {len(self.types)} types" if np.size(self.types) > DENSE_TYPES else types
         return f"Hawkes {self.name}{types}" + (f", {self.baseline}" if self.baseline else "")
 
     def typed(self, events: Events) -> Events:
@@ -159,6 +169,8 @@ class Hawkes(Spec):
             raise ValueError(f"The model's types are {', '.join(self.types)}, and the events' are {', '.join(names)}.")
         if len(names or ()) > MOST_TYPES:
             raise ValueError(f"A model takes at most {MOST_TYPES} types, and the events have {len(names)}.")
+        if len(names or ()) > DENSE_TYPES:
+            check_sparse(self)  # Before the baseline is learned.
         fields = self._resolved(events)
         if self.types and events.merging and self.scales is None:  # Gaps within a tick say nothing of timescales.
             scales = fields["scales"]
@@ -175,7 +187,8 @@ class Hawkes(Spec):
         return [*marks, *([Seasons(events, times, self.seasonal, len(self.terms.labels))] if self.seasonal else [])]
 
     def bind(self, events: Events) -> HawkesProcess:
-        return HawkesProcess(self.resolve(events := self.typed(events)), events)
+        model = self.resolve(events := self.typed(events))
+        return (SparseProcess if model.is_sparse else HawkesProcess)(model, events)
 
     def framed(self, params: Named, like: Events) -> tuple[Self, Events]:
         """The model and the events to simulate on. Those that lack its types or sizes give only a frame and knots."""
