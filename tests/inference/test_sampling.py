@@ -106,7 +106,7 @@ def test_the_posterior_does_not_take_a_daily_cycle_for_excitation():
 def test_a_wrong_mixture_leaves_the_posterior_as_it_is():
     process = hawkes("exp1").bind(EVENTS.window(0, 300))
     density = graphs.posterior_density(process)
-    axes = np.linspace(-0.8, 0.8, 33), np.linspace(-2.5, 0.5, 33), np.linspace(-1.5, 1.5, 61)
+    axes = np.linspace(-2.5, 0.5, 33), np.linspace(-1.5, 1.5, 61), np.linspace(-0.8, 0.8, 33)
     grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 3)
     logs = np.array([density(point)[0] for point in grid])
     mean, covariance = (

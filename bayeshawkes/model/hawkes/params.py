@@ -135,7 +135,7 @@ class HawkesParams(HawkesLayout):
         if missing := [name for name in self.declared if name in needed - set(values)]:
             raise ValueError(f"{self.spec.name} needs a value for {' and '.join(missing)}.")
         known = kernel.total(values)
-        rest = values.get(total, known) - known
+        rest = values.get(total, known) - known if total in params or kernel.implied else 0 * known
         if np.any(rest < -ROUNDING) or (np.any(rest > ROUNDING) and not kernel.implied):
             both = f"it is {np.round(values[total], 6)} and branching sums to {np.round(known, 6)}"
             raise ValueError(f"{total} is the whole branching ratio, but {both}.")
