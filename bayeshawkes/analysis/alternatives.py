@@ -24,7 +24,7 @@ def _choices(model: Model, events: Events) -> Iterator[tuple[str, Model, Events]
     yield "the paper's knots", changed(baseline=PiecewiseLinearBaseline.paper(), **kept), events
     if other := with_other_ties(events):
         yield "equal stamps " + ("merged" if len(other) < len(events) else "kept apart"), model, other
-    if not hawkes.kernel.parametric:
+    if not (hawkes.kernel.parametric or hawkes.sparse_on(events)):
         yield "a power law", changed(kernel=PowerLaw(), fixed={}, priors={}), events
 
 

@@ -12,6 +12,7 @@ from ..display import card
 from ..events.cleaning import spell_seconds
 from ..inference.results import Fit, Result, Sampled, profile_range, tail
 from ..model.hawkes.process import HawkesProcess
+from ..model.hawkes.sparse import MEAN
 from ..model.parameters import Params, join, rows, split
 from ..model.scales import CLOCK_TICKS
 from .criticality import with_interval
@@ -95,7 +96,8 @@ def _listed(parts: pd.DataFrame) -> str:
 
 def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:
     """`n`, and then its part between each two edges; (draws, 1 + parts). With types, by an average event's kernel."""
-    branching, tau = process.mean_terms(process.own(draws), process.data, np)
+    overall = MEAN in draws
+    branching, tau = (draws[MEAN], draws["tau"]) if overall else process.mean_terms(process.own(draws), process.data, np)
     masses = -np.diff((branching[..., None] * np.exp(-edges / tau[..., None])).sum(-2)).round(15)
     dead = draws.get("n_dead", 0)  # Dead time takes its share from the first lags alone.
     masses[:, 0] -= masses.sum(-1) * dead / np.maximum(draws["n"] + dead, 1e-300)
@@ -139,11 +141,12 @@ def _mixed(results: Sequence[Result], weights: Floats, edges: Floats) -> Floats:
 
 def _errors(fit: Fit, process: HawkesProcess, edges: Floats) -> Floats:
     """The standard errors of the `_parts`, by the delta method."""
-    shapes = {name: np.shape(x) for name, x in fit.params.items() if name not in ("mu", "level")}
-    point = join(fit.params, shapes)
+    params = process.sparse.overall(fit.params) if process.sparse else fit.params
+    shapes = {name: np.shape(x) for name, x in params.items() if name not in ("mu", "level")}
+    point = join(params, shapes)
     steps = 1e-6 * (np.abs(point) + 1e-6 * (point == 0))
     around = _parts(process, split(point + np.eye(len(point) + 1, len(point)) * steps, shapes), edges)
-    slopes, names = (around[:-1] - around[-1]) / steps[:, None], list(rows({x: fit.params[x] for x in shapes}))
+    slopes, names = (around[:-1] - around[-1]) / steps[:, None], list(rows({x: params[x] for x in shapes}))
     return np.sqrt(np.maximum(np.einsum("ip,ij,jp->p", slopes, fit.covariance.loc[names, names], slopes), 0))
 
 

@@ -11,7 +11,9 @@ from ..arrays import Floats, trailing
 from ..inference.optimize import fit_mle
 from ..inference.results import Fit, Sampled
 from ..model.hawkes.process import HawkesProcess
+from ..model.parameters import rows
 from ..model.process import Process
+from .entries import entries_sentence, entries_text, kept_entries
 from .residuals import DRAWS, LAGS, LEVEL, residual_tests
 from .validation import multivariate_process_of
 
@@ -28,8 +30,12 @@ class Excitation:
     cross_test: pd.Series | None
     """Against the model with no cross terms: the gains in `loglik` and `aic`, and a `p_value`."""
     sentences: tuple[str, ...]
+    entries: pd.DataFrame | None = None
+    """Of a sparse fit, in place of `cross_test`: each entry that was kept, its `p_value`, and if it is `certain`."""
 
     def __repr__(self) -> str:
+        if self.entries is not None:
+            return "\n".join([entries_text(self.entries), *self.sentences])
         cells = self.matrix.map("{:.3f}".format)
         bounds = " (" + self.lower.map("{:.3f}".format) + " to " + self.upper.map("{:.3f}".format) + ")"
         return "\n".join([(cells + bounds.where(self.lower.notna(), "")).to_string(), *self.sentences])
@@ -63,17 +69,19 @@ def _cross_test(result: Fit | Sampled, process: HawkesProcess) -> tuple[pd.Serie
 def excitation(result: Fit | Sampled, prob: float = 0.9) -> Excitation:
     """The branching matrix with its intervals, and a test that fits the model again without its cross terms."""
     process, summary = multivariate_process_of(result, "The branching matrix"), result.summary(prob)
-    entries = summary[summary.index.str.startswith("excitation[")]
-    matrix, lower, upper = (labelled(process, entries[x].to_numpy()) for x in (summary.columns[0], "lower", "upper"))
-    test, sentences = None, []
+    cells = summary.reindex(list(rows({"excitation": process.types.absent}))).fillna({summary.columns[0]: 0.0})
+    matrix, lower, upper = (labelled(process, cells[x].to_numpy()) for x in (summary.columns[0], "lower", "upper"))
+    test, sentences, entries = None, [], kept_entries(result, prob)
     crossing = process.types.source != process.types.target
     if not np.isnan(result.aic) and np.any(process.free_totals() & crossing & (process.data.get("held", -1) < 0)):
-        test, verdict = _cross_test(result, process)
+        test, verdict = (
+            _cross_test(result, process) if entries is None else (None, entries_sentence(entries, crossing.sum()))
+        )
         triggered = matrix.to_numpy() * process.types.counts[:, None]
         share = 1 - np.trace(triggered) / max(triggered.sum(), 1e-300)
         sentences = [verdict, f"Of the triggered events, {share:.0%} were triggered by another type."]
     warnings = result.warnings if isinstance(result, Sampled) else []
-    return Excitation(matrix, lower, upper, result.draws()["n"], test, (*warnings, *sentences))
+    return Excitation(matrix, lower, upper, result.draws()["n"], test, (*warnings, *sentences), entries)
 
 
 def type_tests(result: Fit | Sampled, *, lags: int = LAGS, draws: int = DRAWS) -> pd.DataFrame:

@@ -106,7 +106,8 @@ def _run(
         sections += map(repr, [analysis, *further.values()])
         sections += [f"The fits and report.html are in {args.out}."] * (args.out is not None)
     summaries = {name: x.summary() if name == "forecast" else x.scores for name, x in further.items()}
-    emit(args, about | {"method": args.method} | data | summaries, "\n" + "\n\n".join(sections))
+    method = "mle" if all(x.process.sparse for x in analysis.results.values()) else args.method
+    emit(args, about | {"method": method} | data | summaries, "\n" + "\n\n".join(sections))
     if analysis.unconverged:
         remark(f"the sampling of {', '.join(analysis.unconverged)} did not converge")
         return NOT_CONVERGED

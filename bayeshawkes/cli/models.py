@@ -28,7 +28,7 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str) -> None:
     group = parser.add_argument_group("models")
     add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
     names = "exp1 to exp10, pl15, pl30, hbb15, hbb30, plx15 or driven"
-    extras = "with any of +marks, +seasonal, +pooled and +constant, or with --by, +pairs and +nocross"
+    extras = "with any of +marks, +seasonal, +pooled and +constant, or with --by, +pairs, +nocross and +sparse"
     add("--kernel", action="append", help=f"{names}, {extras}; repeat for several (default: {kernels})")
     choose(
         "--baseline",

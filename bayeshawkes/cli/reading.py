@@ -102,7 +102,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def add_type_option(parser: argparse.ArgumentParser) -> None:
     """Add --by, which `read` and `read_each` then honour."""
-    purpose = "give the events up to 10 types: their side, their label in a column, or their FILE"
+    purpose = "give the events up to 128 types: their side, their label in a column, or their FILE"
     parser.add_argument("--by", dest=_PREFIX + "by", metavar="side|COLUMN|file", help=purpose)
 
 

@@ -311,9 +311,3 @@ def sparse_maximum(model: Model, process: SparseProcess) -> Fit:
     params = process.report(values)
     errors = _uncertainty(search, params, np.isnan(fixed)[order])
     return Fit(model, process, "mle", params, *errors, process.loglik(values), p_values=search.p_values)
-
-
-def certain(fit: Fit) -> np.ndarray:
-    """The entries whose test passes Bonferroni's bound, over all the entries that the model could have had."""
-    assert fit.p_values is not None
-    return fit.p_values <= FALSE_CHANCE / np.count_nonzero(~fit.process.sparse.types.absent)

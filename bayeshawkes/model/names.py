@@ -16,6 +16,7 @@ from .model import Model
 DRIVEN = "driven"
 KERNELS, POOLED = ("exp1", "exp2", "exp3", "pl15"), ("exp2", "exp2+pooled")
 """The usual kernels of one record, and of several instruments."""
+SPARSE_KERNELS = KERNELS[:3]
 EXTRAS: dict[str, dict[str, Any]] = {
     "marks": {"marks": True},
     "seasonal": {"seasonal": True},

@@ -15,7 +15,7 @@ from .cells import Cells, by_value, normal, sample
 from .headings import has_word, words
 from .sides import SIDE_WORDS
 
-MAX_TYPES = 10
+MAX_TYPES = 128
 EMPTY = -1
 """The code of a cell that has no label."""
 _DECIMAL = re.compile(r"\+?(-?)0*(\d+)(?:[.,](\d*?)0*)?")

@@ -73,7 +73,7 @@ def read_events(
         size: The column of sizes. False to read none.
         buy: The value of the side column that means a buy.
         trade_id: The column by which repeated trades are known. False to keep every row.
-        by: Gives the events up to 10 types: "side"; a column of labels, such as order-book events or symbols;
+        by: Gives the events up to 128 types: "side"; a column of labels, such as order-book events or symbols;
             or "file", for one type per source (per file, if the only source is a folder or a glob).
         where: Row filters: `{"symbol": "IBM", "type": [4, 5]}`, or texts such as `"size>=100"`.
         only: Keep only buys, or only sells.

@@ -9,10 +9,12 @@ import pandas as pd
 from ..analysis.answer import Answer
 from ..analysis.comparison import ranked
 from ..analysis.criticality import criticality
+from ..analysis.entries import entries_text, kept_entries
 from ..analysis.excitation import labelled, type_tests
 from ..analysis.findings import answer_sentences, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
+from ..events.layout import listing
 from ..inference.results import Fit, Posterior, Result
 
 ALTERNATIVES = "n under other choices, by maximum likelihood, with 90% intervals"
@@ -55,6 +57,8 @@ def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict
             "excitation": labelled(process, result.params["excitation"]),
             "type_tests": _by_first_level(type_tests(result, lags=lags)),
         }
+    if (entries := kept_entries(result)) is not None:
+        data["entries"] = entries.reset_index().to_dict("records")
     if process.windows:
         data["windows"] = pooled_windows(result)
     if process.seasons:
@@ -111,6 +115,10 @@ def _test_lines(tests: pd.DataFrame, lags: int) -> list[str]:
 def result_text(result: Fit | Posterior, data: dict[str, Any], lags: int) -> str:
     """The parameters with intervals, and the three residual tests. `data` is the result's `result_data`."""
     lines = [repr(result), *_test_lines(data["tests"], lags)]
+    if (entries := kept_entries(result)) is not None:
+        failed = [name for name, tests in data["type_tests"].items() if failed_tests(tests)]
+        each = f"{len(failed)} of {len(data['type_tests'])} types alone fail a test at the {LEVEL:.0%} level"
+        return "\n".join([*lines, each + f": {listing(failed, 10)}" * bool(failed), entries_text(entries)])
     for name, tests in data.get("type_tests", {}).items():
         lines += [f"Of {name} alone:", *(f"  {line}" for line in _test_lines(tests, lags))]
     tables = [data[name] for name in ("excitation", "windows") if name in data]

@@ -19,9 +19,10 @@ from ..inference.positions import check_positions, needs_positions, sample_posit
 from ..inference.results import Fit, Posterior
 from ..inference.sampling import posterior
 from ..model.baselines import Baseline
+from ..model.hawkes.sparse import DENSE_TYPES
 from ..model.kernels import MOST_EXPONENTIALS, ExponentialSum
 from ..model.model import Model, checked_events
-from ..model.names import DRIVEN, KERNELS, POOLED, models_named
+from ..model.names import DRIVEN, KERNELS, POOLED, SPARSE_KERNELS, models_named
 from ..progress import progress_bar
 from ..report.sources import ANALYSIS
 from .result import Analysis
@@ -98,7 +99,8 @@ def analyze(
             behind the answer are sampled, and `driven` only when it is named.
         baseline: For named kernels. By default it is learned.
         fixed: Values to hold, in the named kernels that have them.
-        types: Give the named kernels the events' types, or else their sides.
+        types: Give the named kernels the events' types, or else their sides. Beyond 10 types, the kernels are sums of
+            exponentials with a sparse matrix, and nothing is sampled.
         pool_by: The windows of "+pooled". With "instrument", for `chain_events`, the kernels are exp2 and exp2+pooled.
         method: "mle", or "nuts", which also samples.
         positions: Sample the best Hawkes model again with each event's place in its tick. By default, where the clock
@@ -117,7 +119,8 @@ def analyze(
         raise ValueError("lags (--lags) must be at least 1, and seed (--seed) at least 0.")
     if positions and not (method == "nuts" and checked_events(events).resolution):
         raise ValueError("positions (--positions yes) needs the method nuts, and stamps from a clock with ticks.")
-    models = _on_one_baseline(_models(kernels, baseline, fixed, types, pool_by), events)
+    many = kernels is None and types and len(checked_events(events).type_names) > DENSE_TYPES
+    models = _on_one_baseline(_models(SPARSE_KERNELS if many else kernels, baseline, fixed, types, pool_by), events)
     processes = {name: bind(model, events) for name, model in models.items()}  # Fail before the work, not after.
     for process in processes.values():
         if positions and process.kernel:
@@ -145,6 +148,7 @@ def analyze(
         _grow(fits, fit)
     # Sampling the driven model takes a hundred times as long, so it is done only on request.
     wanted = {x for x in models if kernels is not None or models[x].spec.kernel} | {*close_kernels(fits)}
+    wanted -= {name for name, mle in fits.items() if mle.process.sparse}
     for number, (name, mle) in enumerate(fits.items(), start=1):
         with progress_bar(f"{name} ({number} of {len(fits)})", not progress) as show:
             keep(name, posterior(mle, search, budget, seed, show) if method == "nuts" and name in wanted else mle)

@@ -223,7 +223,7 @@ def test_simulations_have_exponential_residuals(case):
             "zero",
         ),
         (lambda: hawkes("exp1", types=True).bind(bh.Events([1.0, 2.0])), "neither types nor sides"),
-        (lambda: hawkes("exp1", types=True).bind(bh.Events(np.arange(11.0), types=np.arange(11))), "at most 10"),
+        (lambda: hawkes("exp1", types=True).bind(bh.Events(np.arange(129.0), types=np.arange(129))), "at most 128"),
         (lambda: hawkes("exp1", marks=True).bind(bh.Events([1.0, 2.0])), "sizes"),
         (lambda: bh.Pooled(hawkes("exp1", types=True), "instrument"), "a window has one type"),
         (lambda: bh.Pooled(hawkes("exp1")).bind(record(1)), "2 to 400 windows"),

@@ -121,11 +121,11 @@ def test_empty_labels(kinds):
 def test_too_many_types_stop_the_reading_at_once(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "_BLOCK", 500)
     file = tmp_path / "book.csv"
-    file.write_text(labelled(np.arange(2000) % 11).to_csv(index=False) + "1,2,3,4\n")
-    with pytest.raises(ValueError, match="more than 10 types"):
+    file.write_text(labelled(np.arange(2000) % 129).to_csv(index=False) + "1,2,3,4\n")
+    with pytest.raises(ValueError, match="more than 128 types"):
         read_events(file, by="kind")
-    file.write_text(labelled(np.arange(2000) // 150).to_csv(index=False))
-    assert labels(read_events(file, by="kind", where="kind>3")) == [str(i // 150) for i in range(600, 2000)]
+    file.write_text(labelled(np.arange(2000) // 15).to_csv(index=False))
+    assert labels(read_events(file, by="kind", where="kind>5")) == [str(i // 15) for i in range(90, 2000)]
 
 
 def test_instruments_as_types_are_not_pooled():
@@ -156,9 +156,9 @@ def test_files_as_types(tmp_path):
     (tmp_path / "copy.csv.gz").write_bytes(files[0].read_bytes())
     with pytest.raises(ValueError, match="overlap"):
         read_events(tmp_path, by="symbol")
-    for i in range(8):
+    for i in range(126):
         (tmp_path / f"{i}.csv").touch()
-    with pytest.raises(ValueError, match="at most 10 types"):
+    with pytest.raises(ValueError, match="at most 128 types"):
         read_events(tmp_path, by="file")
 
 

@@ -83,13 +83,10 @@ class Hawkes(Spec):
         if self.timescales not in ("shared", "pair"):
             raise ValueError(f"timescales must be 'shared' or 'pair', not {self.timescales!r}.")
         if not self.types and (self.timescales == "pair" or not self.cross or self.sparse):
-            raise ValueError("Timescales per pair, and leaving out cross terms, need types (--by).")
-        if self.is_sparse:
-            check_sparse(self)
+            raise ValueError("Timescales per pair, a sparse matrix, and leaving out cross terms, need types (--by).")
 
-    @property
-    def is_sparse(self) -> bool:
-        return self.sparse or np.size(self.types) > DENSE_TYPES
+    def sparse_on(self, events: Events) -> bool:
+        return self.sparse or bool(self.types and len(events.type_names) > DENSE_TYPES)
 
     def _checked_fixed(self, name: str, given: Any) -> np.ndarray:
         """The sizes of the axes by type and by knot wait for the events."""
@@ -169,8 +166,8 @@ class Hawkes(Spec):
             raise ValueError(f"The model's types are {', '.join(self.types)}, and the events' are {', '.join(names)}.")
         if len(names or ()) > MOST_TYPES:
             raise ValueError(f"A model takes at most {MOST_TYPES} types, and the events have {len(names)}.")
-        if len(names or ()) > DENSE_TYPES:
-            check_sparse(self)  # Before the baseline is learned.
+        if self.sparse_on(events):
+            check_sparse(self)
         fields = self._resolved(events)
         if self.types and events.merging and self.scales is None:  # Gaps within a tick say nothing of timescales.
             scales = fields["scales"]
@@ -187,8 +184,8 @@ class Hawkes(Spec):
         return [*marks, *([Seasons(events, times, self.seasonal, len(self.terms.labels))] if self.seasonal else [])]
 
     def bind(self, events: Events) -> HawkesProcess:
-        model = self.resolve(events := self.typed(events))
-        return (SparseProcess if model.is_sparse else HawkesProcess)(model, events)
+        events = self.typed(events)
+        return (SparseProcess if self.sparse_on(events) else HawkesProcess)(self.resolve(events), events)
 
     def framed(self, params: Named, like: Events) -> tuple[Self, Events]:
         """The model and the events to simulate on. Those that lack its types or sizes give only a frame and knots."""

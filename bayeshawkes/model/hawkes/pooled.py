@@ -16,7 +16,7 @@ from ..parameters import Named
 from .model import Hawkes
 from .process import HawkesProcess
 from .simulation import Simulator
-from .sparse import DENSE_TYPES, SPARSE
+from .sparse import SPARSE
 
 MOST_WINDOWS = 400
 SLIVER = 0.01
@@ -98,7 +98,7 @@ class Pooled(Model):
 
     def resolve(self, events: Events) -> Self:
         """This model with its windows spelled out, and with a baseline that lets each have its own rate."""
-        if self.model.sparse or (self.model.types and len(events.type_names) > DENSE_TYPES):
+        if self.model.sparse_on(events):
             raise ValueError(f"{SPARSE} cannot be pooled: fit each window alone, or use fewer types.")
         edges, baseline = self._edges(events), self.model.chosen_baseline()
         if baseline == SpanBaseline() and self.by == "instrument":

@@ -55,10 +55,6 @@ class SparseProcess(HawkesProcess):
     def dead_data(self) -> Values:
         return self.data
 
-    @cached_property
-    def has_free_n(self) -> bool:  # type: ignore[override]
-        return not self.held
-
     def dead_shares(self, tau: Any, data: Named, xp: Any, by_window: bool = False) -> Any:
         types, each = self.types, tau.reshape(-1, tau.shape[-1])
         lost = np.array([types.own("branching", Decays(self.stream, x).lost()) for x in each])

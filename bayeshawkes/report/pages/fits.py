@@ -6,6 +6,7 @@ import pandas as pd
 
 from ...analysis.answer import FIRM_WIDTH, answer
 from ...analysis.comparison import compare, ranked
+from ...analysis.entries import kept_entries
 from ...analysis.excitation import type_tests
 from ...analysis.findings import failed_tests
 from ...analysis.priors import priors
@@ -29,6 +30,8 @@ from .extras import cleaning_section
 MOST_CURVES, MOST_RUN = 4, 6
 MEANINGS = {
     "mu": "baseline, events per s",
+    "mean_mu": "mean baseline, events per s",
+    "mean_branching": "a term's mean weight",
     "n": "branching ratio",
     "branching": "a term's weight",
     "tau": "timescale, s",
@@ -67,7 +70,7 @@ def _estimates(summary: pd.DataFrame, value: str, text: str) -> pd.DataFrame:
 
 
 def _parameters(name: str, result: Fit | Sampled) -> Table:
-    summary = result.summary()
+    summary = result.overview() if isinstance(result, Fit) else result.summary()
     cells = _estimates(summary, summary.columns[0], "note")
     cells.insert(0, "meaning", cells.index.str.extract(r"(\w+)")[0].map(MEANINGS).fillna("").to_numpy())
     how = f"Fitted by {result.method.upper()}" if isinstance(result, Fit) else str(result.convergence)
@@ -101,6 +104,10 @@ def _answer_tables(results: Results, others: pd.DataFrame | None) -> Iterator[Ta
     if others is not None:
         cells = others.assign(**{name: formatted(others[name], ".2f") for name in ("n", "lower", "upper")})
         yield table("Under other choices", "By maximum likelihood, with 90% intervals.", cells, ["kernel"])
+    if (kept := kept_entries(results[found.model[0]])) is not None:
+        cells = kept[["estimate", "lower", "upper"]].apply(formatted, form=".3f")
+        cells["certain"] = kept["certain"].map({True: "yes", False: "no"})
+        yield table("Who excites whom", "With 90% intervals; the strongest between types first.", cells, ["certain"])
     if len(features := results[found.model[0]].features):
         times = (
             features.pop("timestamp").map("{:%Y-%m-%d %H:%M:%S}".format)
@@ -139,7 +146,8 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
         caption = " ".join(found.sentences[len(best.warnings) + bool(len(found.timescales)) :])
         yield picture(f"Stiff and sloppy directions: {name}", caption, plot_sloppiness, best)
     if typed:
-        yield picture(f"Who excites whom: {name}", "With 90% intervals, for up to four types.", plot_excitation, best)
+        caption = "White is zero." if best.process.sparse else "With 90% intervals, for up to four types."
+        yield picture(f"Who excites whom: {name}", caption, plot_excitation, best)
     for key, result in hawkes.items():
         if result.process.windows:
             yield picture(f"Window by window: {key}", "Each window has its own kernel.", plot_pooled, result)

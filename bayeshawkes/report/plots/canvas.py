@@ -71,12 +71,12 @@ def point_style(number: int, size: float = 4) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)], "markersize": size}
 
 
-def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", log: str = "") -> Axes:
+def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", log: str = "", size: tuple = SIZE) -> Axes:
     """The given axes or new ones, labelled, with log scales on the axes named in `log`."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     expect(ax, Axes, "ax", "one matplotlib Axes")
     ax.set(xlabel=xlabel, ylabel=ylabel)
     for name in log:

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ...analysis.entries import kept_entries
 from ...analysis.validation import multivariate_process_of
 from ...inference.results import Fit, Sampled
 from ..rounding import rounded
 from .canvas import axes, finish, plain
+from .entries import figure_size, sparse_map
 
 MOST_ANNOTATED, MOST_WITH_INTERVALS = 12, 4
 
@@ -34,12 +36,19 @@ def heat_map(ax: Axes, values: pd.DataFrame, cells: pd.DataFrame, colours: str, 
 
 
 def plot_excitation(result: Fit | Sampled, ax: Axes | None = None) -> Axes:
-    """The branching matrix of a model with types: the events of each target that one event of a source triggers."""
-    names, summary = list(multivariate_process_of(result, "plot_excitation").type_names), result.summary()
+    """The branching matrix of a model with types: the events of each target that one event of a source triggers.
+
+    A sparse fit's certain entries are in colour, and the others that it kept are crosses.
+    """
+    names = list(multivariate_process_of(result, "plot_excitation").type_names)
+    ax = axes(ax, "target: its events triggered per event of the source", "source", size=figure_size(len(names)))
+    if (kept := kept_entries(result)) is not None:
+        sparse_map(ax, kept, names)
+        return finish(ax, result)
+    summary = result.summary()
     entries = summary.loc[summary.index.str.startswith("excitation["), [summary.columns[0], "lower", "upper"]]
     texts = [rounded(*row) for row in entries.to_numpy()]
     spelled = [f"{x}\n({low} to {high})" if low and len(names) <= MOST_WITH_INTERVALS else x for x, low, high in texts]
     values, cells = (pd.DataFrame(np.reshape(x, (len(names), -1)), names, names) for x in (entries.iloc[:, 0], spelled))
-    ax = axes(ax, "target: its events triggered per event of the source", "source")
     heat_map(ax, values, cells, "Blues", 0, max(values.max(axis=None), 1e-3))
     return finish(ax, result)
