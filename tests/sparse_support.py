@@ -25,4 +25,4 @@ def market(params, events, seed, u_shape=False, like=None):
         shape = 1 + 4 * np.linspace(-1, 1, 41) ** 2
         mu, baseline = np.outer(mu, shape / shape.mean()), bh.PiecewiseLinearBaseline(np.linspace(0, duration, 41))
     model = bh.Hawkes(bh.ExponentialSum(len(params["tau"])), baseline, types=[f"S{i:03}" for i in range(len(mu))])
-    return bh.simulate(model, params | {"mu": mu}, None if like else duration, like=like, seed=seed)
+    return bh.simulate(model, params | {"mu": mu}, duration if like is None else None, like=like, seed=seed)

@@ -80,6 +80,7 @@ def excitation(result: Fit | Sampled, prob: float = 0.9) -> Excitation:
         triggered = matrix.to_numpy() * process.types.counts[:, None]
         share = 1 - np.trace(triggered) / max(triggered.sum(), 1e-300)
         sentences = [verdict, f"Of the triggered events, {share:.0%} were triggered by another type."]
+        sentences = sentences if triggered.any() else [verdict]
     warnings = result.warnings if isinstance(result, Sampled) else []
     return Excitation(matrix, lower, upper, result.draws()["n"], test, (*warnings, *sentences), entries)
 

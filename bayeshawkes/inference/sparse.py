@@ -21,7 +21,7 @@ from ..model.model import Model
 from ..model.parameters import Params, reported, rows
 from .results import Fit
 
-# The share of false entries among the cross entries that are kept; and the chance that any certain entry is false.
+# The share of false entries among those that are kept; and the chance that any certain entry is false.
 FALSE_SHARE = FALSE_CHANCE = 0.05
 # The L1 penalty on a weight, in standard deviations of its score; and the most sources that a target tries in a round.
 PENALTY, MOST_TRIED = 2.0, 16
@@ -32,6 +32,8 @@ MOST_ROUNDS, MOST_STEPS = 12, 100
 TOLERANCE, SHARED_TOLERANCE = 1e-5, 0.03
 # The log of the baseline's shape stays within this of its start.
 SHAPE_RANGE = 20.0
+# A weight is faint within so many standard errors of zero.
+CLEAR = 2.0
 RIDGE = 1e-10
 
 
@@ -99,17 +101,17 @@ class Target:
         other = self.keeping(self.kept & (np.arange(len(self.kept)) != source))
         return p_value(self.value - other.value, self.terms), other
 
-    def pruned(self, level: float, own: int) -> tuple["Target", Floats]:
-        """Without the sources above this level, the weakest first, but for its `own`; and each source's p-value."""
+    def pruned(self, levels: Floats) -> tuple["Target", Floats]:
+        """Without the sources that fail their test at these levels, the weakest first; and each one's p-value."""
         fit, found = self, np.full(len(self.kept), np.nan)
         while True:
             before = fit
             tests = {source: fit.tested(source) for source in np.flatnonzero(fit.kept).tolist()}
             for source in sorted(tests, key=lambda x: -tests[x][0]):
                 found[source], other = tests[source]
-                if found[source] > level and source != own:
+                if found[source] > levels[source]:
                     found[source], other = tests[source] if fit is before else fit.tested(source)
-                    fit = other if found[source] > level else fit
+                    fit = other if found[source] > levels[source] else fit
             if fit is before:
                 return fit, np.where(fit.kept, found, np.nan)
 
@@ -136,9 +138,9 @@ class Search:
         self.present = np.flatnonzero(counts := process.types.counts)
         self.allowed = ~process.types.absent & np.outer(counts > 0, counts > 0)
         self.p_values = np.where(np.diag(counts) > 0, 1.0, np.nan)
-        tally = layout.tally(events)
-        self.mu, self.level = poisson_rates(*tally, events.duration / len(events))
-        self.shape_scales = np.sqrt(np.r_[tally[0].sum(0), tally[0].sum(1)] / 4 + 1)
+        seen, seconds = layout.tally(events)
+        self.mu, self.level = poisson_rates(seen, seconds, events.duration / len(events))
+        self.shape_scales = np.sqrt(np.r_[seen.sum(0), seen.sum(1)] / 4 + 1)
         self.shape_free = np.repeat([layout.knots > 1, layout.levels > 1], [layout.knots, layout.levels])
         if process.latent:
             self.mu, self.shape_free = process.latent.pilot.fit.rates, self.shape_free & False
@@ -180,10 +182,12 @@ class Search:
     def select(self) -> None:
         """Admit the entries that survive an L1 penalty, refit without it, and drop those that fail their test.
 
-        The level of the test is Benjamini and Hochberg's, for the number of cross entries kept so far.
+        The level of the test is Benjamini and Hochberg's, for the number kept so far. The diagonal, which is seldom
+        zero, is a family of its own.
         """
-        kept, own = self.kept, len(self.present)
-        level = FALSE_SHARE * (kept.sum() - own + 1) / max(self.allowed.sum() - own, 1)
+        kept, own = self.kept, np.eye(len(self.levels), dtype=bool)
+        shares = (min((np.sum(kept & x) + 1) / max(np.sum(self.allowed & x), 1), 1) for x in (own, ~own))
+        levels = FALSE_SHARE * np.where(own, *shares)
         scores, noise = self.decays.scores(self.levels, self.shape, self.weights)
         strength = (scores / (noise + 1e-100)).max(-1) * (self.allowed & ~kept)
         for target in self.present.tolist():
@@ -192,7 +196,7 @@ class Search:
             old = kept[sources, target]
             fit = self._target(target, sources, np.append(0, PENALTY * noise[sources, target] * ~old[:, None]))
             fit = fit if old.all() else fit.keeping(old | fit.branching.any(1))
-            fit, self.p_values[sources, target] = fit.pruned(level, int(np.searchsorted(sources, target)))
+            fit, self.p_values[sources, target] = fit.pruned(levels[sources, target])
             self._keep(target, sources, fit)
 
     def tune(self, free: np.ndarray) -> "Search":
@@ -257,13 +261,30 @@ def _radius_slopes(matrix: Floats) -> Floats:
     """The derivative of the spectral radius in each entry."""
     roots, left, right = eig(matrix, left=True)
     left, right = (np.abs(x[:, roots.real.argmax()]) for x in (left, right))
-    return np.outer(left, right) / max(left @ right, 1e-100)
+    return np.outer(left, right) / max(left @ right, 1e-100) * roots.any()
+
+
+def is_certain(process: SparseProcess, p_values: Floats) -> np.ndarray:
+    """By Bonferroni's bound, over all the entries that the model could have had."""
+    return p_values <= FALSE_CHANCE / len(process.types.source)
+
+
+def _doubtful(weights: Floats, covariance: Floats, certain: np.ndarray, crossing: np.ndarray) -> Floats:
+    """How far one target's weights would move without its uncertain entries, and the faint terms of its cross entries.
+
+    A weight cannot be negative, so the noise in those adds up over many entries, where other noise cancels.
+    """
+    clarity = weights / np.sqrt(covariance.diagonal().reshape(weights.shape) + 1e-300)
+    faint = (clarity < np.minimum(CLEAR, clarity.max(1, keepdims=True))) & crossing[:, None]
+    faint = ((faint | ~certain[:, None]) & (weights > 0)).ravel()
+    return covariance[:, faint] @ np.linalg.solve(covariance[np.ix_(faint, faint)], weights.ravel()[faint])
 
 
 def _uncertainty(search: Search, params: Params, free: np.ndarray) -> tuple[Params, pd.DataFrame]:
     """Standard errors, and the covariance of the process's `overall` quantities. Terms are in the search's order.
 
-    Given the timescales, the targets are independent. All of them then move with the timescales.
+    Given the timescales, the targets are independent. All of them then move with the timescales. The overall
+    quantities are also uncertain by what is `_doubtful`.
     """
     process, tau, counts = search.process, search.decays.tau, search.process.types.counts
     terms, alive = np.eye(len(tau)), np.ones(search.weights.shape)
@@ -277,15 +298,20 @@ def _uncertainty(search: Search, params: Params, free: np.ndarray) -> tuple[Para
     radius = _radius_slopes(params["excitation"])[..., None] * alive
     levels, branching, excitation = (np.zeros(x.shape) for x in (search.levels, search.weights, search.p_values))
     overall, follows = np.zeros((1 + 2 * len(tau),) * 2), np.vstack([np.zeros((1 + len(tau), len(tau))), terms * tau])
+    bias, certain = np.zeros(len(overall)), is_certain(process, search.p_values)
     for target, sources, covariance, moves, _ in each:
         whole = covariance + moves @ shared @ moves.T
-        levels[target], branching[sources, target] = whole[0, 0], whole.diagonal()[1:].reshape(len(sources), -1)
+        levels[target], branching[sources, target] = whole[0, 0], whole.diagonal()[1:].reshape(-1, len(tau))
         pairs, parts = whole[1:, 1:].reshape((len(sources), len(tau)) * 2), alive[sources, target]
         excitation[sources, target] = np.einsum("sk,sksl,sl->s", parts, pairs, parts)
         slopes = np.vstack([radius[sources, target].ravel(), np.kron(counts[sources] / counts.sum(), terms)])
         overall[: len(slopes), : len(slopes)] += slopes @ covariance[1:, 1:] @ slopes.T
         follows[: len(slopes)] += slopes @ moves[1:]
-    overall += follows @ shared @ follows.T
+        doubt = _doubtful(
+            search.weights[sources, target], covariance[1:, 1:], certain[sources, target], sources != target
+        )
+        bias[: len(slopes)] += slopes @ doubt
+    overall += follows @ shared @ follows.T + np.outer(bias, bias)
     (n,), mean, tau_errors = np.split(np.sqrt(overall.diagonal()), [1, 1 + len(tau)])
     errors = {"n": n, MEAN: mean, "tau": np.where(unused, np.inf, tau_errors)}
     names = pd.Index(list(rows(errors)))

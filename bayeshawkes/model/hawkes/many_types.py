@@ -160,7 +160,7 @@ class Stream:
 def holes_of(holes: Holes, kind: int) -> Holes:
     """Those of one type alone, as type 0. The shares of all the types at once would not fit in memory."""
     own = copy(holes)
-    own.types, own.count = np.not_equal(holes.types, kind) * 1.0, 1
+    own.types, own.count = np.where(holes.types == kind, 0.0, 1.0), 1
     return own
 
 

@@ -16,7 +16,7 @@ from .many_types import Decays, Stream, holes_of
 from .process import NOTES, HawkesProcess
 
 DENSE_TYPES, MOST_TYPES = 10, 128
-SPARSE = f"A sparse model, as every model of more than {DENSE_TYPES} types is,"
+SPARSE = f"A sparse model (any with more than {DENSE_TYPES} types)"
 MEAN = "mean_branching"
 
 
@@ -40,7 +40,7 @@ class SparseProcess(HawkesProcess):
     def sparse(self) -> Self:
         return self
 
-    def refuse(self, *_: Any) -> NoReturn:
+    def refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise ValueError(f"{SPARSE} has no priors and no posterior: use fit_mle (--method mle), or fewer types.")
 
     own_space = own_priors = loglik_graph = refuse
@@ -117,9 +117,10 @@ class SparseProcess(HawkesProcess):
 
     @property
     def caveats(self) -> list[str]:
-        shape = " The types share the shape of their baseline, which the intervals take as known."
+        shape = "The types share the shape of their baseline, which the intervals take as known."
         return [
             *super().caveats,
-            f"{SPARSE} is a sum of exponentials fitted by maximum likelihood alone: nothing is sampled. Entries too "
-            f"weak to tell from zero are set to zero, and are missing from n.{shape * (self.layout.nodes > 1)}",
+            f"{SPARSE} takes only sums of exponentials, by maximum likelihood: nothing is sampled.",
+            "Entries too weak to tell from zero are set to zero, and are missing from n.",
+            *[shape] * (self.layout.nodes > 1),
         ]
