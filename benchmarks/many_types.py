@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from common import bh, cpu_seconds, heading, row
 
+from bayeshawkes.recursion.many_types import Decays
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from sparse_support import TAU, market, truth
 
@@ -24,8 +26,6 @@ def by_type(events):
 
 
 def ours(events):
-    from bayeshawkes.model.hawkes.many_types import Decays
-
     decays = Decays(FIXED.bind(events).stream, TAU)
     return lambda: decays.loglik_gradient(MU[:, None], WEIGHTS)
 

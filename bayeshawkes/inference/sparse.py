@@ -15,10 +15,10 @@ from scipy.special import binom, chdtrc
 
 from ..arrays import Floats, Ints
 from ..model.baselines import node_rates, poisson_rates
-from ..model.hawkes.many_types import Decays, Design
 from ..model.hawkes.sparse import MEAN, SPARSE, SparseProcess
 from ..model.model import Model
 from ..model.parameters import Params, reported, rows
+from ..recursion.many_types import Decays, Design
 from .results import Fit
 
 # The share of false entries among those that are kept; and the chance that any certain entry is false.

@@ -13,7 +13,7 @@ import bayeshawkes as bh
 from bayeshawkes.cli import main
 from bayeshawkes.events.merging import Merging
 from bayeshawkes.inference.sparse import maximise
-from bayeshawkes.model.hawkes.many_types import Decays
+from bayeshawkes.recursion.many_types import Decays
 
 EXP3, TRUTH = bh.Hawkes(bh.ExponentialSum(3), types=True), truth(12, seed=101)
 MATRIX, STEADY = TRUTH["branching"].sum(-1), bh.ConstantBaseline()

@@ -9,10 +9,10 @@ from ...arrays import Floats
 from ...recursion import likelihood
 from ...recursion.dead_loglik import DeadTime
 from ...recursion.intervals import exposures
+from ...recursion.many_types import Decays, Stream, holes_of
 from ..learned.features import PARAMETERS
 from ..parameters import Named, Params, Values, rows
 from .likelihood import Traced
-from .many_types import Decays, Stream, holes_of
 from .process import NOTES, HawkesProcess
 
 DENSE_TYPES, MOST_TYPES = 10, 128

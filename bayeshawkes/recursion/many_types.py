@@ -10,17 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...backend.jit import jit
-from ...backend.simd import of_width, store, total
-from ...recursion.holes import Holes
-from ...recursion.intervals import END, LEFT, RIGHT, exposures, fraction_at, stretches_of
+from ..arrays import Floats, Ints
+from ..backend.jit import jit
+from ..backend.simd import of_width, store, total
+from .dead_tables import SWAMPING
+from .holes import Holes
+from .intervals import END, LEFT, RIGHT, exposures, fraction_at, stretches_of
 
 WIDTH = 8
 # The sums get new units after this many timescales, and are then zero below `FAINT`. Their squares stay normal floats.
 REACH, FAINT = 200.0, 1e-60
-# Beside this baseline, an event's intensity adds nothing to a derivative.
-SWAMPING = 1e60
 
 load, filled = of_width(WIDTH)
 
