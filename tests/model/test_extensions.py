@@ -147,10 +147,7 @@ def test_the_likelihood_and_the_residuals_equal_the_oracle(case, seed, types):
         np.testing.assert_allclose(residuals[kept], np.diff(spent[1, :-1][own == 1], prepend=0)[kept], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "case",
-    ["types", "marks", "pooled", *(pytest.param(x, marks=pytest.mark.long) for x in ("pairs", "seasonal", "all"))],
-)
+@pytest.mark.parametrize("case", ["types", "marks", "pooled", "pairs", "seasonal", "all"])
 def test_the_gradient_equals_differences(case):
     model, events = model_of(CASES[case][0], **CASES[case][1]), record(1, 3, 900)
     process = model.bind(events)
@@ -223,7 +220,7 @@ def test_simulations_have_exponential_residuals(case):
             "zero",
         ),
         (lambda: hawkes("exp1", types=True).bind(bh.Events([1.0, 2.0])), "neither types nor sides"),
-        (lambda: hawkes("exp1", types=True).bind(bh.Events(np.arange(11.0), types=np.arange(11))), "at most 10"),
+        (lambda: hawkes("exp1", types=True).bind(bh.Events(np.arange(129.0), types=np.arange(129))), "at most 128"),
         (lambda: hawkes("exp1", marks=True).bind(bh.Events([1.0, 2.0])), "sizes"),
         (lambda: bh.Pooled(hawkes("exp1", types=True), "instrument"), "a window has one type"),
         (lambda: bh.Pooled(hawkes("exp1")).bind(record(1)), "2 to 400 windows"),
