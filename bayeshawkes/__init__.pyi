@@ -33,6 +33,7 @@ from .events import SLICE_SCHEMES as SLICE_SCHEMES
 from .events import Events as Events
 from .events import State as State
 from .events import chain_events as chain_events
+from .events import join_sequences as join_sequences
 from .events import slices_from_events as slices_from_events
 from .inference.external import from_pymc as from_pymc
 from .inference.idata import with_log_likelihood as with_log_likelihood

@@ -18,6 +18,10 @@ def _column(text: str) -> str | bool:
     return False if text.lower() == "none" else text
 
 
+def _columns(text: str) -> list[str]:
+    return [] if text.lower() == "none" else [name.strip() for name in text.split(",")]
+
+
 def seed(text: str) -> int:
     if (number := int(text)) < 0:
         raise argparse.ArgumentTypeError(f"a seed must be 0 or more, not {number}")
@@ -36,6 +40,23 @@ _GROUPS = {
         "--buy": _option("the side column's value for a buy; write -1 as --buy=-1", "VALUE"),
         "--size": _option("the trade's size, or none", "COLUMN", type=_column),
         "--trade-id": _option("by which repeated trades are known, or none to keep them", "COLUMN", type=_column),
+    },
+    "states, order books and sequences": {
+        "--state": _option(
+            "a column whose value holds until the next row; repeat it, or use commas",
+            "COLUMN",
+            type=_columns,
+            action="extend",
+        ),
+        "--book": _option(
+            "of a LOBSTER or Databento feed: six types of orders, or mid-price moves, with spread and imbalance",
+            choices=("orders", "moves"),
+        ),
+        "--sequence": _option("each value of this column, or each FILE, is an independent sequence", "COLUMN|file"),
+        "--given-first": _option(
+            "a sequence's first event is not scored (the default without a known start)",
+            action=argparse.BooleanOptionalAction,
+        ),
     },
     "rows": {
         "--where": _option("keep rows with COLUMN=A,B or COLUMN!=A or COLUMN>NUMBER", "TEST", action="append"),
@@ -102,8 +123,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def add_type_option(parser: argparse.ArgumentParser) -> None:
     """Add --by, which `read` and `read_each` then honour."""
-    purpose = "give the events up to 10 types: their side, their label in a column, or their FILE"
-    parser.add_argument("--by", dest=_PREFIX + "by", metavar="side|COLUMN|file", help=purpose)
+    purpose = "give the events up to 10 types: their side, their label in a column, or their FILE; several combine"
+    settings = _option(purpose, "side|COLUMN|file", type=lambda text: text.split(","), action="extend")
+    parser.add_argument("--by", dest=_PREFIX + "by", **settings)
 
 
 def add_instrument_option(parser: argparse.ArgumentParser) -> None:
@@ -129,7 +151,7 @@ def read_each(args: argparse.Namespace, default: str | None = None) -> "dict[str
     from ..readers.sources import source_names
 
     options, instrument = _options(args), getattr(args, "instrument", None)
-    if instrument is None and not options.get("pool") and not options.get("by") == default == "file":
+    if instrument is None and not options.get("pool") and not (default == "file" and "file" in options.get("by", ())):
         instrument = default
     if instrument is None:
         return {source_names(args.files[:1])[0]: read(args)}
@@ -164,6 +186,8 @@ def describe(events: "Events") -> dict[str, Any]:
         summary = asdict(events.cleaning) | {"dropped": dict(events.cleaning.dropped)}
     if events.types is not None:
         summary["types"] = {name: int((events.types == code).sum()) for code, name in enumerate(events.type_names)}
+    if events.states:
+        summary["states"] = {name: list(state.labels) for name, state in events.states.items()}
     return summary | {
         "events": len(events),
         "resolution": events.resolution,

@@ -7,10 +7,20 @@ from .chain import chain_events
 from .cleaning import Cleaning
 from .events import Events
 from .merging import Merging
+from .sequences import join_sequences
 from .slices import SLICE_SCHEMES, slices_from_events
 from .states import State
 
-__all__ = ["SLICE_SCHEMES", "Cleaning", "Events", "Merging", "State", "chain_events", "slices_from_events"]
+__all__ = [
+    "SLICE_SCHEMES",
+    "Cleaning",
+    "Events",
+    "Merging",
+    "State",
+    "chain_events",
+    "join_sequences",
+    "slices_from_events",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -29,6 +29,8 @@ class Trades:
     sizes: Floats | None = None
     types: NDArray[np.int16] | None = None
     fills: NDArray[np.int32] | None = None
+    sequences: NDArray[np.int32] | None = None
+    """Each row's sequence, until they are taken apart."""
 
     def __len__(self) -> int:
         return len(self.stamps)

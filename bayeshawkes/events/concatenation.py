@@ -29,7 +29,7 @@ def concatenated(records: Sequence[Events], shifts: Sequence[Floats], **own: Any
         each = [_moved(_within(r.outside[name], r), r, shift) for r, shift in pairs if name in r.outside]
         outside[name] = separated(np.concatenate(each))
     states = dict.fromkeys(name for record in records for name in record.states)
-    common: dict[str, Any] = {"merging": _merging(records), "conditioned": records[0].conditioned}
+    common: dict[str, Any] = {"merging": shared_merging(records), "conditioned": records[0].conditioned}
     return Events(
         times,
         segments=covering(spans, times, np.cumsum(np.concatenate(counts))),
@@ -81,7 +81,8 @@ def _state(name: str, pairs: Sequence[tuple[Events, Floats]], events: Floats) ->
     return State(delayed, np.concatenate(values), labels).changes()
 
 
-def _merging(records: Sequence[Events]) -> Merging | None:
+def shared_merging(records: Sequence[Events]) -> Merging | None:
+    """The dead time, if all share one clock and none has equal stamps that were jittered."""
     merged = [(record.merging.overall, len(record) + 1) for record in records if record.merging]
     if not merged or len({record.resolution for record in records}) > 1:
         return None

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, FrozenDict, Ints, frozen
 from ..display import card
+from .alignment import aligned_outside, aligned_state
 from .cleaning import Cleaning, plural, spell_seconds
 from .layout import listing, option
 from .merging import Merging, measure_shares
@@ -235,6 +236,20 @@ class Events:
             states={name: state.between(since, until) for name, state in self.states.items()},
             outside={name: each[(each >= opened) & (each <= until)] for name, each in self.outside.items()},
         )
+
+    def with_state(self, **series: pd.Series | State) -> "Events":
+        """The same events with further states, each from a Series indexed by stamps or by seconds on their axis.
+
+        A value holds until the next. It acts only after its stamp, and on a clock with ticks from the end of that
+        stamp's tick. Text, categoricals and booleans are labels. A `State` is taken as it is.
+        """
+        added = {name: aligned_state(each, self, name) for name, each in series.items()}
+        return self._replace(states={**self.states, **added})
+
+    def with_outside(self, **times: "ArrayLike | Moment | Events") -> "Events":
+        """The same events with further outside events: stamps, seconds on their axis, or other `Events`."""
+        added = {name: aligned_outside(each, self, name) for name, each in times.items()}
+        return self._replace(outside={**self.outside, **added})
 
     def by_side(self) -> "Events":
         """The same events, typed "buy" and "sell", and "unknown" if any side is.

@@ -69,3 +69,11 @@ def held_back(times: Floats, events: Floats, unaware: NDArray) -> Floats:
     Rounding and jitter must not carry an event past a value that it came before.
     """
     return np.maximum.accumulate(np.maximum(times, np.r_[-np.inf, events][unaware]))
+
+
+def after_ticks(
+    ticks: NDArray, values: Floats, labels: Sequence[str], events: Floats, event_ticks: NDArray, resolution: float
+) -> State:
+    """The state whose values act from the end of their `ticks`, so that no event sees one of its own stamp."""
+    unaware = np.searchsorted(event_ticks, ticks, "right")
+    return State(held_back((ticks + 1) * resolution, events, unaware), values, labels).changes()

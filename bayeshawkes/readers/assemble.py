@@ -29,10 +29,12 @@ from ..events.merging import measure_merging
 from ..events.segments import HOUR, daily_windows, find_segments
 from ..events.zones import Moment, in_zone
 from .cells import NUMBER
+from .limits import NoRows
 from .log import ReadingLog
 from .options import Options
 from .stamps import EPOCH
 from .ticks import snapshot_note, true_tick
+from .updates import place_states
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ def assemble(
         log.notes += [*remarks, *snapshot_note(trades.stamps, tick)]
     else:
         tick = round(options.resolution * SECOND)
+    if options.book and options.ties == "auto" and found <= FINE_TICK < tick:
+        orders = replace(merge_fills(trades), fills=None)
+        log.dropped["that are further fills of one order"] += len(trades) - len(orders)
+        trades = orders
     if found % tick:
         trades = in_order(replace(trades, stamps=trades.stamps // tick * tick))
     windows = _windows(trades.stamps, tick, calendar, options)
@@ -78,7 +84,7 @@ def assemble(
         inside = np.searchsorted(windows.ravel(), trades.stamps, side="right") % 2 == 1
         if not inside.any():
             first, last = map(calendar.show, trades.stamps[[0, -1]])
-            raise ValueError(f"no rows are within the times asked for: the data runs from {first} to {last}")
+            raise NoRows(f"no rows are within the times asked for: the data runs from {first} to {last}")
         log.dropped["outside the times asked for"] += int(np.count_nonzero(~inside))
         trades = trades[inside]
     unmerged = len(trades)
@@ -120,6 +126,7 @@ def assemble(
         merging=measure_merging((trades.stamps - origin) // tick, trades.sides, trades.types) if merges else None,
         origin=calendar.timestamp(origin) if calendar.dated else None,
         cleaning=cleaning,
+        states=place_states(log.updates, log.states, trades.stamps, times, origin, tick),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..events.layout import listing, option
+from .book import messages
 from .cells import few_values, sample
 from .filters import PRICE, Condition, TradeRows, conditions, find_trade_rows, has_bid_and_ask
 from .headings import first_named, has_word, lookup, words
@@ -34,10 +35,19 @@ class Columns:
     def __init__(self, start: pa.Table, options: Options, file: str) -> None:
         names = start.column_names
         self.vendor = vendor = recognise(start[:300], file)
-        self.type = None if options.by is None or options.by in ("side", "file") else lookup(options.by, names, "by")
+        if options.book and vendor.name not in ("LOBSTER", "Databento"):
+            raise ValueError(f"{option('book')} reads LOBSTER's messages and Databento's MBO or MBP: this is neither")
+        self.types = [None if by == "file" else lookup(by, names, "by") for by in options.by if by != "side"]
+        """The columns whose labels make the types, with None for the file."""
+        self.sequence = (
+            None if options.sequence in (None, "file") else lookup(options.sequence or "", names, "sequence")
+        )
+        offered = list(messages.STATES) if options.book else names
+        wanted = (offered if options.book else []) if options.state is None else options.state
+        self.states = list(dict.fromkeys(lookup(column, offered, "state") for column in wanted))
         filters = conditions(options.where, names)
         self.trade_rows = rule = find_trade_rows(start, vendor)
-        self.only_trades = rule is not None and rule.column not in (self.type, *(each.column for each in filters))
+        self.only_trades = rule is not None and rule.column not in (*self.types, *(each.column for each in filters))
         """Whether `trade_rows` applies. The user's own choice by the same column wins over it."""
         if rule is not None and self.only_trades and (trades := rule.holds(start)).any():
             start = start.filter(trades)
@@ -67,15 +77,29 @@ class Columns:
         self.side, self.size = choose("side", options.side, sides), choose("size", options.size, sizes)
         self.trade_id, self.sure_of_id = _find_trade_id(rest, options, vendor, rule)
         symbols = find_symbols(_without(rest, self.side, self.trade_id, rule and rule.column), not vendor.name)
-        self.type_is_symbol = self.type in symbols
-        self.instrument = _find_instrument(options.instrument, names, [name for name in symbols if name != self.type])
+        symbols = [name for name in symbols if name not in self.states]
+        if options.book and (venue := first_named("publisherid", names)):
+            symbols.append(venue)  # Each venue has its own book.
+        self.symbol_types = [name for name in self.types if name in symbols]
+        others = [name for name in symbols if name not in (*self.types, self.sequence)]
+        self.instrument = _find_instrument(options.instrument, names, others)
         """The column by which the rows are split."""
-        self.symbols = [name for name in symbols if name not in (self.instrument, self.type)]
+        self.symbols = [name for name in others if name != self.instrument]
         """The other columns that look like instruments, whose values must not be pooled unasked."""
         self.price = vendor.price or first_named(PRICE, names) or None
         self.filters = [replace(each, symbols=each.column in (self.instrument, *symbols)) for each in filters]
         self.quotes = vendor.quotes or (has_bid_and_ask(names) and not (self.price or sides or rule or self.trade_id))
         """Whether the columns are those of quotes alone."""
+        if options.book:
+            self._take_from_book(options)
+
+    def _take_from_book(self, options: Options) -> None:
+        """The columns that `book.feed` adds stand in for the file's own."""
+        others = "that are not orders of a known side" if options.book == "orders" else "that do not move the mid-price"
+        self.trade_rows, self.only_trades = TradeRows(messages.EVENT, bool, False, others=others), True
+        self.types, self.trade_id, self.quotes, self.reasons = [messages.EVENT], None, False, {}
+        self.side = messages.SIDE if options.side is None and options.book == "orders" else None
+        self.size = messages.SIZE if options.size is None else None
 
 
 def _without(table: pa.Table, *names: object) -> pa.Table:

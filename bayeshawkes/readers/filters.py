@@ -90,6 +90,8 @@ class TradeRows:
     mixed: bool = True
     """Whether other rows are known to come. If not, the rule is a precaution."""
     found: bool = False
+    others: str = ""
+    """What the log calls the other rows, if not simply no trades."""
 
     def holds(self, table: pa.Table) -> NDArray[np.bool_]:
         return by_value(table[self.column], lambda values: map(self.is_trade, values), bool)
@@ -110,9 +112,9 @@ class TradeRows:
         yield from waiting
         if waiting or not others:
             return
-        reason = f"that are not trades, by column {self.column}"
+        reason = self.others or f"that are not trades, by column {self.column}"
         log.dropped[reason] += others
-        if not self.found:
+        if not self.found and not self.others:
             log.hints.append(
                 f"Column {self.column} holds {listing(sorted(seen))}: "
                 f"choose rows by it with {option('where')}, or keep them all as types with {option('by')}"

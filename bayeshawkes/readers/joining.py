@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..events.cleaning import plural
@@ -16,19 +17,21 @@ from ..events.clock import Trades
 from ..events.events import Events
 from ..events.layout import listing, option
 from .assemble import Calendar, assemble
+from .event_types import with_types
 from .labels import MAX_TYPES, symbol_key
 from .limits import NoRows
 from .log import ReadingLog
 from .options import Options
 from .repeats import drop_repeats
 from .rows import read_sheet
+from .sequences import assemble_sequences
 from .sources import errors_named, named_sources, open_sheets
 from .trade_table import TradeTable
 
 
 def read_tables(source: Any, options: Options, log: ReadingLog) -> list[TradeTable]:
     """The trades of each table that has any."""
-    if options.by == "file":
+    if "file" in options.by:
         sources = named_sources(source, "by", open_one=True)
         if len(sources) > MAX_TYPES:
             raise ValueError(f"{option('by')} takes at most {MAX_TYPES} types, and there are {len(sources):,} files")
@@ -43,6 +46,9 @@ def read_tables(source: Any, options: Options, log: ReadingLog) -> list[TradeTab
             f"({listing(log.first_skipped, 5)})."
         )
     _refuse_mixing(options, log)
+    for name in dict.fromkeys(name for each in log.updates for name in each.values):
+        if name not in log.states and not options.book:
+            raise ValueError(f"state {name} has no value in any row")
     return tables
 
 
@@ -69,7 +75,7 @@ def refuse_overlap(tables: list[TradeTable], options: Options) -> None:
     """Unless they are to be pooled, the tables that hold a type must follow one another, and hold the same thing."""
     if options.pool or len(tables) < 2:
         return
-    if options.by != "file" and len(names := {table.quotes: table.name for table in tables}) > 1:
+    if "file" not in options.by and len(names := {table.quotes: table.name for table in tables}) > 1:
         raise ValueError(
             f"{names[True]} holds quotes and {names[False]} trades: read one kind, "
             f"or take them together with {option('pool')}"
@@ -90,19 +96,9 @@ def refuse_overlap(tables: list[TradeTable], options: Options) -> None:
 def events_from(tables: list[TradeTable], options: Options, log: ReadingLog) -> Events:
     """The tables as one cleaned record. The list is emptied."""
     calendar = _calendar(tables, options.tz)
-    trades = _join(tables, options.only, log)
-    if options.by == "side" and trades.sides is None:
-        causes = "".join(f". {note[:-1]}" for note in dict.fromkeys(log.notes) if note.startswith("No sides"))
-        raise ValueError(f"by='side' (--by side) needs sides: name their column with {option('side')}{causes}")
-    names: list[str] = []
-    if trades.types is not None:
-        order = log.types.in_order(np.flatnonzero(np.bincount(trades.types)).tolist())
-        codes = np.zeros(MAX_TYPES, np.int16)
-        codes[order] = range(len(order))
-        trades, names = replace(trades, types=codes[trades.types]), [log.types.name(code) for code in order]
-        log.notes += log.types.notes(order)
-    events = assemble(trades, names, calendar, options, log)
-    return events.by_side() if options.by == "side" else events
+    trades, names = with_types(_join(tables, options.only, log), options, log)
+    events = (assemble if trades.sequences is None else assemble_sequences)(trades, names, calendar, options, log)
+    return events.by_side() if options.by == ("side",) else events
 
 
 def _read_source(source: Any, options: Options, log: ReadingLog, type_name: str | None = None) -> list[TradeTable]:
@@ -114,14 +110,17 @@ def _read_source(source: Any, options: Options, log: ReadingLog, type_name: str 
                 tables.append(table)
     if not tables:
         if not +log.dropped:
-            raise NoRows(f"there are no rows in {listing(names, 3)}")
+            raise NoRows(next(iter(log.hints), f"there are no rows in {listing(names, 3)}"))
         left = f"no rows{f' of {type_name}' if type_name else ''} are left after dropping {log.losses()}"
         raise NoRows(". ".join([left, *log.hints[:1]]))
     return tables
 
 
 def _spans(trades: Trades) -> Iterator[tuple[int, int, int]]:
-    """Each type's code, and its first and last stamp."""
+    """Each sequence's code, or else each type's, and its first and last stamp."""
+    if trades.sequences is not None:
+        yield from pd.Series(trades.stamps).groupby(trades.sequences).agg(["min", "max"]).itertuples()
+        return
     for code in [0] if trades.types is None else np.flatnonzero(np.bincount(trades.types)).tolist():
         stamps = trades.stamps if trades.types is None else trades.stamps[trades.types == code]
         yield code, int(stamps.min()), int(stamps.max())
@@ -146,7 +145,7 @@ def _join(tables: list[TradeTable], only: str | None, log: ReadingLog) -> Trades
     """All the tables' trades as one. The list is emptied, so that their memory goes."""
     every = [tables.pop() for _ in range(len(tables))][::-1]
     joined: dict[str, Any] = {}
-    for name in ("stamps", "sides", "sizes", "types"):
+    for name in ("stamps", "sides", "sizes", "types", "sequences"):
         known = [values for trades in every if (values := getattr(trades, name)) is not None]
         if len(known) == len(every):
             joined[name] = known[0] if len(known) == 1 else np.concatenate(known)

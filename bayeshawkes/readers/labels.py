@@ -21,7 +21,7 @@ EMPTY = -1
 _DECIMAL = re.compile(r"\+?(-?)0*(\d+)(?:[.,](\d*?)0*)?")
 _SCIENTIFIC = re.compile(r"(?i)[+-]?\d+(\.\d*)?e[+-]\d\d?")
 """With a signed exponent, as spreadsheets write it: 12345E10 may be a security's code."""
-_NO_VALUE = re.compile(r"nan|NaN|(?i:null|#?n/a)|#[A-Z/0]+[!?]")
+NO_VALUE = re.compile(r"nan|NaN|(?i:null|#?n/a)|#[A-Z/0]+[!?]")
 _INSTRUMENT = (
     r"(.* )?(symbol|sym|ticker|isin|instrument|instrument id|inst id|pair|ric|cusip|sedol|permno|secid|figi)"
     r"( name| code| root)?|(security|product|contract|stock|asset|coin|market)( ?id| name| code)?|code|s"
@@ -61,21 +61,27 @@ class Labels:
 
     noun: str
     most: int | None = None
+    source: str = option("by")
+    remedy: str = f"keep {MAX_TYPES} or fewer, as with {option('where')}"
+    """What to do about more than the `most`."""
+    order: tuple[str, ...] = ()
+    """Labels that have an order of their own."""
     codes: dict[str, int] = field(default_factory=dict)
     spellings: list[set[str]] = field(default_factory=list)
 
     def read(self, cells: Cells, symbols: bool) -> NDArray[np.int32]:
+        if not len(cells):
+            return np.empty(0, np.int32)
         return by_value(cells, lambda values: [self.code(value, symbols) for value in values], np.int32)
 
     def code(self, label: str, symbols: bool = False) -> int:
-        if not (key := label_key(label)) or _NO_VALUE.fullmatch(label):
+        if not (key := label_key(label)) or NO_VALUE.fullmatch(label):
             return EMPTY
         key = (symbols and telling_case(label)) or key
         if key not in self.codes:
             if len(self.codes) == self.most:
                 raise ValueError(
-                    f"{option('by')} gives more than {self.most} {self.noun}s ({listing(self.codes, 5)}): "
-                    f"keep {self.most} or fewer, as with {option('where')}"
+                    f"{self.source} gives more than {self.most} {self.noun}s ({listing(self.codes, 5)}): {self.remedy}"
                 )
             self.codes[key] = len(self.codes)
             self.spellings.append(set())
@@ -89,13 +95,21 @@ class Labels:
         return label_key(first) if is_number and not first.isdigit() else first
 
     def in_order(self, codes: Iterable[int]) -> list[int]:
-        """The codes as their labels sort: whole numbers by value, then the rest by the alphabet."""
+        """The codes as their labels sort: in their own order, or whole numbers by value and then the alphabet."""
+        places = {label_key(label): place for place, label in enumerate(self.order)}
 
         def rank(code: int) -> tuple[float, str, str]:
             key = label_key(self.name(code))
-            return float(key) if key.removeprefix("-").isdecimal() else np.inf, key, self.name(code)
+            return places.get(key, float(key) if key.removeprefix("-").isdecimal() else np.inf), key, self.name(code)
 
         return sorted(codes, key=rank)
+
+    def sorted_codes(self, codes: NDArray) -> tuple[NDArray[np.int16], list[str]]:
+        """The codes counted from 0 in the order of the labels that occur, and the names of those."""
+        order = self.in_order(np.flatnonzero(np.bincount(codes)).tolist())
+        places = np.zeros(len(self.spellings), np.int16)
+        places[order] = range(len(order))
+        return places[codes], [self.name(code) for code in order]
 
     def notes(self, codes: Iterable[int]) -> list[str]:
         """Which of these labels had several spellings."""

@@ -50,6 +50,8 @@ def read_marks(scan: Scan) -> tuple[NDArray[np.int8] | None, Floats | None]:
 
 def _read_sides(scan: Scan, name: str) -> NDArray[np.int8]:
     table, columns, options, log, vendor = scan.table, scan.columns, scan.options, scan.log, scan.columns.vendor
+    if options.book:
+        return table[name].to_numpy().astype(np.int8)
     theirs = name == vendor.side and options.buy is None
     buy = vendor.buy if theirs else options.buy
 
@@ -57,7 +59,7 @@ def _read_sides(scan: Scan, name: str) -> NDArray[np.int8]:
         if theirs and (bits := vendor.side_bits):
             return [has_bits(value, bits[0]) - has_bits(value, bits[1]) for value in values]
         if (codes := side_codes(values, name, buy)) is None:
-            if name not in (columns.type, *(each.column for each in columns.filters)):
+            if name not in (*columns.types, *(each.column for each in columns.filters)):
                 refuse_late_trades(values, name)
             raise ValueError(
                 f"column {name} holds {listing(sorted(set(values)))}; "

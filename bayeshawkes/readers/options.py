@@ -4,7 +4,7 @@ import codecs
 import datetime
 import re
 import zoneinfo
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ type Column = str | int
 type Where = Mapping[Column, Any] | str | Sequence[str]
 type Ties = Literal["auto", "merge", "spread"]
 
+MAX_BY = 4
 MAX_ROWS = 50_000_000
 UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1, "min": 60 * SECOND, "h": 3600 * SECOND, "d": DAY}
 
@@ -33,7 +34,11 @@ class Options:
     size: Column | Literal[False] | None = None
     buy: str | float | None = None
     trade_id: Column | Literal[False] | None = None
-    by: Column | None = None
+    by: Sequence[Column] = ()
+    state: Sequence[Column] | None = None
+    book: str | None = None
+    sequence: Column | None = None
+    given_first: bool | None = None
     instrument: Column | bool = False
     """For `read_instruments`: the column by which the rows are to be split, or True to find it."""
     where: Where | None = None
@@ -64,6 +69,14 @@ class Options:
 
     def __post_init__(self) -> None:
         vars(self).update(tz=time_zone(self.tz, "tz"), stamp_tz=time_zone(self.stamp_tz, "stamp_tz"))
+        vars(self).update(by=_columns(self.by), state=None if self.state is None else _columns(self.state))
+        if len(self.by) > MAX_BY:
+            raise ValueError(f"{option('by')} takes at most {MAX_BY} columns")
+        if self.given_first is not None and self.sequence is None:
+            raise ValueError(f"{option('given_first')} needs {option('sequence')}")
+        for name in ("by", "side", "size", "buy", "trade_id", "gaps") if self.book else ():
+            if getattr(self, name):
+                raise ValueError(f"{option('book')} reads the events from the feed, so leave out {option(name)}")
         if self.ties not in ("auto", "merge", "spread"):
             raise ValueError(f"{option('ties')} must be auto, merge or spread, not {self.ties!r}")
         if self.resolution is not None and not 1e-9 <= self.resolution <= 1e8:
@@ -76,6 +89,7 @@ class Options:
             raise ValueError("seed= (--spread-seed) must not be negative")
         for name, allowed in (
             ("unit", (*UNITS, "hhmmss", "excel")),
+            ("book", ("orders", "moves")),
             ("only", ("buy", "sell")),
             ("date_of", ("start", "end", "row")),
             ("decimal", (".", ",")),
@@ -88,6 +102,11 @@ class Options:
             codecs.lookup(self.encoding)
         except LookupError:
             raise ValueError(f"{option('encoding')} {self.encoding!r} is not known") from None
+
+
+def _columns(given: Any) -> tuple[Column, ...]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(dict.fromkeys(given)) if several else () if given is None else (given,)
 
 
 def time_zone(zone: str | datetime.tzinfo | None, name: str) -> datetime.tzinfo | None:

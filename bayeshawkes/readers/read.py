@@ -18,6 +18,7 @@ from .log import ReadingLog
 from .options import MAX_ROWS, Column, Options, Ties, Where
 from .sources import named_sources
 from .trade_table import TradeTable, rows_by
+from .updates import split_updates
 
 type Outcomes = Iterator[tuple[str, Events | ValueError]]
 
@@ -30,7 +31,11 @@ def read_events(
     size: Column | Literal[False] | None = None,
     buy: str | float | None = None,
     trade_id: Column | Literal[False] | None = None,
-    by: Column | None = None,
+    by: Column | Sequence[Column] | None = None,
+    state: Column | Sequence[Column] | None = None,
+    book: Literal["orders", "moves"] | None = None,
+    sequence: Column | None = None,
+    given_first: bool | None = None,
     where: Where | None = None,
     only: Literal["buy", "sell"] | None = None,
     pool: bool = False,
@@ -74,7 +79,15 @@ def read_events(
         buy: The value of the side column that means a buy.
         trade_id: The column by which repeated trades are known. False to keep every row.
         by: Gives the events up to 10 types: "side"; a column of labels, such as order-book events or symbols;
-            or "file", for one type per source (per file, if the only source is a folder or a glob).
+            or "file", for one type per source (per file, if the only source is a folder or a glob). With a list of
+            these, the types are their combinations.
+        state: Columns of numbers or labels for `events.states`. A value holds from the end of its stamp's tick
+            until the next, and rows that are not events set it too.
+        book: Read LOBSTER's or Databento's order-book feed: "orders" for market orders, limit orders and
+            cancellations by side, or "moves" of the mid-price. `state` then chooses among "spread" and "imbalance".
+        sequence: The column that sorts the rows into independent sequences, or "file". Each becomes a segment.
+        given_first: Whether each sequence's first event is given and not scored. By default it is, unless the
+            sequences are known to start earlier.
         where: Row filters: `{"symbol": "IBM", "type": [4, 5]}`, or texts such as `"size>=100"`.
         only: Keep only buys, or only sells.
         pool: Take several instruments, or files that overlap in time, as one stream.
@@ -164,7 +177,7 @@ def _each_value(source: Any, options: Options) -> Outcomes:
         assert table.instruments is not None
         for rows in rows_by(table.instruments):
             by_code[int(table.instruments[rows[0]])].append(table[rows])
-    notes = list(dict.fromkeys(whole.notes))
+    updates, notes = split_updates(whole.updates, "instruments"), list(dict.fromkeys(whole.notes))
     if +whole.dropped:
         notes.append(f"Of the whole input's {plural(whole.rows, 'row')}, dropped {whole.losses()}.")
     for code in whole.instruments.in_order(range(len(whole.instruments.spellings))):
@@ -173,7 +186,8 @@ def _each_value(source: Any, options: Options) -> Outcomes:
             yield name, NoRows("none of its rows can be read")
             continue
         count, own_notes = sum(len(table) for table in own), notes + whole.instruments.notes([code])
-        yield name, _cleaned(own, options, replace(whole, rows=count, dropped=Counter(), notes=own_notes))
+        log = replace(whole, rows=count, dropped=Counter(), notes=own_notes, updates=updates[code])
+        yield name, _cleaned(own, options, log)
 
 
 def _cleaned(tables: list[TradeTable], options: Options, log: ReadingLog) -> Events | ValueError:

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints
 from ..events.layout import listing, option
+from .book.feed import with_book
+from .book.messages import STATES, TYPES
 from .cells import Block, as_text, sample
 from .columns import Columns
 from .delimited import non_data_rows
 from .headings import unit_in
-from .labels import EMPTY
+from .labels import EMPTY, MAX_TYPES, Labels
 from .log import ReadingLog
 from .options import Options
 from .sources import Sheet
@@ -28,22 +30,40 @@ class Scan:
     def __init__(self, sheet: Sheet, head: pa.Table, columns: Columns, options: Options, log: ReadingLog) -> None:
         self.sheet, self.columns, self.options, self.log = sheet, columns, options, log
         rule = columns.trade_rows
-        roles = [*columns.time, columns.side, columns.size]
+        roles = [*columns.time, columns.side, columns.size, *columns.states]
         if columns.trade_id:
             roles += [columns.trade_id, columns.price, columns.amount, *columns.symbols * options.pool]
         if rule and not columns.only_trades:
             roles.append(rule.column)
         wanted = list(dict.fromkeys(filter(None, roles)))
-        known = {*wanted, *columns.symbols, columns.type, columns.instrument, columns.price, columns.amount}
+        known = {
+            *wanted,
+            *columns.symbols,
+            *columns.types,
+            columns.instrument,
+            columns.sequence,
+            columns.price,
+            columns.amount,
+        }
         self.runs = Runs(head.select([name for name in head.column_names if name not in known and not options.pool]))
+
+        if not log.types:
+            log.types += [Labels("type", MAX_TYPES, order=TYPES.get(options.book or "", ())) for _ in columns.types]
+        self._sequence = log.sequences.code(str(len(log.sequences.codes))) if options.sequence == "file" else None
+        self.updates: list[tuple[pa.Table, dict[str, NDArray[np.int32]]]] = []
+        """Blocks of the rows that may set states, with their codes of "instrument" and of "sequence"."""
 
         blocks = self._data_rows(head.column_names)
         if options.gaps:
             blocks = _summed(blocks, columns.time[-1], options, sheet.row_word)
+        if options.book:
+            blocks = with_book(blocks, sheet, columns, options, log)
+        if columns.states or options.book:
+            blocks = self._noting_updates(blocks)
         if rule and columns.only_trades:
             used = {*known, *self.runs.columns, rule.column, *(each.column for each in columns.filters)}
-            narrow = [name for name in head.column_names if name in used]
-            blocks = rule.keep(((table.select(narrow), rows) for table, rows in blocks), log)
+            narrow = ((table.select([x for x in table.column_names if x in used]), rows) for table, rows in blocks)
+            blocks = rule.keep(narrow, log)
 
         tables, self._numbers = [], []
         self._labels = defaultdict[str, list[NDArray[np.int32]]](list)
@@ -64,7 +84,7 @@ class Scan:
         self.table = pa.concat_tables(tables) if tables else head[:0]
 
     def codes(self, noun: str, dtype: type) -> NDArray | None:
-        """Each row's code of "type" or of "instrument", if those are wanted."""
+        """Each row's code of "type", "instrument" or "sequence", if those are wanted."""
         return np.concatenate(self._labels[noun], dtype=dtype) if noun in self._labels else None
 
     def point_to(self, bad: Ints, column: str) -> str:
@@ -90,27 +110,68 @@ class Scan:
             log.rows += len(rows)
             yield table, rows
 
+    def _noting_updates(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """The blocks as they are. Of the filters, only those that choose instruments keep a row from the states."""
+        columns = self.columns
+        self.log.notes += [
+            f"Rows that fail {each} still set the states: if they are other instruments', split with read_instruments."
+            for each in columns.filters
+            if columns.states and not each.symbols and not self.options.book
+        ]
+        for table, rows in blocks:
+            if len(rows):
+                owners, keep = self._owners(table), np.ones(len(rows), bool)
+                for codes in owners.values():
+                    keep &= codes != EMPTY
+                for condition in columns.filters:
+                    if condition.symbols:
+                        keep &= condition.holds(table, self.options.decimal)
+                owners = {noun: codes[keep] for noun, codes in owners.items()}
+                names = dict.fromkeys([*columns.time, *(STATES if self.options.book else columns.states)])
+                self.updates.append((table.select(list(names)).filter(keep), owners))
+                if self.options.book or not columns.types:
+                    for name in columns.symbols:
+                        others = owners | {"type": np.full(keep.sum(), EMPTY, np.int32)}
+                        self.log.count_symbols(name, table[name].filter(keep), others)
+            yield table, rows
+
+    def _owners(self, table: pa.Table) -> dict[str, NDArray[np.int32]]:
+        """The rows' codes of "instrument" and of "sequence", where those are wanted."""
+        named = ((self.log.instruments, self.columns.instrument), (self.log.sequences, self.columns.sequence))
+        found = {labels.noun: labels.read(table[name], True) for labels, name in named if name}
+        return found if self._sequence is None else found | {"sequence": np.full(len(table), self._sequence, np.int32)}
+
     def _labelled(self, table: pa.Table, rows: Ints) -> tuple[pa.Table, Ints, dict[str, NDArray[np.int32]]]:
-        """The rows of a block that have the labels asked for, and their codes of "type" and of "instrument"."""
-        sheet, columns, log = self.sheet, self.columns, self.log
-        found = (
-            {} if sheet.type_name is None else {"type": np.full(len(rows), log.types.code(sheet.type_name), np.int32)}
-        )
-        for labels, name in ((log.instruments, columns.instrument), (log.types, columns.type)):
+        """The rows of a block with the labels asked for, and their codes of "type", "instrument" and "sequence"."""
+        columns, found = self.columns, self._owners(table)
+        for noun, name in (("instrument", columns.instrument), ("sequence", columns.sequence)):
+            if name:
+                table, rows, found = self._filled(table, rows, found, noun, name)
+        for place, (labels, name) in enumerate(zip(self.log.types, columns.types, strict=True)):
+            earlier = found.pop("type", None)
+            found |= {} if earlier is None else {"earlier": earlier}
             if name is None:
-                continue
-            symbols = labels is log.instruments or columns.type_is_symbol
-            found[labels.noun] = codes = labels.read(table[name], symbols) if len(rows) else np.empty(0, np.int32)
-            if len(bad := np.flatnonzero(codes == EMPTY)):
-                if not self.options.skip_bad:
-                    raise ValueError(
-                        f"column {name} gives no {labels.noun} at {sheet.row_word} {listing(rows[bad[:6]], 5)}: "
-                        f"fill it in, or drop such rows with {option('skip_bad')}"
-                    )
-                log.dropped[f"with no {labels.noun} in {name}"] += len(bad)
-                keep = codes != EMPTY
-                table, rows, found = table.filter(keep), rows[keep], {noun: each[keep] for noun, each in found.items()}
+                found["type"] = np.full(len(rows), labels.code(self.sheet.type_name or ""), np.int32)
+            else:
+                found["type"] = labels.read(table[name], name in columns.symbol_types)
+                table, rows, found = self._filled(table, rows, found, "type", name)
+            if earlier is not None:
+                found["type"] = found.pop("earlier") + found["type"] * MAX_TYPES**place
         return table, rows, found
+
+    def _filled(
+        self, table: pa.Table, rows: Ints, found: dict[str, NDArray[np.int32]], noun: str, name: str
+    ) -> tuple[pa.Table, Ints, dict[str, NDArray[np.int32]]]:
+        """Without the rows to which this column gives no label."""
+        if (keep := found[noun] != EMPTY).all():
+            return table, rows, found
+        if not self.options.skip_bad:
+            raise ValueError(
+                f"column {name} gives no {noun} at {self.sheet.row_word} {listing(rows[~keep][:6], 5)}: "
+                f"fill it in, or drop such rows with {option('skip_bad')}"
+            )
+        self.log.dropped[f"with no {noun} in {name}"] += int(np.count_nonzero(~keep))
+        return table.filter(keep), rows[keep], {key: each[keep] for key, each in found.items()}
 
 
 def _summed(blocks: Iterable[Block], name: str, options: Options, row_word: str) -> Iterator[Block]:

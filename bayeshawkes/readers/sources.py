@@ -10,9 +10,9 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -34,7 +34,7 @@ type Location = str | os.PathLike
 
 
 _BLOCK = 2**22
-_ENDINGS = re.compile(
+ENDINGS = re.compile(
     r"(?i)(?<=.)(\.(csv|tsv|txt|dat|(nd)?jsonl?|parquet|pq|feather|arrows?|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
 )
 _WILD = re.compile(r"\[[^]]*\]|[*?]")
@@ -52,20 +52,29 @@ class Sheet:
     row_word: str = "row"
     type_name: str | None = None
     """The event type of all its rows, where the sources are the types."""
+    path: Path | None = None
+    categories: Mapping[str, list[str]] = field(default_factory=dict)
+    """The labels of a DataFrame's categorical states, in their order."""
 
 
 def open_sheets(source: Any, options: Options, budget: Budget) -> Iterator[Sheet]:
     """The tables in a source. Each must be read before the next is asked for."""
     source = list(source) if isinstance(source, Iterator) else source
     if not (paths := paths_in(source)):
-        table = _from_memory(source)
-        yield Sheet(iter([(table, np.arange(table.num_rows))]), row_word="index")
+        kinds = source.dtypes.items() if options.state and isinstance(source, pd.DataFrame) else ()
+        categories = {
+            name: list(map(str, kind.categories))
+            for name, kind in kinds
+            if kind == "category" and name in (options.state or ())
+        }
+        table = _from_memory(source.astype(dict.fromkeys(categories, "string")) if categories else source)
+        yield Sheet(iter([(table, np.arange(table.num_rows))]), row_word="index", categories=categories)
         return
     files = list({file.resolve(): file for path in paths for file in expand(path)}.values())
     budget.expect(size=sum(file.stat().st_size for file in files))
     for file in files:
         with file.open("rb") as raw, errors_named(file.name):
-            yield from _open_file(file, raw, options, budget)
+            yield from (replace(sheet, path=file) for sheet in _open_file(file, raw, options, budget))
 
 
 def paths_in(source: Any) -> list[Location]:
@@ -259,7 +268,7 @@ def source_names(paths: Sequence[Location]) -> list[str]:
 def _names_for(given: Location) -> list[str]:
     """Ever more exact names of one source."""
     path = Path(os.path.abspath(Path(given).expanduser()))
-    parts = [*path.parts[1:-1], _ENDINGS.sub("", path.name)]
+    parts = [*path.parts[1:-1], ENDINGS.sub("", path.name)]
     if not path.exists():
         parts = [_WILD.sub("", part).strip("._- ") for part in parts]
     parts = [part for part in parts if part] or [str(given)]

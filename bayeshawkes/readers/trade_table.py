@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints
 from ..events.clock import Trades
-from .labels import MAX_TYPES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +31,17 @@ class TradeTable(Trades):
 
     @property
     def groups(self) -> Ints | None:
-        """One number for each pair of an instrument and a type."""
-        if self.instruments is None:
-            return None if self.types is None else self.types.astype(np.int64)
-        return self.instruments.astype(np.int64) * MAX_TYPES + (0 if self.types is None else self.types)
+        """One number for each combination of an instrument, a sequence and a type."""
+        return combined(self.instruments, self.sequences, self.types)
+
+
+def combined(*codes: NDArray | None) -> Ints | None:
+    """One number for each combination of the codes, the same in every table. None if all of them are."""
+    number = None
+    for each, bits in zip(codes, (0, 21, 21), strict=False):
+        if each is not None:
+            number = each.astype(np.int64) if number is None else (number << bits) + each
+    return number
 
 
 def rows_by(codes: NDArray) -> list[Ints]:
