@@ -111,6 +111,7 @@ def assemble(
         dropped=tuple((+log.dropped).items()),
         notes=(*dict.fromkeys(log.notes), *_closure_note(segments, calendar), *_gap_note(trades.stamps, segments)),
     )
+    states = place_states(log.updates, log.states, trades.stamps, times, origin, tick)
     merges = merges and bool(cleaning.merged or cleaning.tied)
     for values in (times, *trades.marks):
         values.flags.writeable = False  # Nobody else holds them, so Events need not copy them.
@@ -126,7 +127,7 @@ def assemble(
         merging=measure_merging((trades.stamps - origin) // tick, trades.sides, trades.types) if merges else None,
         origin=calendar.timestamp(origin) if calendar.dated else None,
         cleaning=cleaning,
-        states=place_states(log.updates, log.states, trades.stamps, times, origin, tick),
+        states={name: state.between(0, spans[-1, 1]) for name, state in states.items()},
     )
 
 

@@ -154,8 +154,6 @@ def _updates(scan: Scan) -> Updates:
     codes = [
         np.concatenate([x[key] for x in owners]) if key in owners[0] else None for key in ("instrument", "sequence")
     ]
-    if not len(table):
-        return Updates(np.empty(0, np.int64), {}, *codes)
     values = {}
     for name in scan.columns.states:
         how = name, log.states, options.decimal, scan.sheet.categories.get(name, ())

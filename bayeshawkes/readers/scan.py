@@ -118,21 +118,21 @@ class Scan:
             for each in columns.filters
             if columns.states and not each.symbols and not self.options.book
         ]
+        names = list(dict.fromkeys([*columns.time, *(STATES if self.options.book else columns.states)]))
         for table, rows in blocks:
-            if len(rows):
-                owners, keep = self._owners(table), np.ones(len(rows), bool)
-                for codes in owners.values():
-                    keep &= codes != EMPTY
-                for condition in columns.filters:
-                    if condition.symbols:
-                        keep &= condition.holds(table, self.options.decimal)
-                owners = {noun: codes[keep] for noun, codes in owners.items()}
-                names = dict.fromkeys([*columns.time, *(STATES if self.options.book else columns.states)])
-                self.updates.append((table.select(list(names)).filter(keep), owners))
-                if self.options.book or not columns.types:
-                    for name in columns.symbols:
-                        others = owners | {"type": np.full(keep.sum(), EMPTY, np.int32)}
-                        self.log.count_symbols(name, table[name].filter(keep), others)
+            own = table
+            for condition in columns.filters:
+                if condition.symbols and len(own):
+                    own = own.filter(condition.holds(own, self.options.decimal))
+            owners, keep = self._owners(own), np.ones(len(own), bool)
+            for codes in owners.values():
+                keep &= codes != EMPTY
+            if keep.any():
+                own, owners = own.filter(keep), {noun: codes[keep] for noun, codes in owners.items()}
+                self.updates.append((own.select(names), owners))
+                # Another instrument may have quotes alone, which would pass unseen among the events.
+                for name in columns.symbols if self.options.book or not columns.types else ():
+                    self.log.count_symbols(name, own[name], owners | {"type": np.full(len(own), EMPTY, np.int32)})
             yield table, rows
 
     def _owners(self, table: pa.Table) -> dict[str, NDArray[np.int32]]:

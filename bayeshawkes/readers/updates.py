@@ -81,7 +81,7 @@ def place_states(
     for name, parts in found.items():
         own, values = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(own, kind="stable")
-        own, values, names = own[order], values[order], []
+        own, values, names = own[order], values[order], list[str]()
         if (coded := labels.get(name)) is not None:
             places, names = coded.sorted_codes(values.astype(np.int64))
             values = places.astype(float)

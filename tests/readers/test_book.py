@@ -125,7 +125,7 @@ def test_filters_do_not_thin_the_book():
 def test_the_rebuilt_book_is_that_of_a_search():
     rng, live, lines = np.random.default_rng(0), {}, []
     for i in range(1500):
-        action = rng.choice([*"ACM"]) if len(live) > 6 else "A"
+        action = rng.choice([*"ACCM"]) if len(live) > 6 else "A"
         order = i if action == "A" else rng.choice(list(live))
         side, price, size = live.pop(order, (rng.choice([*"AB"]), 0, 0))
         if action != "C":

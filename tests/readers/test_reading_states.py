@@ -32,8 +32,7 @@ def seen(events, name):
 @pytest.mark.parametrize(("step", "tick"), [(10**9, None), (10**6, None), (1, None), (10**6, 10**8)])
 def test_no_event_sees_a_value_of_its_own_stamp(read, order, ties, step, tick):
     rng = np.random.default_rng(1)
-    # On the finest clock the record is long enough for neighbouring ticks to share a float.
-    stamps = np.cumsum(rng.choice([0, 0, 1, 3, 170, *[10**14] * (step == 1)], 2000)) * step
+    stamps = np.cumsum(rng.choice([0, 0, 1, 3, 170, *[10**10] * (step == 1)], 2000)) * step
     stamps = {"sorted": stamps, "reversed": stamps[::-1], "shuffled": rng.permutation(stamps)}[order]
     rows = pd.DataFrame({"time": 1_700_000_000 * 10**9 + stamps, "row": np.arange(len(stamps))})
     events = read(rows, state="row", ties=ties, resolution=tick and tick / 1e9, max_gap=np.inf)
@@ -45,6 +44,14 @@ def test_no_event_sees_a_value_of_its_own_stamp(read, order, ties, step, tick):
         other = with_other_ties(events)
         expected = last.shift().loc[last.index if ties == "spread" else np.sort(ticks)]
         assert_array_equal(seen(other, "row"), expected)
+
+
+def test_nothing_leaks_where_neighbouring_ticks_share_a_float(read):
+    stamps = np.cumsum(np.random.default_rng(1).choice([0, 0, 1, 3, 10**14], 2000))
+    number = np.unique(stamps, return_inverse=True)[1]
+    rows = pd.DataFrame({"time": 1_700_000_000 * 10**9 + stamps, "stamp_number": number})
+    events = read(rows, time="time", state="stamp_number", ties="spread", max_gap=np.inf)
+    assert not (seen(events, "stamp_number") >= number).any()
 
 
 def test_quotes_set_the_state_and_other_instruments_do_not(read, tmp_path):
