@@ -1,6 +1,6 @@
 """A user's Series and stamps, placed on the time axis of some events."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,25 @@ from .cleaning import plural
 from .layout import listing, option
 from .states import MAX_LABELS, State, after_ticks
 
-if TYPE_CHECKING:
-    from .events import Events
-
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 
-def aligned_state(series: Any, events: "Events", name: str) -> State:
+class Axis(Protocol):
+    """What is needed of `Events`."""
+
+    @property
+    def times(self) -> Floats: ...
+    @property
+    def history(self) -> Floats: ...
+    @property
+    def segments(self) -> Floats: ...
+    @property
+    def resolution(self) -> float: ...
+    @property
+    def origin(self) -> pd.Timestamp | None: ...
+
+
+def aligned_state(series: Any, events: Axis, name: str) -> State:
     what = f"state {name}"
     if isinstance(series, State):
         return series
@@ -43,7 +55,7 @@ def aligned_state(series: Any, events: "Events", name: str) -> State:
     return after_ticks(ticks, values, labels, events.times, events.times // events.resolution, events.resolution)
 
 
-def aligned_outside(given: Any, events: "Events", name: str) -> Floats:
+def aligned_outside(given: Any, events: Axis, name: str) -> Floats:
     what = f"the outside events {name}"
     if not isinstance(given, type(events)):
         seconds = _seconds(given if np.ndim(given) else [given], events, what)
@@ -57,7 +69,7 @@ def aligned_outside(given: Any, events: "Events", name: str) -> Floats:
     return seconds
 
 
-def _seconds(moments: Any, events: "Events", what: str) -> Floats:
+def _seconds(moments: Any, events: Axis, what: str) -> Floats:
     """Numbers are seconds already, and stamps without a zone are local."""
     if np.ndim(moments) != 1:
         raise ValueError(f"{what} must be a flat sequence of stamps or seconds")
@@ -106,9 +118,9 @@ def _coded(series: pd.Series, what: str) -> tuple[Floats, tuple[str, ...]]:
     return np.where(series.isna(), np.nan, series.cat.codes), labels
 
 
-def _refuse_late(seconds: Floats, events: "Events", what: str) -> None:
-    if len(seconds) and seconds[0] >= events.end:
+def _refuse_late(seconds: Floats, events: Axis, what: str) -> None:
+    if len(seconds) and seconds[0] >= (end := events.segments[-1, 1]):
         raise ValueError(
             f"all of {what} would come after the events, from {seconds[0]:g} s on an axis where these run from "
-            f"{events.start:g} to {events.end:g} s: check the dates, the zone and the unit"
+            f"{events.segments[0, 0]:g} to {end:g} s: check the dates, the zone and the unit"
         )

@@ -160,6 +160,12 @@ def test_each_instrument_has_its_own_book():
         read_events(rows, book="orders")
 
 
+def test_spellings_of_a_symbol_share_a_book():
+    rows = feed()
+    rows.loc[1, "symbol"] = "zzz "
+    assert_array_equal(after(read_events(rows, book="orders"), "spread"), [np.nan, 3, 2, 3, 2, 2, 2, 2])
+
+
 def test_bad_books(lobster):
     book = lobster.with_name(NAME.format("orderbook"))
     for source, options, message in (
@@ -167,6 +173,7 @@ def test_bad_books(lobster):
         (lobster, {"by": 2}, "leave out by="),
         (book, {}, "read with its messages"),
         (pd.DataFrame({"time": [1.5, 2.5]}), {}, "this is neither"),
+        (feed(MBO.replace("100.01 300", "nan 300")), {}, "price has no number at index 10"),
         (feed()[::-1], {}, "feed's own order"),
         (feed().drop(columns="order_id"), {}, "neither Databento's MBO nor its MBP"),
     ):

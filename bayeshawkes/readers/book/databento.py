@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
+from ...events.layout import listing
 from ..cells import as_text, by_value, numbers
 from ..headings import first_named
 from .messages import CANCEL, LIMIT, MARKET, OTHER, Messages, quote_columns, read_quotes
@@ -18,8 +19,11 @@ _UNDEFINED = 9e18
 """A missing price is written as the largest 64-bit integer, or left empty."""
 
 
-def read_messages(table: pa.Table, moments: Ints, decimal: str | None) -> Messages:
-    """One instrument's rows, in the feed's order. `moments` numbers the runs of equal stamps."""
+def read_messages(table: pa.Table, moments: Ints, decimal: str | None, places: tuple[str, Ints]) -> Messages:
+    """One instrument's rows, in the feed's order. `moments` numbers the runs of equal stamps.
+
+    `places` are the word for a row, and each one's number, by which an error points to it.
+    """
     names = {key: first_named(key, table.column_names) for key in ("action", "side", "price", "size", "orderid")}
     quoted = quote_columns(table.column_names)
     if missing := [key for key, name in names.items() if not name and not (quoted and key == "orderid")]:
@@ -33,6 +37,12 @@ def read_messages(table: pa.Table, moments: Ints, decimal: str | None) -> Messag
     flags = np.zeros(len(table), np.int64)
     if name := first_named("flags", table.column_names):
         flags = np.nan_to_num(numbers(table[name], decimal)[0]).astype(np.int64)
+
+    # An empty side of a top-of-book feed has no price.
+    priced = np.isin(actions, ("A", "M")) & (flags & _TOP_OF_BOOK == 0) & (not quoted)
+    for key, bad in (("price", priced & ~np.isfinite(prices)), ("size", (actions != "R") & ~np.isfinite(sizes))):
+        if bad.any():
+            raise ValueError(f"column {names[key]} has no number at {places[0]} {listing(places[1][bad][:6], 5)}")
 
     if quoted:
         quotes = read_quotes(table, quoted, decimal)

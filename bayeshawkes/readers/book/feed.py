@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...arrays import Floats, Ints
-from ..cells import Block, as_text
+from ..cells import Block
 from ..columns import Columns
 from ..headings import squashed
+from ..labels import Labels
 from ..log import ReadingLog
 from ..options import Options
 from ..sources import Sheet
@@ -37,13 +39,13 @@ def with_book(
         return
     quotes = lobster.read_orderbook(sheet, table, options) if vendor.name == "LOBSTER" else None
 
-    found, ticks = np.empty((5, len(table))), []
+    found, ticks, lines = np.empty((5, len(table))), [], np.concatenate(numbers)
     keys = [name for name in (columns.instrument, columns.sequence, *columns.symbols) if name]
-    for rows in rows_by(_codes(table, keys)):
+    for rows in rows_by(_instruments(table, keys)):
         own = table if len(rows) == len(table) else table.take(rows)
-        moments = np.cumsum(np.diff(_codes(own, columns.time), prepend=-1) != 0)
+        moments = _moments(own, columns.time)
         if quotes is None:
-            messages = databento.read_messages(own, moments, options.decimal)
+            messages = databento.read_messages(own, moments, options.decimal, (sheet.row_word, lines[rows]))
         elif columns.amount is None:
             raise ValueError("no column of the messages is named as their size")
         else:
@@ -60,16 +62,21 @@ def with_book(
     )
     for name, values in zip((EVENT, SIDE, SIZE, *STATES), (labels, sides, *measures), strict=True):
         table = table.append_column(name, pa.array(values))
-    yield table, np.concatenate(numbers)
+    yield table, lines
 
 
-def _codes(table: pa.Table, names: list[str]) -> Ints:
-    """A number for each combination of these columns' cells."""
+def _instruments(table: pa.Table, names: list[str]) -> Ints:
+    """A number for each combination of these columns' labels."""
     codes = np.zeros(len(table), np.int64)
     for name in names:
-        coded = as_text(table[name]).combine_chunks().dictionary_encode()
-        codes = pd.factorize(codes * len(coded.dictionary) + coded.indices.to_numpy())[0]
+        codes = pd.factorize((codes << 32) + Labels("instrument").read(table[name], True))[0]
     return codes
+
+
+def _moments(table: pa.Table, time: list[str]) -> Ints:
+    """A number for each run of equal stamps."""
+    changes = [pc.not_equal(table[name][1:], table[name][:-1]).fill_null(True).to_numpy() for name in time]
+    return np.r_[0, np.cumsum(np.any(changes, axis=0))]
 
 
 def _described(messages: Messages, moments: Ints, book: str) -> tuple[Floats, float]:

@@ -55,8 +55,9 @@ def _beside(messages: Sheet, options: Options) -> tuple[str, Floats]:
             "LOBSTER's messages need their book: in a file beside them, with orderbook in place of message in "
             "its name, or in columns named ask_price, ask_size, bid_price and bid_size"
         )
-    files = [messages.path] if "/" in messages.name else sorted(messages.path.parent.iterdir())
-    for file in (file for file in files if file == messages.path or _stem(file.name) == wanted):
+    folders = messages.path.parent, messages.path.resolve().parent
+    beside = (file for folder in folders for file in sorted(folder.iterdir()) if _stem(file.name) == wanted)
+    for file in [messages.path] if "/" in messages.name else beside:
         budget = Budget(options.max_rows)
         for sheet in open_sheets(file, options, budget):
             if _stem(sheet.name) == wanted:
