@@ -40,7 +40,10 @@ def read_messages(table: pa.Table, moments: Ints, decimal: str | None, places: t
 
     # An empty side of a top-of-book feed has no price.
     priced = np.isin(actions, ("A", "M")) & (flags & _TOP_OF_BOOK == 0) & (not quoted)
-    for key, bad in (("price", priced & ~np.isfinite(prices)), ("size", (actions != "R") & ~np.isfinite(sizes))):
+    for key, bad in (
+        ("price", priced & ~np.isfinite(prices)),
+        ("size", np.isin(actions, [*"ACMT"]) & ~np.isfinite(sizes)),
+    ):
         if bad.any():
             raise ValueError(f"column {names[key]} has no number at {places[0]} {listing(places[1][bad][:6], 5)}")
 
