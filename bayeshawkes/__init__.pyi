@@ -13,6 +13,7 @@ from .analysis.criticality import criticality as criticality
 from .analysis.criticality import knot_sensitivity as knot_sensitivity
 from .analysis.excitation import excitation as excitation
 from .analysis.excitation import type_tests as type_tests
+from .analysis.factors import factor_tables as factor_tables
 from .analysis.forecast import Forecast as Forecast
 from .analysis.forecast import forecast as forecast
 from .analysis.hidden import hidden_rate as hidden_rate
@@ -58,6 +59,11 @@ from .model.evaluate import loglik as loglik
 from .model.evaluate import loglik_terms as loglik_terms
 from .model.evaluate import residuals as residuals
 from .model.evaluate import simulate as simulate
+from .model.factors.clock import ClockFactor as ClockFactor
+from .model.factors.gap import GapFactor as GapFactor
+from .model.factors.outside import OutsideFactor as OutsideFactor
+from .model.factors.state import StateFactor as StateFactor
+from .model.factors.state import StateWeights as StateWeights
 from .model.hawkes.model import Hawkes as Hawkes
 from .model.hawkes.pooled import Pooled as Pooled
 from .model.kernels import ExponentialSum as ExponentialSum
@@ -84,6 +90,7 @@ from .report.plots.events import plot_baseline as plot_baseline
 from .report.plots.events import plot_cleaning as plot_cleaning
 from .report.plots.events import plot_hidden_rate as plot_hidden_rate
 from .report.plots.events import plot_intensity as plot_intensity
+from .report.plots.factors import plot_factor as plot_factor
 from .report.plots.forecasts import plot_backtest as plot_backtest
 from .report.plots.forecasts import plot_forecast as plot_forecast
 from .report.plots.kernels import plot_branching as plot_branching

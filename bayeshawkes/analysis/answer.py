@@ -97,9 +97,7 @@ def _listed(parts: pd.DataFrame) -> str:
 def _parts(process: HawkesProcess, draws: Params, edges: Floats) -> Floats:
     """`n`, and then its part between each two edges; (draws, 1 + parts). With types, by an average event's kernel."""
     overall = MEAN in draws
-    branching, tau = (
-        (draws[MEAN], draws["tau"]) if overall else process.mean_terms(process.own(draws), process.data, np)
-    )
+    branching, tau = (draws[MEAN], draws["tau"]) if overall else process.acting_terms(draws)
     masses = -np.diff((branching[..., None] * np.exp(-edges / tau[..., None])).sum(-2)).round(15)
     dead = draws.get("n_dead", 0)  # Dead time takes its share from the first lags alone.
     masses[:, 0] -= masses.sum(-1) * dead / np.maximum(draws["n"] + dead, 1e-300)

@@ -28,5 +28,6 @@ def attribution(result: Fit | Sampled, *, by: str = "term", draws: int = 50) -> 
     for traces in zip(*alone, strict=True):
         intensities = np.maximum([trace.intensity for trace in traces], 0)
         shares += intensities / intensities.sum(0)
+    shares[:, result.events.given] = len(values["mu"]) * np.eye(len(masks), 1)
     table = pd.DataFrame(shares.T / len(values["mu"]), pd.Index(result.events.times, name="time"), list(masks))
     return result.flagged(table)

@@ -10,6 +10,7 @@ from ..model.process import Process
 from .answer import Answer
 from .criticality import criticality, with_interval
 from .excitation import excitation
+from .factors import factor_sentences
 from .residuals import LEVEL, TESTS
 from .sloppiness import sloppiness
 from .variation import seasonal_profile
@@ -29,6 +30,8 @@ def _extras(result: Fit | Sampled, process: Process, summary: pd.DataFrame) -> l
     sentences: list[str] = []
     if process.type_names:
         sentences += excitation(result).sentences
+    if process.tables:
+        sentences += factor_sentences(result)
     if process.windows:
         sentences.append(f"Between the windows, n has a standard deviation of {_spelled(summary, 'n_spread')}.")
     if process.marks:
@@ -49,7 +52,8 @@ def answer_sentences(found: Answer, results: Mapping[str, Fit | Sampled]) -> lis
     rival = min(results, key=lambda name: np.nan_to_num(results[name].aic, nan=np.inf))
     driven = f"{rival} fits better than these, with a hidden rate that drifts in place of excitation."
     rivals = [driven] * (not results[rival].process.kernel)
-    return [*found.sentences, *rivals, *best.process.caveats, *best.feature_sentences, *warnings]
+    effects = factor_sentences(best) if best.process.tables else []
+    return [*found.sentences, *effects, *rivals, *best.process.caveats, *best.feature_sentences, *warnings]
 
 
 def findings(result: Fit | Sampled) -> list[str]:

@@ -28,7 +28,10 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str) -> None:
     group = parser.add_argument_group("models")
     add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
     names = "exp1 to exp10, pl15, pl30, hbb15, hbb30, plx15 or driven"
-    extras = "with any of +marks, +seasonal, +pooled and +constant, or with --by, +pairs, +nocross and +sparse"
+    extras = (
+        "with any of +marks, +seasonal, +gap, +clock, +pooled and +constant; with --state, +weights; "
+        "and with --by, +pairs, +nocross, +gaps and +sparse"
+    )
     add("--kernel", action="append", help=f"{names}, {extras}; repeat for several (default: {kernels})")
     choose(
         "--baseline",
@@ -65,7 +68,7 @@ def add_model_options(parser: argparse.ArgumentParser, kernels: str) -> None:
 
 
 def has_types(args: argparse.Namespace) -> bool:
-    return getattr(args, "read_by", None) is not None
+    return any(getattr(args, f"read_{name}", None) is not None for name in ("by", "book"))
 
 
 def chosen_baseline(args: argparse.Namespace, span: float) -> "Baseline | None":

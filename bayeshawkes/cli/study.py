@@ -36,10 +36,10 @@ def study(args: argparse.Namespace) -> int:
     length = Windows.named(args.window, args.step, args.min_events).length
     kernels, paper = paper_design(length)
     baseline = paper if args.baseline == "paper" else chosen_baseline(args, length)
-    models = models_named(args.kernel or kernels, baseline, dict(args.fix), has_types(args), args.pool_by)
     shared = ("out", "step", "min_events", "method", "positions", "draws", "chains", "retries", "lags", "seed")
     options = {name: getattr(args, name) for name in (*shared, "workers", "scheduler")}
-    records = read_each(args)
+    records, names = read_each(args), args.kernel or kernels
+    models = models_named(names, baseline, dict(args.fix), has_types(args), args.pool_by, next(iter(records.values())))
     with warnings_as_remarks():
         result = bh.study(records, args.window, kernels=models, progress=not args.quiet, **options)
     tables = result.tables()

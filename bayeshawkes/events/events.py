@@ -246,6 +246,13 @@ class Events:
         added = {name: aligned_state(each, self, name) for name, each in series.items()}
         return self._replace(states={**self.states, **added})
 
+    def known_at(self, time: float) -> "Events":
+        """The same events, without any value of a state or any outside event that comes after this time."""
+        if not (self.states or self.outside):
+            return self
+        states = {name: state.between(time, time) for name, state in self.states.items()}
+        return self._replace(states=states, outside={name: x[x <= time] for name, x in self.outside.items()})
+
     def with_outside(self, **times: "ArrayLike | Moment | Events") -> "Events":
         """The same events with further outside events: stamps, seconds on their axis, or other `Events`."""
         added = {name: aligned_outside(each, self, name) for name, each in times.items()}

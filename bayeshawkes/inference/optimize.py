@@ -132,7 +132,7 @@ def _fit_at(model: Model, process: Process, method: str, objective: Objective, p
 def _profiled(fit: Fit, objective: Objective, optima: list[Optimum], again: bool = True) -> Fit:
     """With the profile of `n`, if that is free beside a learned baseline. Its error is then its interval's."""
     process: Any = fit.process
-    if not (process.latent and process.has_free_n):
+    if not (process.latent and process.has_profile):
         return fit
     profile = Profile(process, objective.density, optima)
     profile.follow(fit.errors["n"])

@@ -41,6 +41,8 @@ def _obstacle(process: Any, draws: Params | None = None) -> str | None:
         )
     if process.type_names or process.marks:
         return "With types or marks the likelihood jumps when two events swap, so their positions are not sampled."
+    if process.tables or process.events.conditioned:
+        return "The likelihood jumps at a factor's step and at a sequence's start, so positions are not sampled."
     if process.kernel and process.kernel.parts and process.space.count:
         draws = draws or process.report(process.coordinates.draw(np.random.default_rng(0), 20))
         if cut_offs(process, draws) is None:

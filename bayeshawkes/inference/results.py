@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 TYPICAL_DRAWS = 1000
 # A model with many knots or windows gets fewer draws from its prior, to keep them near this many numbers in all.
 PRIOR_DRAWS, MOST_PRIOR_NUMBERS = (4000, 20_000), 2_000_000
-LONG = r"^(mu|mean_mu|level|factor|season|window_\w+)(?:\[|$)"
+LONG = r"^(mu|mean_mu|level|factor|season|window_\w+|\w+_factor)(?:\[|$)"
 """The parameters that have a value for each knot, day or window."""
 PROFILED = r"(n|n_window|n_clock|n_resolved|drift|branching|excitation)(\[|$)"
 

@@ -58,9 +58,9 @@ def loglik_terms(model: Model, events: Events, params: Mapping[str, Any]) -> Flo
 def residuals(model: Model, events: Events, params: Mapping[str, Any]) -> Floats:
     """The intensity's integral up to each event, from the one before or from the opening of its segment.
 
-    Under the true model they are independent and exponential with mean 1.
+    Under the true model they are independent and exponential with mean 1. Events that are given have none.
     """
-    return _trace(model, events, params).residuals
+    return np.delete(_trace(model, events, params).residuals, events.given)
 
 
 def _probe(model: Model, events: Events, params: Mapping[str, Any], times: ArrayLike, which: int) -> Floats:
@@ -99,10 +99,13 @@ def simulate(
     seed: int | np.random.Generator | None = None,
     origin: pd.Timestamp | None = None,
     max_events: int = MOST_EVENTS,
-) -> Events:
+    causes: bool = False,
+) -> Any:
     """Exact event times, for `duration` seconds from an empty past, or on the segments of `like`, after its history.
 
-    `origin` is the wall-clock time of second 0. A run that passes `max_events` stops with an error.
+    `origin` is the wall-clock time of second 0. A run that passes `max_events` stops with an error. Factors
+    follow the states and the outside events of `like`. With `causes`, the result is the events and, for each, the index
+    of the one that triggered it: -1 for the baseline, and -2 for the history.
     """
     if (duration is None) == (like is None):
         raise ValueError("Give either a duration in seconds, or like=events.")
@@ -116,4 +119,8 @@ def simulate(
             f"The simulation stopped at {max_events:,} events, {path.times[-1] - like.start:.6g} s in. Shorten the "
             "duration, lower the rate, or raise max_events in Python. A Hawkes process with n above 1 explodes."
         )
-    return path.on(like)
+    if not causes:
+        return path.on(like)
+    if path.causes is None:
+        raise ValueError("In the driven model no event causes another.")
+    return path.on(like), path.causes()

@@ -34,6 +34,11 @@ class Jump:
     by_part = False
     """Whether each part of the kernel has its own row of factors."""
 
+    @property
+    def reported(self) -> Sequence[Parameter]:
+        """As users see them."""
+        return self.parameters
+
     def of(self, values: Named, data: Named, xp: Any) -> Any:
         """For one set of values, its rows of factors by event."""
         raise NotImplementedError

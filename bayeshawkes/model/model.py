@@ -81,7 +81,11 @@ class Model(ABC):
         return self.changed(**self._resolved(events))
 
     def _resolved(self, events: Events) -> dict[str, Any]:
-        baseline = self.chosen_baseline().resolve(events)
+        # Independent sequences have no common time for a rate to drift in.
+        steady = (
+            events.conditioned and self.spec.baseline is None and isinstance(self.chosen_baseline(), LearnedBaseline)
+        )
+        baseline = (ConstantBaseline() if steady else self.chosen_baseline()).resolve(events)
         return {"baseline": baseline, "scales": self.spec.scales or measure_scales(events, baseline.layout(events))}
 
     @abstractmethod

@@ -5,8 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..events import Events
 from .baselines import Baseline, ConstantBaseline
 from .driven.model import DrivenPoisson
+from .factors.clock import ClockFactor
+from .factors.factor import Factor
+from .factors.gap import GapFactor
+from .factors.outside import OutsideFactor
+from .factors.state import StateFactor, StateWeights
 from .hawkes.external import ExternalHawkes
 from .hawkes.model import Hawkes
 from .hawkes.pooled import Pooled
@@ -23,9 +29,27 @@ EXTRAS: dict[str, dict[str, Any]] = {
     "pairs": {"timescales": "pair"},
     "nocross": {"cross": False},
     "sparse": {"sparse": True},
+    "gap": {},
+    "gaps": {},
+    "clock": {},
+    "weights": {},
     "pooled": {},
     "constant": {"baseline": ConstantBaseline()},
 }
+FACTORS: dict[str, list[Factor]] = {
+    "gap": [GapFactor()],
+    "gaps": [GapFactor(by_last=True, by_target=True)],
+    "clock": [ClockFactor(1, 50), ClockFactor(60)],
+}
+
+
+def _factors(extras: list[str], events: Events | None) -> list[Factor]:
+    states, outside = (events.states, events.outside) if events is not None else ((), ())
+    if "weights" in extras and not states:
+        raise ValueError("+weights needs a state: read one with state= (--state).")
+    found: list[Factor] = [*map(StateFactor, states), *map(OutsideFactor, outside)]
+    found += map(StateWeights, states if "weights" in extras else ())
+    return found + [factor for extra in dict.fromkeys(extras) for factor in FACTORS.get(extra, ())]
 
 
 def models_named(
@@ -34,8 +58,12 @@ def models_named(
     fixed: Mapping[str, Any] | None = None,
     types: bool = False,
     pool_by: str | float = "day",
+    events: Events | None = None,
 ) -> dict[str, Model]:
-    """Models by name: a kernel, then any of the `EXTRAS` after a plus. `fixed` goes to those that have it."""
+    """Models by name: a kernel, then any of the `EXTRAS` after a plus. `fixed` goes to those that have it.
+
+    Each Hawkes model gets a factor for each of the states and the outside events of `events`.
+    """
     models: dict[str, Any] = {}
     fixed = fixed or {}
     for name in ",".join([names] if isinstance(names, str) else names).lower().replace(" ", "").split(","):
@@ -46,7 +74,10 @@ def models_named(
         options: Any = {"baseline": baseline} | {key: value for extra in extras for key, value in EXTRAS[extra].items()}
         if first != DRIVEN:
             model: Any = Hawkes(
-                kernel_named("+".join(x for x in (first, *rest) if x not in extras)), types=types, **options
+                kernel_named("+".join(x for x in (first, *rest) if x not in extras)),
+                types=types,
+                factors=_factors(extras, events),
+                **options,
             )
             model = replace(model, fixed={key: x for key, x in fixed.items() if key in model.parameter_names})
         elif types or set(rest) - {"constant"}:

@@ -45,10 +45,13 @@ class Path(NamedTuple):
     times: Floats
     labels: Mapping[str, Any] = FrozenDict()
     """Further arguments of `Events`, such as `sizes`."""
+    causes: Callable[[], Ints] | None = None
+    """Draws the index of each event's cause."""
 
     def on(self, like: Events) -> Events:
         kept: dict[str, Any] = {"history_types": like.history_types} if "types" in self.labels else {}
         kept |= {"resolution": like.resolution, "merging": like.merging} if like.merging else {}
+        kept |= {"states": like.states, "outside": like.outside, "conditioned": like.conditioned}
         return Events(
             self.times, segments=like.segments, history=like.history, origin=like.origin, **self.labels, **kept
         )

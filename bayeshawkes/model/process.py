@@ -37,7 +37,10 @@ class Process(ABC):
     marks: Any = None
     seasons: Any = None
     windows: Any = None
-    has_free_n = False
+    factors: Any = None
+    tables: Sequence[Any] = ()
+    """Of the factors, whether on the intensity or on the jumps."""
+    has_free_n = has_profile = False
     sparse: Any = None
     """The process itself, if its matrix of excitation is sparse."""
 

@@ -28,7 +28,11 @@ AT_ONCE = 16
 
 def timescale_grid(tick: float, longest: float) -> Floats:
     """The logs of the nodes' timescales."""
-    low, high = np.log(LEAST_TICKS * tick), np.log(MOST_SEGMENTS * max(longest, tick))
+    return grid_between(LEAST_TICKS * tick, MOST_SEGMENTS * max(longest, tick))
+
+
+def grid_between(least: float, most: float) -> Floats:
+    low, high = np.log(least), np.log(most)
     return low + STEP * np.arange(AT_ONCE * np.ceil(((high - low) / STEP + NODES) / AT_ONCE))
 
 
@@ -55,8 +59,12 @@ def tabulate(times: Floats, types: Floats, count: int, dead: Dead, intervals: Fl
         for tau in np.exp(grid).reshape(-1, AT_ONCE):
             found.append(np.subtract(*(_gradients(times, marking, x, intervals, count, tau) for x in (dead, alive))))
     gains = np.reshape(found, (count, -1, 2, count, AT_ONCE)).transpose(2, 0, 3, 1, 4).reshape(2, count, count, -1)
-    values, slopes = gains[0], gains[1] * STEP
-    near = np.concatenate([sliding_window_view(x, NODES, axis=-1) for x in (values, slopes)], -1)
+    return polynomials(*gains)
+
+
+def polynomials(values: Floats, slopes: Floats) -> Floats:
+    """A table for `look_up`, from a function's values and its slopes in log tau, on a grid along the last axis."""
+    near = np.concatenate([sliding_window_view(x, NODES, axis=-1) for x in (values, slopes * STEP)], -1)
     x, powers = np.arange(NODES)[:, None] - (NODES - 1) / 2, np.arange(2 * NODES)
     return near @ np.linalg.inv(np.vstack([x**powers, powers * x ** (powers - 1.0)])).T
 

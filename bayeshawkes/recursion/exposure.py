@@ -6,13 +6,13 @@ excitation first, and takes that row of `tau` from then on. `jumps`, `types` and
 """
 
 import numpy as np
+from numba import types as kinds
 
 from ..arrays import Floats
 from ..backend.external_calls import NEW_TABLE, NEW_VECTOR, TABLE, VECTOR, external
 from ..backend.jit import jit
 from .marking import JUMP, SOURCE
 from .powers import LOG2_E, exp2
-from numba import types as kinds
 
 START, LENGTH, LEVELS, FIRST, LAST, WINDOW = range(6)
 ARGUMENTS = TABLE, VECTOR, TABLE, VECTOR, TABLE, TABLE
@@ -82,9 +82,18 @@ def jump_pullback(
     return gradient
 
 
-@external(kinds.Tuple((kinds.float64, NEW_TABLE, NEW_VECTOR, NEW_TABLE, NEW_TABLE)), TABLE, VECTOR, *[TABLE] * 5, VECTOR)
+@external(
+    kinds.Tuple((kinds.float64, NEW_TABLE, NEW_VECTOR, NEW_TABLE, NEW_TABLE)), TABLE, VECTOR, *[TABLE] * 5, VECTOR
+)
 def factor_gain(
-    logs: Floats, rates: Floats, branching: Floats, exposure: Floats, counts: Floats, alive: Floats, hats: Floats, windows: Floats
+    logs: Floats,
+    rates: Floats,
+    branching: Floats,
+    exposure: Floats,
+    counts: Floats,
+    alive: Floats,
+    hats: Floats,
+    windows: Floats,
 ) -> tuple[float, Floats, Floats, Floats, Floats]:
     """What the factors add to the log-likelihood, and its derivatives in the first four arguments.
 

@@ -68,7 +68,7 @@ def _label(
 
 
 @jit
-def _longer(array: Floats) -> Floats:
+def longer(array: Floats) -> Floats:
     longer = np.empty(2 * len(array))
     keep(array, len(array), longer)
     return longer
@@ -207,9 +207,9 @@ def draw_paths(
                 terms[2, k], due = _conceive(rng, terms[3, k] * tau[k], due)
             while now < end and count <= most:
                 if first + count == len(times):
-                    times = _longer(times)
+                    times = longer(times)
                     if labelling is not None:
-                        kinds, picks = _longer(kinds), _longer(picks)
+                        kinds, picks = longer(kinds), longer(picks)
                 found = times[first : first + most + 1], kinds[first:], picks[first:]
                 reached = _run(rng, row, baseline, terms, labelling, tracked, found, (now, count, due), merger, ticking)
                 (now, count, due), closing[path, row] = reached

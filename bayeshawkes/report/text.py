@@ -11,6 +11,7 @@ from ..analysis.comparison import ranked
 from ..analysis.criticality import criticality
 from ..analysis.entries import entries_text, kept_entries
 from ..analysis.excitation import labelled, type_tests
+from ..analysis.factors import factor_data
 from ..analysis.findings import answer_sentences, failed_tests, findings
 from ..analysis.residuals import FIRST_LAG, LEVEL, TESTS
 from ..analysis.variation import pooled_windows, seasonal_profile
@@ -61,6 +62,8 @@ def result_data(result: Fit | Posterior, tests: pd.DataFrame, lags: int) -> dict
         data["entries"] = entries.reset_index().to_dict("records")
     if process.windows:
         data["windows"] = pooled_windows(result)
+    if process.tables:
+        data["factors"] = factor_data(result)
     if process.seasons:
         data["seasonal_profile"] = _by_first_level(seasonal_profile(result))
     if isinstance(result, Fit):

@@ -33,7 +33,10 @@ def paper_design(length: float) -> tuple[tuple[str, ...], Baseline]:
 
 
 def choose_models(
-    kernels: str | Iterable[str] | Mapping[str, Model] | None, baseline: Baseline | str | None, length: float
+    kernels: str | Iterable[str] | Mapping[str, Model] | None,
+    baseline: Baseline | str | None,
+    length: float,
+    events: Events,
 ) -> Mapping[str, Model]:
     if isinstance(kernels, Mapping):
         if baseline is not None:
@@ -46,7 +49,9 @@ def choose_models(
     names, paper = paper_design(length)
     if isinstance(baseline, str) and baseline != "paper":
         raise ValueError(f"baseline must be a baseline such as ConstantBaseline(), or 'paper', not {baseline!r}.")
-    return models_named(names if kernels is None else kernels, paper if isinstance(baseline, str) else baseline)
+    return models_named(
+        names if kernels is None else kernels, paper if isinstance(baseline, str) else baseline, events=events
+    )
 
 
 @dataclass(frozen=True)

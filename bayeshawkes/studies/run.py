@@ -102,7 +102,7 @@ def study(
         raise TypeError("study takes Events, or a dict of Events by name: use read_events or read_instruments first.")
     records = records if out is None else records_as_begun(records, Path(out).expanduser())
     windows = Windows.named(window, step, min_events)
-    chosen = choose_models(kernels, baseline, windows.length)
+    chosen = choose_models(kernels, baseline, windows.length, next(iter(records.values())))
     models = {name: model.describe() for name, model in chosen.items()}
     plan = Plan(windows, models, method, Budget(draws, chains, retries, 1), positions, lags, seed)
     work = Work(records, plan if out is None else plan_as_begun(plan, Path(out).expanduser()))

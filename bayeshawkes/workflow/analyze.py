@@ -42,11 +42,16 @@ def _on_one_baseline(models: Mapping[str, Model], events: Events) -> dict[str, M
 
 
 def _models(
-    kernels: Kernels, baseline: Baseline | None, fixed: Mapping[str, Any] | None, types: bool, pool_by: Any
+    kernels: Kernels,
+    baseline: Baseline | None,
+    fixed: Mapping[str, Any] | None,
+    types: bool,
+    pool_by: Any,
+    events: Events,
 ) -> Mapping[str, Model]:
     if not isinstance(kernels, Mapping):
-        usual = POOLED if pool_by == "instrument" else KERNELS if types else (*KERNELS, DRIVEN)
-        return models_named(usual if kernels is None else kernels, baseline, fixed, types, pool_by)
+        usual = POOLED if pool_by == "instrument" else KERNELS if types or events.conditioned else (*KERNELS, DRIVEN)
+        return models_named(usual if kernels is None else kernels, baseline, fixed, types, pool_by, events)
     if baseline is not None or fixed or types:
         raise ValueError("Models bring their own baselines, fixed values and types, so give those only with names.")
     if not kernels or not all(isinstance(name, str) and hasattr(model, "bind") for name, model in kernels.items()):
@@ -96,7 +101,8 @@ def analyze(
         events: One record.
         kernels: Names such as "exp2" or "pl15+marks", or a dict of models by name. By default `exp1` to `exp3`, `pl15`
             and `driven`, and then more exponentials until one more gains nothing. Of those further sums, only the ones
-            behind the answer are sampled, and `driven` only when it is named.
+            behind the answer are sampled, and `driven` only when it is named. Named kernels get a factor for each
+            of the events' states and outside events.
         baseline: For named kernels. By default it is learned.
         fixed: Values to hold, in the named kernels that have them.
         types: Give the named kernels the events' types, or else their sides. Beyond 10 types, the kernels are sums of
@@ -120,7 +126,9 @@ def analyze(
     if positions and not (method == "nuts" and checked_events(events).resolution):
         raise ValueError("positions (--positions yes) needs the method nuts, and stamps from a clock with ticks.")
     many = kernels is None and types and len(checked_events(events).type_names) > DENSE_TYPES
-    models = _on_one_baseline(_models(SPARSE_KERNELS if many else kernels, baseline, fixed, types, pool_by), events)
+    models = _on_one_baseline(
+        _models(SPARSE_KERNELS if many else kernels, baseline, fixed, types, pool_by, checked_events(events)), events
+    )
     processes = {name: bind(model, events) for name, model in models.items()}  # Fail before the work, not after.
     for process in processes.values():
         if positions and process.kernel:

@@ -55,7 +55,9 @@ class DrivenPoisson(Spec):
         return "Driven Poisson" + f" (m = {self.m:g})" * (self.m != 2) + (f", {self.baseline}" if self.baseline else "")
 
     def bind(self, events: Events) -> DrivenProcess:
-        return DrivenProcess(self.resolve(checked_events(events)), events)
+        if checked_events(events).conditioned:
+            raise ValueError("The driven model scores every event: read the sequences with given_first=False.")
+        return DrivenProcess(self.resolve(events), events)
 
     def diffusion(self, params: Mapping[str, Any]) -> Diffusion:
         return Diffusion.of({name: params[name] for name in SCALARS}, self.m)

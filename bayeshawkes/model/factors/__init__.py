@@ -1,1 +1,1 @@
-"""Factors on the intensity that are step functions: of a state, of the time since the last event, or of the clock."""
+"""Step functions that multiply a Hawkes model's intensity, or what its events excite."""

@@ -15,6 +15,7 @@ from ...recursion.intervals import END, LEFT, OPENS, RIGHT, START, fraction_at
 from .factor import Factor, Moments
 
 MOST_CELLS = 40_000_000
+TOO_MANY = f"These factors cut the record more than {MOST_CELLS:,} times: take fewer steps or events."
 
 
 def last_events(times: Floats, types: Floats, segments: Floats, at: Floats) -> Moments:
@@ -57,9 +58,11 @@ class Cells:
         live = times + holes.rests if holes else times
         gaps = np.minimum(np.diff(times[real], append=np.inf), np.diff(segments).max())
         cuts = [intervals[:, [START, END]].ravel(), times, live, *(factor.cuts(events, segments) for factor in factors)]
+        if sum(np.sum(gaps > lag) for factor in factors for lag in factor.lags or ()) > MOST_CELLS:
+            raise ValueError(TOO_MANY)
         cuts += [times[real][gaps > lag] + lag for factor in factors for lag in factor.lags or ()]
         if sum(map(len, cuts)) > MOST_CELLS:
-            raise ValueError(f"These factors cut the record more than {MOST_CELLS:,} times: take fewer steps or events.")
+            raise ValueError(TOO_MANY)
         edges = np.unique(np.concatenate(cuts))
         rows = np.searchsorted(intervals[:, START], edges[:-1], "right") - 1
         inside = (rows >= 0) & (edges[1:] <= intervals[rows, END])
@@ -78,7 +81,11 @@ class Cells:
             dead[:, hidden] = holes.shares[1][:, last[hidden]]
         numbers, examples = _numbered([*places, windows, *(dead if holes else ())])
         self.levels, self.at_times = numbers[: len(starts)], numbers[len(starts) :]
-        self.places, self.windows, self.alive = [x[examples] for x in places], windows[examples], 1 - dead[:, examples]
+        self.places, self.windows, self.alive = (
+            [x[examples] for x in places],
+            windows[examples],
+            1 - dead.take(examples, 1),
+        )
         self.seconds = np.bincount(self.levels, self.lengths, len(examples))
 
         opens = (starts == intervals[self._rows, START]) & (intervals[self._rows, OPENS] > 0)
@@ -106,7 +113,7 @@ class Cells:
 
     @cached_property
     def owners(self) -> Ints:
-        """What each cell's compensator goes to: the next of the times in its segment, or else, after those, its close."""
+        """What gets each cell's compensator: the next time in its segment, or else (numbered after) its close."""
         closes = np.flatnonzero(np.append(self._true[1:, OPENS], 1))
         close, following = closes[np.searchsorted(closes, self._rows)], np.searchsorted(self.times, self._ends)
         within = np.append(self.times, np.inf)[following] <= self._true[close, END]

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from numbers import Integral
 
 import numpy as np
 
 from ...arrays import Floats, check_positive
 from ...events import Events
 from ..days import SECOND
-from .factor import Axis, Factor, Moments
+from .factor import Axis, Factor, Moments, check_steps
 
 MOST_STEPS, MOST_CUTS = 600, 20_000_000
 
@@ -26,15 +25,19 @@ class ClockFactor(Factor):
     steps: int = 60
     _: KW_ONLY
     by_target: bool = False
+    extra = "clock"
 
     def __post_init__(self) -> None:
         check_positive(period=self.period)
-        if not (isinstance(self.steps, Integral) and 2 <= self.steps <= MOST_STEPS):
-            raise ValueError(f"steps must be a whole number from 2 to {MOST_STEPS}, not {self.steps!r}.")
+        check_steps(self.steps, MOST_STEPS)
 
     @property
     def name(self) -> str:
         return "clock" if self.period == 60 else f"clock_{self.period:g}s"
+
+    @property
+    def words(self) -> str:
+        return f"the wall clock, every {self.period:g} s"
 
     def _zero(self, events: Events) -> float:
         """A time at which a period begins."""
@@ -47,7 +50,9 @@ class ClockFactor(Factor):
     def cuts(self, events: Events, spans: Floats) -> Floats:
         step, zero = self.period / self.steps, self._zero(events)
         if np.diff(spans).sum() > MOST_CUTS * step:
-            raise ValueError(f"Steps of {step:g} s cut this time more than {MOST_CUTS:,} times: give the ClockFactor fewer.")
+            raise ValueError(
+                f"Steps of {step:g} s cut this time more than {MOST_CUTS:,} times: give the ClockFactor fewer."
+            )
         return zero + step * np.concatenate([np.arange(first // step, last / step) for first, last in spans - zero])
 
     def places(self, events: Events, at: Moments, types: Sequence[str]) -> Floats:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral
 from typing import Self
 
 import numpy as np
 
 from ...arrays import Floats
 from ...events import Events
-from .factor import Axis, Factor, Moments
+from .factor import Axis, Factor, Moments, check_steps, checked_edges
 
 MOST_STEPS, EVENTS_PER_STEP = 100, 40
 
@@ -18,9 +17,9 @@ MOST_STEPS, EVENTS_PER_STEP = 100, 40
 class GapFactor(Factor):
     """A step function of the time since the last event, for latency, throttling and inhibition. Its prior is smooth.
 
-    Its `edges`, in seconds, are by default at quantiles of the record's gaps, denser at both ends: for `steps` steps, or
-    fewer on a short record. With types it may differ `by_last` event's type, and `by_target`. Before a segment's first
-    event it is 1.
+    Its `edges`, in seconds, are by default at quantiles of the record's gaps, denser at both ends: for `steps` steps,
+    or fewer on a short record. With types it may differ `by_last` event's type, and `by_target`. Before a segment's
+    first event it is 1.
     """
 
     steps: int = 24
@@ -28,19 +27,19 @@ class GapFactor(Factor):
     by_last: bool = False
     by_target: bool = False
     edges: Sequence[float] | None = None
-    name = "gap"
+    name, words = "gap", "the time since the last event"
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.steps, Integral) and 2 <= self.steps <= MOST_STEPS):
-            raise ValueError(f"steps must be a whole number from 2 to {MOST_STEPS}, not {self.steps!r}.")
-        if self.edges is not None:
-            vars(self)["edges"] = edges = tuple(np.asarray_chkfinite(self.edges, dtype=float).ravel().tolist())
-            if not 1 <= len(edges) < MOST_STEPS or np.any(np.diff(edges, prepend=0) <= 0):
-                raise ValueError(f"edges must be 1 to {MOST_STEPS - 1} increasing, positive numbers of seconds.")
+        check_steps(self.steps, MOST_STEPS)
+        vars(self)["edges"] = checked_edges(self.edges, MOST_STEPS, 0)
 
     @property
     def lags(self) -> Sequence[float] | None:  # type: ignore[override]
         return self.edges
+
+    @property
+    def extra(self) -> str:  # type: ignore[override]
+        return "gaps" if self.by_last and self.by_target else "gap"
 
     def resolve(self, events: Events) -> Self:
         if self.edges:
@@ -53,7 +52,9 @@ class GapFactor(Factor):
         return replace(self, edges=sorted({float(f"{edge:.3g}") for edge in edges}))
 
     def axes(self, types: Sequence[str]) -> list[Axis]:
-        return [Axis("last", types)] * bool(types and self.by_last) + [Axis("gap_from", (0.0, *(self.edges or ())), True)]
+        return [Axis("last", types)] * bool(types and self.by_last) + [
+            Axis("gap_from", (0.0, *(self.edges or ())), True)
+        ]
 
     def places(self, events: Events, at: Moments, types: Sequence[str]) -> Floats:
         edges = self.edges or ()

@@ -12,25 +12,30 @@ import numpy as np
 from ..coordinates import Block, Layer
 from ..distributions import STANDARD, Prior
 from ..parameters import Named, Parameter, Values
-from .factor import Table
+from .table import Table
 
 SIZE = Prior("HalfNormal", sigma=0.7)
 
 
 class FactorPrior(Layer):
-    """A coefficient is sampled in units of `sd * error / hypot(sd, error)`, which is no funnel whichever is larger."""
+    """A coefficient is sampled in units of `sd * error / hypot(sd, error)`, so there is never a funnel."""
 
     def __init__(self, table: Table, free: Parameter, events: int) -> None:
         self._free, stem, bases = free, table.stem, table.bases()
         rows, row_shares = table.lead[0].basis() if table.lead else (np.ones((1, 1)), np.ones(1))
         columns, shares = (reduce(np.kron, x) for x in zip(*bases, strict=True))
         # Which of the axes each coefficient varies along, in binary. The first column is the mean, which is scaled away.
-        varying = reduce(lambda x, y: np.add.outer(2 * x, y).ravel(), [np.arange(len(x)).clip(max=1) for x, _ in bases])[1:]
+        varying = reduce(
+            lambda x, y: np.add.outer(2 * x, y).ravel(), [np.arange(len(x)).clip(max=1) for x, _ in bases]
+        )[1:]
         effects = np.unique(np.add.outer(np.arange(len(rows)).clip(max=1), 2 * varying), return_inverse=True)[1]
         self.constants = {f"{stem}_rows": rows.T, f"{stem}_columns": columns[1:], f"{stem}_effects": effects}
         self.constants |= {f"{stem}_sds": np.outer(row_shares, shares[1:]), f"{stem}_error": 2 / np.sqrt(events + 1)}
-        name, self._stem = table.parameter.name, stem
-        self.blocks = [Block(f"{stem}_size", name, SIZE, (effects.max() + 1,)), Block(f"{stem}_standard", "", STANDARD, effects.shape)]
+        name, self._stem = table.name, stem
+        self.blocks = [
+            Block(f"{stem}_size", name, SIZE, (effects.max() + 1,)),
+            Block(f"{stem}_standard", "", STANDARD, effects.shape),
+        ]
         self.words = {name: f"normal effects on the log about none, each with a size from {SIZE}"}
 
     def _units(self, sizes: Any, data: Named, xp: Any) -> tuple[Any, Any]:

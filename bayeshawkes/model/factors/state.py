@@ -1,18 +1,19 @@
 """Factors that follow a state of the market, such as the spread."""
 
-from dataclasses import KW_ONLY, dataclass, replace
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from ...arrays import Floats
 from ...events import Events
+from ...events.layout import listing
+from ...events.states import MAX_LABELS
 from ..days import open_seconds
-from .factor import Axis, Factor, Moments, Slope, Table
+from .factor import Axis, Factor, Moments, checked_edges
 
 LAST_TYPE = "last_type"
-MOST_LABELS = 200
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,7 @@ class StateFactor(Factor):
     def __post_init__(self) -> None:
         if not isinstance(self.state, str):
             raise TypeError(f"A state is given by its name, such as 'spread', not by {type(self.state).__name__}.")
-        if self.edges is not None:
-            vars(self)["edges"] = edges = tuple(np.asarray_chkfinite(self.edges, dtype=float).ravel().tolist())
-            if not 1 <= len(edges) < MOST_LABELS or np.any(np.diff(edges) <= 0):
-                raise ValueError(f"edges must be 1 to {MOST_LABELS - 1} increasing numbers.")
+        vars(self)["edges"] = checked_edges(self.edges, MAX_LABELS)
         vars(self)["labels"] = None if self.labels is None else tuple(map(str, self.labels))
 
     @property
@@ -54,22 +52,35 @@ class StateFactor(Factor):
             return self
         if self.state not in events.states:
             known = f"they have {', '.join(events.states)}" if events.states else "they have none"
-            raise ValueError(f"The events have no state {self.state!r}; {known}. Read it with state= (--state), or add it with with_state.")
-        if (state := events.states[self.state]).labels:
+            raise ValueError(f"The events have no state {self.state!r}; {known}. Use state= (--state) or with_state.")
+        state = events.states[self.state]
+        if not (known := ~np.isnan(state.values)).any():
+            raise ValueError(f"{self.state} has no value in these events.")
+        if state.labels:
             if self.edges or self.centre is not None:
                 raise ValueError(f"The model takes {self.state} as a number, but these events have labels for it.")
-            labels, used = self.labels or state.labels, [state.labels[int(code)] for code in np.unique(state.values)]
+            labels, used = (
+                self.labels or state.labels,
+                [state.labels[int(code)] for code in np.unique(state.values[known])],
+            )
             if unseen := [label for label in used if label not in labels]:
-                raise ValueError(f"{self.state} has the label {unseen[0]!r}, which the model has not seen: it has {', '.join(labels[:20])}.")
+                raise ValueError(
+                    f"{self.state} has the label {unseen[0]!r}, which the model has not seen among {listing(labels)}."
+                )
+            if len(labels) < 2:
+                raise ValueError(f"{self.state} has only one label, so it has no effect to fit.")
             return replace(self, labels=labels)
         if self.labels:
             raise ValueError(f"The model takes {self.state} as labels, but these events have a number for it.")
         if self.edges or (self.centre is not None and self.unit):
             return self
-        seconds = np.diff(open_seconds(events, np.append(state.times, np.inf))) + 1e-100
-        mean = np.average(state.values, weights=seconds)
-        unit = np.sqrt(np.average((state.values - mean) ** 2, weights=seconds))
-        if not unit > 1e-12 * abs(mean):
+        values, seconds = (
+            state.values[known],
+            np.diff(open_seconds(events, np.append(state.times, np.inf)))[known] + 1e-100,
+        )
+        mean = np.average(values, weights=seconds)
+        unit = np.sqrt(np.average((values - mean) ** 2, weights=seconds))
+        if not unit > 1e-12 * np.abs(values).max():
             raise ValueError(f"{self.state} never changes while the market is open, so it has no effect to fit.")
         return replace(self, centre=float(mean) if self.centre is None else self.centre, unit=self.unit or float(unit))
 
@@ -95,16 +106,25 @@ class StateFactor(Factor):
         codes = [self.labels.index(x) if x in self.labels else np.nan for x in state.labels]
         return np.append(codes, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
 
-    def laid(self, types: Sequence[str]) -> Table:
-        return Table(self, types) if self.axes(types) else Slope(self, types, self.unit or 1.0, self.centre or 0.0)
+    @property
+    def slope(self) -> tuple[float, float] | None:
+        return None if self.state == LAST_TYPE or self.edges or self.labels else (self.unit or 1.0, self.centre or 0.0)
+
+    @property
+    def splits_n(self) -> bool:  # type: ignore[override]
+        return self.state != LAST_TYPE
 
 
 @dataclass(frozen=True)
 class StateWeights(StateFactor):
     """As `StateFactor`, but on what an event excites: by its type, and by the state just after it."""
 
-    on_jumps = True
+    on_jumps, extra = True, "weights"
 
     @property
     def name(self) -> str:
         return f"{self.state}_weights"
+
+    @property
+    def words(self) -> str:
+        return f"{self.state} after the source event"

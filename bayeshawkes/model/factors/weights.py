@@ -8,9 +8,10 @@ import numpy as np
 from ...arrays import Floats
 from ...events import Events
 from ..jumps import Jump
-from ..parameters import Named
-from .factor import Moments, Table
+from ..parameters import Named, Parameter
+from .factor import Moments
 from .prior import FactorPrior
+from .table import Table
 
 
 def just_after(events: Events, times: Floats) -> Moments:
@@ -20,20 +21,34 @@ def just_after(events: Events, times: Floats) -> Moments:
 
 
 class StateJumps(Jump):
-    """Each type's factors have a mean of 1 over its events. For a number, their logs have about a mean of 0."""
+    """Each type's factors have a mean of 1 over its events. For a number, they are 1 at its centre."""
 
     def __init__(self, table: Table, events: Events, times: Floats, names: Sequence[str]) -> None:
         self.table, self.uncounted, past = table, table.uncounted, len(events.history)
-        places = table.factor.places(events, just_after(events, times), names)
-        kinds = np.zeros(len(times))
-        if names:
-            kinds = np.append(events.history_types if past else [], events.types[: len(times) - past]).astype(float)
-        mine = 1.0 * (kinds[past:] == np.arange(table.rows)[:, None])
+        self._events, self._names, kinds = events, names, np.zeros(len(times))
+        if names and events.types is not None:
+            history = () if events.history_types is None else events.history_types
+            kinds = np.append(history, events.types[: len(times) - past]).astype(float)
+        places, mine = self._places(times), 1.0 * (kinds[past:] == np.arange(table.rows)[:, None])
         free, shares = table.measure(places[past:], mine, mine)
-        self.data = shares | {f"{table.stem}_places": places, f"{table.stem}_rows_of": kinds}
+        self.data = shares | {f"{table.stem}_places": table.known(places), f"{table.stem}_types": kinds}
         self.parameters, self.prior = [free], FactorPrior(table, free, len(events))
 
+    @property
+    def reported(self) -> Sequence[Parameter]:
+        return [self.table.parameter]
+
+    def _places(self, times: Floats) -> Floats:
+        return self.table.factor.places(self._events, just_after(self._events, times), self._names)
+
+    def at(self, values: Named, times: Floats) -> Floats:
+        """By type, the factor of an event at each of these times."""
+        return np.exp(self.table.logs(values, self.table.known(self._places(times)), np))
+
+    def public(self, values: Named, data: Named) -> dict[str, Any]:
+        return {}
+
     def of(self, values: Named, data: Named, xp: Any) -> Any:
-        kinds = data[f"{self.table.stem}_rows_of"].astype("int64")
+        kinds = data[f"{self.table.stem}_types"].astype("int64")
         logs = self.table.logs(values, data[f"{self.table.stem}_places"], xp)
         return xp.exp(logs[kinds, xp.arange(kinds.shape[0])])[None, :]

@@ -1,30 +1,29 @@
 """Dead time in a Hawkes model's parameters.
 
 `branching` is the kernel's own. `n` leaves out the part that falls in dead time, which is reported as `n_dead`; so do
-`excitation` and `window_n`, likewise. Their sums are what the model takes, on any events.
+`excitation` and `window_n`, likewise. Their sums are what the model takes, on any events. With factors, `n` also
+includes what they add to it or take from it, which is reported as `n_factored`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ...recursion.dead_tables import look_up
 from ..parameters import Named
+from ..tabulated import tabulated
 
-DEAD = "_dead"
+DEAD, FACTORED = "_dead", "_factored"
 
 
 def whole(params: Named) -> dict[str, Any]:
-    """These parameters with the dead parts added back."""
-    kept = {name: value for name, value in params.items() if not name.endswith(DEAD)}
-    return kept | {name: np.add(x, params[name + DEAD]) for name, x in kept.items() if name + DEAD in params}
+    """These parameters with the dead parts added back, and the factors' parts taken out."""
+    kept = {name: value for name, value in params.items() if not name.endswith((DEAD, FACTORED))}
+    changed = [name for name in kept if name + DEAD in params or name + FACTORED in params]
+    return kept | {
+        x: np.maximum(np.add(kept[x], params.get(x + DEAD, 0)) - params.get(x + FACTORED, 0), 0) for x in changed
+    }
 
 
 def lost(data: Named, rows: Any, tau: Any, xp: Any) -> Any:
     """The events that a unit of branching would trigger in dead time, by row of the table and timescale."""
-    rows, tau = xp.broadcast_arrays(rows * 1.0, tau)
-    if xp is np:
-        return look_up(data["dead_table"], float(data["dead_low"]), rows.flatten(), tau.flatten())[0].reshape(tau.shape)
-    from ...recursion.ops.dead_time import LookUp
-
-    return LookUp()(data["dead_table"], data["dead_low"], rows.ravel(), tau.ravel())[0].reshape(tau.shape)
+    return tabulated(data["dead_table"], data["dead_low"], rows, tau, xp)

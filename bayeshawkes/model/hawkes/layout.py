@@ -1,7 +1,8 @@
 """A Hawkes model's components laid over its events, and the parameters that they declare there."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from ...recursion.holes import Holes, merger_of
 from ...recursion.intervals import stretches_of
 from ..baselines import ConstantBaseline, joined, node_rates
 from ..distributions import LEVEL
+from ..factors.product import Product
+from ..factors.table import Table, table_of
+from ..factors.weights import StateJumps
 from ..jumps import Jump, Marks, Seasons
 from ..learned.baseline import LearnedBaseline
 from ..parameters import Named, Parameter, Space, Values
 from ..process import Process
 from .dead_time import lost
+from .given import Given
 from .hierarchical import Windows
 from .learned import HawkesLatent
 from .multivariate import RATES, Multivariate, Univariate
@@ -32,6 +37,7 @@ class HawkesLayout(Process):
     marks: Marks | None
     seasons: Seasons | None
     windows: Windows | None
+    factors: Product | None
 
     def __init__(self, model: Any, events: Events, stop: float = np.inf) -> None:
         super().__init__(model, events, stop)
@@ -40,6 +46,10 @@ class HawkesLayout(Process):
         self.kernel, self.segments = spec.terms, stretches_of(self.layout.intervals)
         """The segments are the events', less any halts of a learned baseline."""
         self.jumps: list[Jump] = spec.jumps_on(events, self.times)
+        self.tables = [table_of(factor, spec.types or ()) for factor in spec.factors]
+        self.jumps += [StateJumps(x, events, self.times, spec.types or ()) for x in self.tables if x.factor.on_jumps]
+        if on_intensity := [table for table in self.tables if not table.factor.on_jumps]:
+            self.factors = Product(self, on_intensity)
         self.marks = next((jump for jump in self.jumps if isinstance(jump, Marks)), None)
         self.seasons = next((jump for jump in self.jumps if isinstance(jump, Seasons)), None)
         given = self.kernel, self.kernel.rows * any(jump.by_part for jump in self.jumps)
@@ -51,12 +61,15 @@ class HawkesLayout(Process):
             self.intervals = self.windows.intervals
         self.data = {"times": self.times, "intervals": self.intervals} | self.kernel.data
         self.data |= {} if self.layout.grid is None else {"grid": self.layout.grid}
-        for part in filter(None, [*self.jumps, (self.marked or self.windows) and self.types, self.windows]):
+        self.given = Given(events, self.intervals, self.layout.nodes, bool(spec.types)) if len(events.given) else None
+        labelled = self.marked or self.windows or self.factors
+        for part in filter(None, [*self.jumps, labelled and self.types, self.windows, self.given]):
             self.data |= part.data
         if isinstance(self.baseline, LearnedBaseline):
             self.latent = HawkesLatent(self.baseline, events, stop, bool(spec.types), self.mean_terms)
             self.data["longest"] = np.asarray(self.scales.longest)
-        self.declared = spec.declared | {p.name: p for jump in self.jumps for p in jump.parameters}
+        self.declared = spec.declared | {p.name: p for jump in self.jumps for p in jump.reported}
+        self.declared |= {table.name: table.parameter for table in self.tables}
         self.fixed = {name: self.own_shape(name, np.array(value, float)) for name, value in spec.fixed.items()}
         """In the shapes of its own values, with NaN where free."""
         self.held = next((x for x in ("n", "excitation") if np.any(self.fixed.get(x, -1) >= (x != "n") * TINY)), None)
@@ -118,8 +131,14 @@ class HawkesLayout(Process):
             raise ValueError("All the trades have the same size, so marks have nothing to fit.")
         found = [*map(self.sized, [*self.kernel.parameters.values(), *self.baseline.declared])]
         found += [p for jump in self.jumps for p in jump.parameters]
-        found = self._rates() + [replace(p, fixed=self.fixed.get(p.name, np.nan)) for p in found]
+        found = self._rates() + [replace(p, fixed=self.fixed.get(p.name, p.fixed)) for p in found]
+        found += self.factors.parameters if self.factors else []
         return {p.name: self.types.widened(p) for p in found}
+
+    @property
+    def measured_tables(self) -> list[Table]:
+        """The `tables`, with all that they take from the events."""
+        return [table for table in self.tables if table.free in self.parameters]
 
     def free_totals(self) -> np.ndarray:
         """Which of one window's kernels have a free weight."""
@@ -132,7 +151,9 @@ class HawkesLayout(Process):
             windows.widened(p) if windows and x in self.kernel.parameters else p for x, p in self.parameters.items()
         ]
         sums = int(held.any() if self.held == "n" else held.sum()) * (windows.count if windows else 1)
-        return Space(found, sums + sum(jump.uncounted for jump in self.jumps))
+        return Space(
+            found, sums + sum(x.uncounted for x in (*self.jumps, *(self.factors.tables if self.factors else ())))
+        )
 
     @property
     def has_free_n(self) -> bool:  # type: ignore[override]
@@ -144,7 +165,11 @@ class HawkesLayout(Process):
         # Where a sum is held, the graph lays out the matrix of pairs.
         types = self.types.shared, self.held and self.type_names and self.types.absent.tolist()
         baseline = self.layout.grid is not None and self.baseline.key
-        return f"Hawkes {self.kernel.key} {baseline} {jumps} {shapes} {types} {self.held}"
+        factors = (
+            [(x.name, bool(x.lead), x.factor.on_jumps) for x in self.tables],
+            self.factors and self.factors.is_tabulated,
+        )
+        return f"Hawkes {self.kernel.key} {baseline} {jumps} {shapes} {types} {self.held} {factors} {bool(self.given)}"
 
     def dead_time(self, times: Floats, types: Floats, real: np.ndarray | None = None) -> DeadTime | None:
         if (merger := merger_of(self.events, typed := bool(self.type_names))) is None:
@@ -164,7 +189,7 @@ class HawkesLayout(Process):
 
     @cached_property
     def graph_data(self) -> Values:
-        return self.dead_data | (self.latent.data if self.latent else {})
+        return self.dead_data | (self.latent.data if self.latent else {}) | (self.factors.data if self.factors else {})
 
     def dead_shares(self, tau: Any, data: Named, xp: Any, by_window: bool = False) -> Any:
         """The share of each term's excitation that falls in dead time: in all windows together, or in each.
@@ -200,15 +225,50 @@ class HawkesLayout(Process):
 
     def lay(self, values: Named, data: Named | None = None, xp: Any = np) -> tuple[dict[str, Any], Any]:
         """A fixed sum is also made to hold. So the likelihood does not change with the size of its terms."""
-        return super().lay(self.holding(values, data or self.data, xp), data, xp)
+        laid = self.holding(values, data or self.data, xp)
+        for table in (table for table in self.tables if table.name not in values):
+            laid[table.name] = table.lay(values, data or self.data | (self.factors.shares if self.factors else {}), xp)
+        return super().lay(laid, data, xp)
+
+    def _inputs(self, values: Named, data: Named, xp: Any) -> tuple[Any, Any, Any]:
+        rates = self.rates(values, data.get("grid"), xp)
+        return self.types.flattened(rates, *self.kernel_terms(values, data, xp), data, xp)
+
+    def marking(self, values: Named, data: Named | None = None, xp: Any = np) -> Any:
+        """The recursion's `Marking`, for one set of values; or None if all events are alike."""
+        data = data or self.data
+        jumps = [jump.of(values, data, xp) for jump in self.jumps]
+        return (reduce(mul, jumps or [np.empty((0, 0))]), data["types"], data["rows"]) if self.marked else None
+
+    def scalings(self, values: Named, draw: Any) -> Values:
+        """One draw's values of the jumps and the factors."""
+        names = [*(p.name for jump in self.jumps for p in jump.reported), *(table.name for table in self.tables)]
+        return {name: values[name][draw] for name in names}
+
+    def met(self, values: Named, data: Named | None = None, xp: Any = np) -> Any:
+        """`Product.met` in the shape of `kernel_terms` for one window, after an axis for the groups."""
+        assert self.factors is not None
+        branching, tau = self.kernel_terms(values, data, xp)
+        tau = self.types.flattened(branching, branching, tau, data or self.data, xp)[2]
+        if xp is not np:
+            return self.types.unflattened(self.factors.met(values, tau, self.marking(values, data, xp), data, xp))
+        draws = tau.shape[: -1 - bool(self.windows)]
+        each = ((self.scalings(values, i), np.array(tau[i], order="C")) for i in np.ndindex(draws))
+        found = np.stack([self.factors.met(x, own, self.marking(x), None, np) for x, own in each], 1)
+        return self.types.unflattened(found.reshape(len(found), *draws, *found.shape[2:]))
 
     def kernel_terms(self, values: Named, data: Named | None = None, xp: Any = np) -> tuple[Any, Any]:
         """(branching, tau) of every exponential, on the last axis; by window and by pair, where the values are."""
         return self.kernel(values, data or self.data, xp, self.types.shared)
 
-    def mean_terms(self, values: Named, data: Named, xp: Any) -> tuple[Any, Any]:
-        """(branching, tau) of all that an average event excites, on the last axis."""
-        branching, tau = self.types.mean(*self.kernel_terms(values, data, xp), data, xp)
+    def by_window(self, terms: Any, xp: Any = np) -> Any:
+        """A value for each term of one window, in a shape to broadcast with those of all."""
+        return xp.expand_dims(terms, -2 - bool(self.type_names)) if self.windows else terms
+
+    def mean_terms(self, values: Named, data: Named, xp: Any, met: Any = None) -> tuple[Any, Any]:
+        """(branching, tau) of all that an average event excites, on the last axis; with each term times `met`."""
+        branching, tau = self.kernel_terms(values, data, xp)
+        branching, tau = self.types.mean(branching if met is None else branching * self.by_window(met), tau, data, xp)
         if self.windows:
             return joined(branching * data["window_shares"][:, None], xp), joined(tau, xp)
         return branching, tau

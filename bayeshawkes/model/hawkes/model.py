@@ -1,6 +1,6 @@
 """The Hawkes model: a kernel, a baseline, and any priors and fixed values of the user's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import reduce
 from typing import Any, Self
@@ -13,6 +13,7 @@ from ...events.ties import one_per_tick
 from ..baselines import Baseline, DailyBaseline
 from ..component import component_from
 from ..distributions import Prior
+from ..factors.factor import Factor, as_word
 from ..jumps import Jump, Marks, Seasons, season_hours
 from ..kernels import Kernel, parts_of
 from ..model import Spec, checked_events
@@ -21,9 +22,9 @@ from ..parameters import Named, Parameter
 from ..scales import Scales, timescale_bounds
 from .multivariate import RATES
 from .process import HawkesProcess
-from .simulation import Simulator
-from .sparse import DENSE_TYPES, MOST_TYPES, SparseProcess, check_sparse
+from .sparse import DENSE_TYPES, MOST_TYPES, SPARSE, SparseProcess, check_sparse
 from .terms import WEIGHT, Terms
+from .thinning import simulator
 
 EXTRAS = {"marks": False, "seasonal": False, "types": False, "timescales": "shared", "cross": True, "sparse": False}
 BASELINE = Parameter("mu", lower=0, axes=("knot",)), Parameter("level", lower=0, axes=("day",))
@@ -42,6 +43,8 @@ class Hawkes(Spec):
     events have no types) has its own intensity, and excites itself and, if `cross`, the others; `timescales`
     are "shared", or fitted for each "pair" of source and target. Names in place of True label a simulation.
     A `sparse` fit sets the entries that it cannot tell from zero to zero. Beyond 10 types, every model is sparse.
+
+    `factors`, such as `StateFactor("spread")` and `GapFactor()`, multiply the intensity.
     """
 
     kernel: Kernel
@@ -56,6 +59,7 @@ class Hawkes(Spec):
     timescales: str = "shared"
     cross: bool = True
     sparse: bool = False
+    factors: Sequence[Factor] = ()
     terms: Terms = field(init=False, repr=False, compare=False)
     declared: dict[str, Parameter] = field(init=False, repr=False, compare=False)
     """The parameters that take a prior or a fixed value."""
@@ -80,6 +84,12 @@ class Hawkes(Spec):
             vars(self)["types"] = names = () if isinstance(self.types, str) else tuple(map(str, self.types))
             if not 1 <= len(set(names)) == len(names) <= MOST_TYPES:
                 raise ValueError(f"types must be True, or the distinct names of 1 to {MOST_TYPES} types.")
+        vars(self)["factors"] = factors = (self.factors,) if isinstance(self.factors, Factor) else tuple(self.factors)
+        if not all(isinstance(factor, Factor) for factor in factors):
+            raise TypeError(f"factors must be a list such as [StateFactor('spread'), GapFactor()], not {factors!r}.")
+        words = [as_word(factor.name) for factor in factors]
+        if clash := [x for x in words if words.count(x) > 1 or f"{x}_".startswith(("window_", "n_by_"))]:
+            raise ValueError(f"Each factor needs a name of its own, other than window, and one is called {clash[0]}.")
         if self.timescales not in ("shared", "pair"):
             raise ValueError(f"timescales must be 'shared' or 'pair', not {self.timescales!r}.")
         if not self.types and (self.timescales == "pair" or not self.cross or self.sparse):
@@ -129,12 +139,13 @@ class Hawkes(Spec):
     def name(self) -> str:
         pairs, nocross = self.timescales == "pair", not self.cross
         extras = {"marks": self.marks, "seasonal": self.seasonal, "pairs": pairs, "nocross": nocross}
-        extras["sparse"] = self.sparse
+        extras |= {"sparse": self.sparse} | {factor.extra: True for factor in self.factors if factor.extra}
         return "+".join([self.kernel.name, *(name for name, on in extras.items() if on)])
 
     @property
     def words(self) -> str:
         extras = {"event types": self.types, "trade sizes": self.marks, "time of day": self.seasonal}
+        extras |= {factor.words: True for factor in self.factors}
         used = " and ".join(name for name, present in extras.items() if present)
         return f"excitation that fades as {self.kernel.words}" + f", by {used}" * bool(used)
 
@@ -148,7 +159,12 @@ class Hawkes(Spec):
     def __str__(self) -> str:
         types = "" if not self.types else " by type" if self.types is True else f" for {', '.join(self.types)}"
         types = f" for {len(self.types)} types" if np.size(self.types) > DENSE_TYPES else types
-        return f"Hawkes {self.name}{types}" + (f", {self.baseline}" if self.baseline else "")
+        named = ", ".join(factor.name for factor in self.factors if not factor.extra)
+        return (
+            f"Hawkes {self.name}{types}"
+            + f", with factors by {named}" * bool(named)
+            + (f", {self.baseline}" if self.baseline else "")
+        )
 
     def typed(self, events: Events) -> Events:
         """The events, with the types that this model needs."""
@@ -168,7 +184,9 @@ class Hawkes(Spec):
             raise ValueError(f"A model takes at most {MOST_TYPES} types, and the events have {len(names)}.")
         if self.sparse_on(events):
             check_sparse(self)
-        fields = self._resolved(events)
+            if events.conditioned:
+                raise ValueError(f"{SPARSE} scores every event: read the sequences with given_first=False.")
+        fields = self._resolved(events) | {"factors": [factor.resolve(events) for factor in self.factors]}
         if self.types and events.merging and self.scales is None:  # Gaps within a tick say nothing of timescales.
             scales = fields["scales"]
             shortest, fast = timescale_bounds(one_per_tick(events), scales.longest)
@@ -199,18 +217,19 @@ class Hawkes(Spec):
             else names
         )
         frame = Path(np.empty(0), {"types": np.empty(0, int), "type_names": names} if names else {}).on(like)
-        return replace(model, baseline=model.chosen_baseline().resolve(like)), frame
+        factors = [factor.resolve(like) for factor in model.factors]
+        return replace(model, baseline=model.chosen_baseline().resolve(like), factors=factors), frame
 
     def simulate(self, params: Named, like: Events, rng: np.random.Generator, most: int) -> Path:
         model, like = self.framed(params, like)
-        return Simulator(process := model.bind(like), process.values(params), rng).whole(most)
+        return simulator(process := model.bind(like), process.values(params), rng).whole(most)
 
     def describe(self) -> dict[str, Any]:
         extras = {name: getattr(self, name) for name, default in EXTRAS.items() if getattr(self, name) != default}
+        extras |= {"factors": [factor.describe() for factor in self.factors]} if self.factors else {}
         return super().describe() | {"kernel": [part.describe() for part in parts_of(self.kernel)]} | extras
 
     @classmethod
     def from_description(cls, plain: Named) -> Self:
-        return super().from_description(
-            {**plain, "kernel": reduce(Kernel.__add__, map(component_from, plain["kernel"]))}
-        )
+        kernel, factors = (list(map(component_from, plain.get(name, ()))) for name in ("kernel", "factors"))
+        return super().from_description({**plain, "kernel": reduce(Kernel.__add__, kernel), "factors": factors})

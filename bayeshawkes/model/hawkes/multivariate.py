@@ -53,6 +53,10 @@ class Univariate:
         """As the recursion takes them."""
         return rates, branching, tau
 
+    def unflattened(self, value: Any) -> Any:
+        """From (target, the recursion's term) to the shape of the kernel's terms."""
+        return value[..., 0, :]
+
     def mean(self, branching: Any, tau: Any, data: Named, xp: Any) -> tuple[Any, Any]:
         """The terms of all that an average event excites."""
         return branching, tau
@@ -141,6 +145,10 @@ class Multivariate(Univariate):
         branching, (weights, timescales) = joined(branching, xp), ("weight_places", "timescale_places")
         branching = xp.concatenate([branching, 0 * branching[..., :1]], -1)[..., data[weights].astype("int64")]
         return joined(rates, xp), branching, joined(tau, xp)[..., data[timescales].astype("int64")]
+
+    def unflattened(self, value: Any) -> Any:
+        places = np.argsort(self.data["weight_places"], kind="stable")[: len(self.source) * len(self.kernel.rows)]
+        return value[(..., *np.divmod(places.reshape(len(self.source), -1), len(self.data["rows"])))]
 
     def mean(self, branching: Any, tau: Any, data: Named, xp: Any) -> tuple[Any, Any]:
         branching = branching * data["source_shares"][:, None]

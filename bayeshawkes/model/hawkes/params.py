@@ -7,9 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ...arrays import Floats
+from ..factors.product import N_BY
 from ..learned.walk import SIZES, without_sizes
 from ..parameters import Named, Params, Values, reported
-from .dead_time import DEAD, whole
+from .dead_time import DEAD, FACTORED, whole
 from .hierarchical import SPREAD, WINDOW, moments, spread_name
 from .layout import HawkesLayout
 from .multivariate import RATES
@@ -47,30 +48,39 @@ class HawkesParams(HawkesLayout):
         rows = xp.concatenate([*parts, order + len(parts)], -1)[..., None]
         return _in_order(values, names, order, xp) | {"season": xp.take_along_axis(values["season"], rows, axis=-2)}
 
-    def _kernel_params(self, values: Named, data: Named, xp: Any, by_window: bool = False) -> dict[str, Any]:
-        types, totals, dead = self.types, self.kernel.total(values), {}
-        if self.dead:
+    def _kernel_params(self, values: Named, data: Named, xp: Any, met: Any, by_window: bool = False) -> dict[str, Any]:
+        """`met` is as that method gives it, if there are factors."""
+        types, totals, parts = self.types, self.kernel.total(values), {}
+        if self.dead or self.factors:
             branching, tau = self.kernel_terms(values, data, xp)
-            lost = (branching * self.dead_shares(tau, data, xp, by_window)).sum(-1)
-            totals, dead = totals - lost, {types.total + DEAD: types.public(types.total, lost)}
+        if self.dead:
+            lost = branching * self.dead_shares(tau, data, xp, by_window)
+            branching, totals = branching - lost, totals - lost.sum(-1)
+            parts[types.total + DEAD] = types.public(types.total, lost.sum(-1))
+        if self.factors:
+            acting = xp.maximum((branching * (self.by_window(met, xp) if by_window else met)).sum(-1), 0)
+            parts[types.total + FACTORED], totals, first = types.public(types.total, acting[0] - totals), acting[0], 1
+            for name, (members, _) in () if by_window else self.factors.groups.items():
+                parts[name] = xp.moveaxis(types.radius(acting[first : first + len(members)], xp), 0, -1)
+                first += len(members)
         params = {"n": types.radius(totals, xp), types.total: types.public(types.total, totals)}
-        return params | {name: types.public(name, values[name]) for name in self.kernel.shown} | dead
+        return params | {name: types.public(name, values[name]) for name in self.kernel.shown} | parts
 
-    def _hierarchy(self, values: Named, data: Named, xp: Any) -> dict[str, Any]:
+    def _hierarchy(self, values: Named, data: Named, xp: Any, met: Any) -> dict[str, Any]:
         assert self.windows is not None
-        windows = self._kernel_params(values, data, xp, by_window=True)
+        windows = self._kernel_params(values, data, xp, met, by_window=True)
         centre, spread = self.windows.population(values, self.types)
         centre, spread = self.ordered(self.holding(centre, data, xp), xp), self.ordered(spread, xp, by=centre)
         if f"centre_{self.kernel.weights[0]}" in values and not self.type_names:
             sd = xp.sqrt(self.kernel.total({x: (centre[x] * spread[x]) ** 2 for x in self.kernel.weights}))
         else:
             sd = moments(windows["n"], self.windows.sizes + 1e-9, -1)[1]
-        params = self._kernel_params(centre, data, xp) | {"n" + SPREAD: sd * self.has_free_n if self.held else sd}
+        params = self._kernel_params(centre, data, xp, met) | {"n" + SPREAD: sd * self.has_free_n if self.held else sd}
         params |= {spread_name(name): self.types.public(name, value) for name, value in spread.items()}
         return params | {WINDOW + name: value for name, value in windows.items()}
 
     def public(self, values: Named, data: Named | None, xp: Any) -> dict[str, Any]:
-        values, data = self.lay(values, data, xp)[0], data or self.dead_data
+        values, given, data = self.lay(values, data, xp)[0], data, data or self.dead_data
         for jump in self.jumps:
             values |= jump.public(values, data)
         seasonal = self.seasons and self.kernel.exponentials
@@ -79,15 +89,16 @@ class HawkesParams(HawkesLayout):
         params |= {
             name: values[name] for name in ("level", *(p.name for p in self.baseline.parameters)) if name in values
         }
-        params |= self._hierarchy(values, data, xp) if self.windows else self._kernel_params(values, data, xp)
-        params |= {p.name: values[p.name] for jump in self.jumps for p in jump.parameters}
+        met = self.met(values, given, xp) if self.factors else None
+        params |= (self._hierarchy if self.windows else self._kernel_params)(values, data, xp, met)
+        params |= {p.name: values[p.name] for jump in self.jumps for p in jump.reported}
+        params |= {table.name: table.public(values) for table in self.tables}
         return params | (self.latent.reported(values) if self.latent else {})
 
     def report(self, values: Values) -> Params:
         params = self.public(values, None, np)
-        for name in {f"{self.held}", f"{WINDOW}{self.held}"} & set(
-            () if self.dead else params
-        ):  # Exactly, not to rounding.
+        exact = set() if self.dead or self.factors else {f"{self.held}", f"{WINDOW}{self.held}"}
+        for name in exact & set(params):  # Not to rounding.
             held = np.array(self.spec.fixed[self.held], float)
             params[name] = np.where(np.isnan(held), params[name], held)
         return reported(params)
@@ -106,6 +117,8 @@ class HawkesParams(HawkesLayout):
         values = {name: np.asarray(params[name], dtype=float) for name in others if name in params}
         if self.layout.knots == 1 and "mu" in values:
             values["mu"] = values["mu"][..., None]
+        for table in self.tables:
+            values |= table.own(values[table.name])
         if not self.windows:
             return values | self.kernel_values(params)
         for name, centre in self.kernel_values(params).items():
@@ -151,11 +164,13 @@ class HawkesParams(HawkesLayout):
             if not (means := values["season"] @ self.data["season_weights"]).all():
                 raise ValueError("season must not be zero all day.")
             values |= {name: values[name] * mean for name, mean in kernel.by_label(means).items()}
+        for table in self.tables:
+            values |= table.own(values[table.name])
         return {name: value for name, value in values.items() if name not in ("n", "excitation")}
 
     def values(self, params: Named) -> Values:
         """A window takes the population's value of whatever has none under `window_...`."""
-        params = whole(without_sizes(params))
+        params = {name: x for name, x in whole(without_sizes(params)).items() if not name.startswith(N_BY)}
         if not self.windows:
             return self._read(params)
         given, spreads = _windows_of(params), {"n" + SPREAD, *map(spread_name, self.kernel.parameters)}
@@ -184,10 +199,10 @@ class HawkesParams(HawkesLayout):
         """Without types, the weights are scaled to add up to `n`."""
         if self.type_names:
             return super().consistent(params)
-        # The dead part follows from the kernel, and the kernel from n and the dead part.
+        # The dead and the factored parts follow from the kernel, and the kernel from n and those parts.
         found = self._adding_up(whole(params))
-        for _ in range(CONSISTENT_ROUNDS if self.dead and found["n"] > 0 else 0):
-            found = self._adding_up(whole(params) | {"n": (found["n"] + found["n_dead"]) * params["n"] / found["n"]})
+        for _ in range(CONSISTENT_ROUNDS if (self.dead or self.factors) and found["n"] > 0 else 0):
+            found = self._adding_up(whole(params) | {"n": whole(found)["n"] * params["n"] / found["n"]})
         return found
 
     def _adding_up(self, params: Params) -> Params:
@@ -204,11 +219,15 @@ class HawkesParams(HawkesLayout):
         for name, p in (self.declared | self.kernel.parameters).items():
             lead = ("type",) if name in RATES else ("source", "target")
             own = p.axes or tuple(f"{name}_{i}" for i in range(len(p.shape)))
-            axes[name] = axes[spread_name(name)] = axes[name + DEAD] = lead * bool(self.types.lead(name)) + own
+            axes[name] = axes[spread_name(name)] = lead * bool(self.types.lead(name)) + own
+            axes[name + DEAD] = axes[name + FACTORED] = axes[name]
+        axes |= {name: (f"{name}_group",) for name in (self.factors.groups if self.factors else ())}
         return axes | {WINDOW + name: ("window", *x) for name, x in axes.items()} | dict.fromkeys(SIZES, ("walk",))
 
     @property
     def labels(self) -> dict[str, Sequence[Any]]:
         labels: dict[str, Any] = {"window": self.windows.labels} if self.windows else {}
         labels |= {"part": self.kernel.labels, "hour": self.seasons.hours.tolist()} if self.seasons else {}
+        labels |= {axis.name: list(axis.labels) for table in self.tables for axis in table.axes}
+        labels |= {f"{name}_group": list(x[1]) for name, x in (self.factors.groups if self.factors else {}).items()}
         return labels | dict.fromkeys(("type", "source", "target"), self.type_names) | {"walk": WALKS}

@@ -15,8 +15,8 @@ from ..outcomes import Path
 from ..parameters import Named
 from .model import Hawkes
 from .process import HawkesProcess
-from .simulation import Simulator
 from .sparse import SPARSE
+from .thinning import simulator
 
 MOST_WINDOWS = 400
 SLIVER = 0.01
@@ -114,7 +114,7 @@ class Pooled(Model):
         """Without the windows' own parameters, they are drawn from the population."""
         model, frame = self.model.framed(params, like)
         process = Pooled(model, self.by if frame is like else self._edges(like)).bind(frame)
-        return Simulator(process, process.drawn(params, rng), rng).whole(most)
+        return simulator(process, process.drawn(params, rng), rng).whole(most)
 
     def describe(self) -> dict[str, Any]:
         return {"process": "Pooled", "model": self.model.describe(), "by": self.by}

@@ -159,4 +159,8 @@ def prior_layers(process: HawkesParams) -> list[Layer]:
     others = ["level"] * ("level" in parameters) + [p.name for p in process.baseline.parameters]
     others += [p.name for jump in process.jumps for p in jump.parameters if not jump.prior]
     layers += [ParameterPrior(parameters[x], priors.get(x), process.scales, len(types.lead(x))) for x in others]
-    return layers + [jump.prior for jump in process.jumps if jump.prior]
+    return [
+        *layers,
+        *(jump.prior for jump in process.jumps if jump.prior),
+        *(process.factors.priors if process.factors else ()),
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ from .hierarchical import SPREAD, WINDOW
 from .likelihood import HawkesLikelihood
 from .params import WALKS
 from .priors import prior_layers
-from .simulation import Simulator
 from .starts import best_order, find_starts
+from .thinning import simulator
 
 # A timescale whose interval reaches within this factor of its lower bound has no lower end of its own.
 UNRESOLVED = 1.25
@@ -30,6 +31,7 @@ NOTES = MEANINGS | {
     "n_clock": f"the part of n within {CLOCK_TICKS} ticks of the clock",
     "n_resolved": "the rest of n",
     "n_dead": "hidden by merging, and not part of n",
+    "n_factored": "what the factors add to n",
     "n" + SPREAD: "its standard deviation between windows; the other spreads are of logs",
 }
 
@@ -46,8 +48,22 @@ class HawkesProcess(HawkesLikelihood):
         return self.coordinates.locate(best_order(self, self.own(params)))
 
     def terms(self, params: Params) -> tuple[Floats, Floats]:
-        """(branching, tau) of the kernel, or of the population's, on the last axis; by pair, if there are types."""
-        return self.kernel_terms(self.kernel_values(params))
+        """(branching, tau) of the kernel, or of the population's, on the last axis; by pair, if there are types.
+
+        Each term's branching is times the mean factor that it meets.
+        """
+        branching, tau = self.kernel_terms(self.kernel_values(params))
+        return (branching * self.met(self.own(params))[0] if self.factors else branching), tau
+
+    def acting_terms(self, params: Params) -> tuple[Floats, Floats]:
+        """`average_terms`; with windows, of them all."""
+        values = self.own(params)
+        return self.mean_terms(values, self.data, np, self.met(values)[0] if self.factors else None)
+
+    @property
+    def has_profile(self) -> bool:  # type: ignore[override]
+        """A profile fixes the sum of the weights, and a factor that follows the last event would undo that."""
+        return self.has_free_n and all(table.factor.lags is None for table in self.tables)
 
     def average_terms(self, params: Params) -> tuple[Floats, Floats]:
         """`terms`; with types, of all that an average event excites."""
@@ -116,7 +132,11 @@ class HawkesProcess(HawkesLikelihood):
 
     def _type_notes(self, draws: Params) -> Iterator[tuple[str, str]]:
         names, axes = self.type_names, self.axes
-        for name in (x for x in draws if axes.get(x, ())[:1] in (("source",), ("type",)) and x != "level"):
+        for name in (
+            x
+            for x in draws
+            if axes.get(x, ())[:1] in (("source",), ("type",)) and x not in ("level", *(t.name for t in self.tables))
+        ):
             for index in np.ndindex(np.shape(draws[name])[1:]):
                 pair = axes[name][0] == "source"
                 note = f" -> {names[index[1]]}" + ": left out" * bool(self.types.absent[index[:2]]) if pair else ""
@@ -128,6 +148,11 @@ class HawkesProcess(HawkesLikelihood):
         notes = NOTES | {name: p.note for name, p in self.declared.items() if p.note}
         if self.windows:
             notes |= {f"{WINDOW}n[{w}]": x for w, x in enumerate(self.windows.labels)} | {"n": "of the population"}
+        for name in [table.name for table in self.tables] + list(self.factors.groups if self.factors else ()):
+            labels = product(*(enumerate(self.labels[axis]) for axis in self.axes[name]))
+            notes |= {
+                f"{name}[{','.join(str(i) for i, _ in x)}]": ", ".join(str(text) for _, text in x) for x in labels
+            }
         return notes | dict(self._timescale_notes(draws)) | dict(self._type_notes(draws) if self.type_names else ())
 
     def continued(self, fitted: "HawkesProcess", draws: Params) -> Params:
@@ -145,4 +170,4 @@ class HawkesProcess(HawkesLikelihood):
     def futures(
         self, params: Params, origins: Floats, lags: Floats, repeats: int, rng: np.random.Generator, most: int
     ) -> Iterator[Future]:
-        return Simulator(self, self.own(params), rng).futures(origins, lags, repeats, most, self._ahead)
+        return simulator(self, self.own(params), rng).futures(origins, lags, repeats, most, self._ahead)

@@ -13,6 +13,7 @@ from ...recursion.jumps import interpolate
 from ...recursion.simulation import BATCH, Labelling, draw_paths, sums_at
 from ..outcomes import Future, Path
 from ..parameters import Values
+from .causes import draw_causes
 from .likelihood import HawkesLikelihood
 
 # At the foot of a rise, nearly every candidate is rejected. That would go on for ever if the rise added more events
@@ -41,6 +42,7 @@ class Simulator:
         alike: Any = np.ones(count), np.ones(count), np.arange(count + 1.0)
         pool: Any = next(filter(None, (jump.pool(values, count, rng) for jump in process.jumps)), alike)
         self.sizes, self.pool = pool[0], pool[1:]
+        self.labelled = process.marked
         self.table: Any = process.seasons and process.seasons.public(values, process.data)["season"]
 
     def prepare(self, w: int, intervals: Floats, grid: Floats | None, seasons: Floats | None) -> tuple:
@@ -56,7 +58,7 @@ class Simulator:
         if not np.all(edges >= 0):
             raise ValueError("The baseline is negative, or is not a number, somewhere in the time to simulate.")
         rows = process.types.data["rows"]
-        labelling = Labelling(edges, self.shares[w], rows, factors, *self.pool) if process.marked else None
+        labelling = Labelling(edges, self.shares[w], rows, factors, *self.pool) if self.labelled else None
         total, ends = edges.sum(0), intervals[:, END]
         least = np.maximum(np.spacing(np.abs(ends)), (ends - intervals[:, START]) / MOST_RISE)
         if np.any((total[:, 1] - total[:, 0]) * least > 1):
@@ -80,20 +82,35 @@ class Simulator:
                 yield Drawn(found[0][first:last], found[1][first:last], found[2][first:last]), ends
             paths -= len(closing)
 
+    def _jumps(self, times: Floats, kinds: Floats) -> Any:
+        """Rows of factors on what these events excite, besides their sizes."""
+        return interpolate(times, self.process.data["season_intervals"], self.table) if self.process.seasons else 1.0
+
+    def _joined(self, drawn: list[Drawn]) -> tuple[Floats, Any]:
+        """The times of the history and of these paths, and their `Marking`."""
+        process, history = self.process, self.process.events.history
+        times = frozen(np.concatenate([history, *(x.times for x in drawn)]))
+        if not process.marked:
+            return times, None
+        jumps = np.concatenate([np.ones(len(history)), *(self.pool[0][x.picks.astype(int)] for x in drawn)])[None]
+        kinds = np.concatenate([process.data["types"][: len(history)], *(x.kinds for x in drawn if process.type_names)])
+        return times, (jumps * self._jumps(times, kinds), kinds, process.data["rows"])
+
     def _sums(self, w: int, drawn: list[Drawn], since: float, at: Floats) -> Floats:
         """What the history and these paths leave in each term, of their events after `since`."""
-        process, history = self.process, self.process.events.history
-        drawn = [x for x in drawn if len(x.times) and x.times[-1] > since]
-        if not (len(history) or drawn):
+        times, marking = self._joined([x for x in drawn if len(x.times) and x.times[-1] > since])
+        if not len(times):
             return np.zeros(self.tau.shape[1])
-        times, marking = frozen(np.concatenate([history, *(x.times for x in drawn)])), None
-        if process.marked:
-            jumps = np.concatenate([np.ones(len(history)), *(self.pool[0][x.picks.astype(int)] for x in drawn)])[None]
-            if process.seasons:
-                jumps = jumps * interpolate(times, process.data["season_intervals"], self.table)
-            kinds = [process.data["types"][: len(history)], *(x.kinds for x in drawn if process.type_names)]
-            marking = jumps, np.concatenate(kinds), process.data["rows"]
         return sums_at(times, marking, self.tau[w], 1.0 * np.searchsorted(times, [since], "right"), at)[0]
+
+    def _now(self, w: int, prepared: tuple, sums: Floats) -> float:
+        """The intensity at the start of a future."""
+        return prepared[1][0, 0] + self.branching[w] / self.tau[w] @ sums
+
+    @property
+    def heights(self) -> Floats:
+        """The jump in the intensity, by window, target and term."""
+        return self.shares * (self.branching / self.tau)[:, None]
 
     def whole(self, most: int) -> Path:
         process, drawn = self.process, list[Drawn]()
@@ -107,7 +124,11 @@ class Simulator:
                 break
         times, kinds, picks = drawn[0] if len(drawn) == 1 else map(np.concatenate, zip(*drawn, strict=True))
         labels = {"types": kinds.astype(int), "type_names": process.type_names} if process.type_names else {}
-        return Path(times, labels | ({"sizes": self.sizes[picks.astype(int)]} if process.marks else {}))
+        return Path(
+            times,
+            labels | ({"sizes": self.sizes[picks.astype(int)]} if process.marks else {}),
+            lambda: draw_causes(self.process, self.values, self.heights, self.tau, *self._joined(drawn), self.rng),
+        )
 
     def futures(self, origins: Floats, lags: Floats, repeats: int, most: int, known: dict) -> Iterator[Future]:
         """Under the kernel of the window in which each origin lies. `known` keeps what every draw asks for."""
@@ -125,7 +146,7 @@ class Simulator:
                     known[key] = split_intervals(layout.intervals, origin + lags), layout.grid, seasons
                 prepared = self.prepare(w, *known[key])
                 rows = np.searchsorted(prepared[0][:, END], origin + lags).clip(max=len(prepared[0]) - 1)
-                later, now = lags > 0, prepared[1][0, 0] + self.branching[w] / self.tau[w] @ sums
+                later, now = lags > 0, self._now(w, prepared, sums)
                 for path, closing in self.run(w, prepared, sums, most, repeats, tracked=True):
                     kinds = path.kinds.astype(int) if process.type_names else None
                     yield Future(path.times - origin, np.where(later, closing[rows], now), kinds)

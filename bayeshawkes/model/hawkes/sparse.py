@@ -25,6 +25,7 @@ def check_sparse(model: Any) -> None:
     extras = {
         "marks": model.marks,
         "seasons": model.seasonal,
+        "factors, and so no state": model.factors,
         "timescales per pair": model.timescales == "pair",
         f"kernel such as {model.kernel.name}": model.kernel.parametric,
         "baseline of your own": model.baseline and not model.baseline.built_in,

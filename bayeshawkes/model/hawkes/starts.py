@@ -249,10 +249,16 @@ def _plain(process: HawkesLikelihood, optima: Optima) -> list[Values]:
 
 
 def find_starts(process: HawkesLikelihood, optima: Optima) -> list[Values]:
-    """Each dimension, and the jumps, start from the optima of the model without them."""
+    """Each dimension, the factors and the jumps start from the optima of the model without them."""
     neutral = {p.name: np.full(p.shape, p.start) for jump in process.jumps for p in jump.parameters}
     if process.windows:
         return [process.kernel.floored(values, LEAST_START) for values in optima(_variant(process, process.spec))]
+    if process.tables:
+        neutral = {table.free: np.zeros((table.rows, table.size)) for table in process.tables}
+        return [
+            neutral | process.kernel.floored(x, LEAST_START)
+            for x in optima(_variant(process, process.spec, factors=()))
+        ]
     if process.type_names:
         return [neutral | values for values in _multivariate(process, optima)]
     if process.jumps:

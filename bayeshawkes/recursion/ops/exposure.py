@@ -12,7 +12,9 @@ from .base import LoglikOp, NumbaOp
 
 
 @register_jitable
-def _by_level(cells: Floats, times: Floats, jumps: Floats, types: Floats, rows: Floats, tau: Floats, at: Floats) -> tuple:
+def _by_level(
+    cells: Floats, times: Floats, jumps: Floats, types: Floats, rows: Floats, tau: Floats, at: Floats
+) -> tuple:
     return exposure.exposures(cells, times, jumps, types, rows, tau, np.zeros((len(at), tau.shape[1])))[:2]
 
 

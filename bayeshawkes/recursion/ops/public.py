@@ -84,6 +84,8 @@ def hawkes_loglik(
         raise ValueError(
             "With types or jumps the likelihood changes when two events swap, so their times cannot be unknown."
         )
+    if events.conditioned:
+        raise ValueError("hawkes_loglik scores every event: read the sequences with given_first=False.")
     if times is not None and events.merging:
         raise ValueError(
             'The dead time of merged events follows from their times: for unknown ones, read with ties="spread".'

@@ -19,6 +19,7 @@ from ..page import Page, Picture, Section, Table, formatted, p_value, picture, t
 from ..plots.canvas import affordable
 from ..plots.comparison import plot_comparison
 from ..plots.events import plot_baseline, plot_hidden_rate, plot_intensity
+from ..plots.factors import plot_factor
 from ..plots.kernels import plot_branching, plot_kernel, plot_sloppiness, plot_timescales
 from ..plots.matrix import plot_excitation
 from ..plots.residuals import plot_autocorrelation, plot_pvalues, plot_qq
@@ -148,6 +149,9 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
     if typed:
         caption = "White is zero." if best.process.sparse else "With 90% intervals, for up to four types."
         yield picture(f"Who excites whom: {name}", caption, plot_excitation, best)
+    for factor in (each.factor for each in best.process.tables):
+        caption = "Above 1 it raises the rate, and below 1 it lowers it. With 90% intervals."
+        yield picture(f"The factor by {factor.words}: {name}", caption, plot_factor, best, factor.name)
     for key, result in hawkes.items():
         if result.process.windows:
             yield picture(f"Window by window: {key}", "Each window has its own kernel.", plot_pooled, result)
