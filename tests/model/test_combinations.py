@@ -11,6 +11,7 @@ import pytest
 from own import Bump, Opening
 
 import bayeshawkes as bh
+from bayeshawkes.model.hawkes.starts import without_slow_terms
 from bayeshawkes.model.names import model_from
 from bayeshawkes.model.parameters import each_draw, split
 
@@ -133,3 +134,13 @@ def test_a_pair_of_features(pair, records):
         now = bh.intensity(model, events, params, events.end)
         assert future.intensity[0] >= now * (1 - 1e-9)
         assert future.intensity[0] == pytest.approx(now) or events.times[-1] > events.end - 1e-6
+
+
+def test_pooled_types_give_their_slow_terms_to_a_learned_baseline(records):
+    process = model_of("pooled", "types", "learned")[0].bind(records["spread"])
+    values = process.coordinates.values(
+        np.zeros(sum(np.prod(x, dtype=int) for x in process.coordinates.shapes.values()))
+    )
+    values["tau"] = np.array([[1e-3, 1e9], [1e9, 1e-3], [1e-3, 1e-3]])
+    kept = without_slow_terms(process, values)["branching"] > 0
+    assert np.array_equal(kept, np.repeat(values["tau"][:, None] < 1, 4, axis=1))

@@ -163,7 +163,8 @@ def without_slow_terms(process: HawkesLikelihood, values: Values) -> Values | No
     if "branching" not in values:
         return None
     start = process.latent.ends(process.started(values))[1]
-    return start | {"branching": start["branching"] * (start["tau"] < process.latent.pilot.walk.slow)}
+    tau = start["tau"][..., None, :] if process.types.shared else start["tau"]
+    return start | {"branching": start["branching"] * (tau < process.latent.pilot.walk.slow)}
 
 
 def _with_last_part(process: HawkesLikelihood, values: Values) -> list[Values]:
