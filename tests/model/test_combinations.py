@@ -9,6 +9,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from own import Bump, Opening
+from pytensor.graph import Constant, graph_inputs
 
 import bayeshawkes as bh
 from bayeshawkes.model.hawkes.starts import without_slow_terms
@@ -144,3 +145,39 @@ def test_pooled_types_give_their_slow_terms_to_a_learned_baseline(records):
     values["tau"] = np.array([[1e-3, 1e9], [1e9, 1e-3], [1e-3, 1e-3]])
     kept = without_slow_terms(process, values)["branching"] > 0
     assert np.array_equal(kept, np.repeat(values["tau"][:, None] < 1, 4, axis=1))
+
+
+def keys_and_graphs(process):
+    """For the likelihood and the posterior: the key of the compiled code, and the graph as text."""
+
+    def text(*outputs):
+        numbers = [np.asarray(x.data).tolist() for x in graph_inputs(outputs) if isinstance(x, Constant)]
+        return f"{pytensor.dprint(list(outputs), file='str')} {numbers}"
+
+    def symbols(shapes):
+        return {name: pt.tensor(name, shape=(None,) * len(shape)) for name, shape in shapes.items()}
+
+    coordinates, corrections = process.coordinates, []
+    data = symbols({name: np.shape(x) for name, x in (process.graph_data | coordinates.data).items()})
+    loglik = process.loglik_graph(coordinates.natural(symbols(coordinates.shapes), data, pt, corrections), data)
+    yield process.structure, text(process.marginal_graph(symbols(process.space.shapes), data))
+    yield process.structure + coordinates.structure, text(loglik, *(term for _, term in corrections))
+
+
+def test_equal_keys_give_equal_graphs():
+    def record(count):
+        params = {"mu": [0.08] * count, "branching": np.full((count, count, 1), 0.12), "tau": 1.0}
+        model = bh.Hawkes(bh.ExponentialSum(1), bh.ConstantBaseline(), types=tuple("abc"[:count]))
+        return bh.simulate(model, params, 7200, seed=1)
+
+    two, three, seen = record(2), record(3), {}
+    variants = [{}, {"timescales": "pair"}, {"fixed": {"n": 0.5}}, {"priors": {"n": BETA}}, {"seasonal": (0, 1, 2)}]
+    variants += [{"types": False}, {"baseline": bh.LearnedBaseline(features=())}, {"kernel": bh.PowerLaw(4)}]
+    for options in variants:
+        for events, terms, by, cross in [(two, 2, "1h", True), (three, 2, "1h", True), (two, 3, "30min", False)]:
+            given = {"kernel": bh.ExponentialSum(terms), "baseline": bh.ConstantBaseline(), "types": True} | options
+            model = bh.Hawkes(**given, cross=cross or not given["types"])
+            for each in (model, bh.Pooled(model, by)):
+                for key, graph in keys_and_graphs(each.bind(events)):
+                    same = seen.setdefault(key, graph) == graph
+                    assert same, f"{each} with {len(events.type_names)} types"

@@ -82,6 +82,7 @@ class WindowPrior(Layer):
     def __init__(self, parameters: list[Parameter], types: Univariate, sizes: Ints, ordered: Callable) -> None:
         """`sizes` are the windows' numbers of events. `ordered` lines up the terms of the windows' kernels."""
         self._parameters, self._types, self._ordered = {p.name: p for p in parameters}, types, ordered
+        self.variant = str(types.shared and types.count)  # `weight_behind` divides by it.
         self.constants = {f"{p.name}_varies": np.isnan(np.full(p.shape, p.fixed)) for p in parameters} | {
             "window_contrasts": helmert(len(sizes)),
             "window_error": 1 / np.sqrt(max(np.median(sizes), 1)),
