@@ -49,11 +49,9 @@ def normal_interval(parameters: Sequence[Parameter], estimate: pd.Series, error:
     reach, timescale = -ndtri(tail(prob)) * error, np.array([p.timescale for p in parameters], bool)
     with np.errstate(over="ignore"):
         factor = np.exp(reach / estimate)
-    lower, upper = (
-        np.maximum(estimate - reach, [p.lower for p in parameters]),
-        np.minimum(estimate + reach, [p.upper for p in parameters]),
-    )
-    return (estimate / factor).where(timescale, lower), (estimate * factor).where(timescale, upper)
+    lower = (estimate / factor).where(timescale, estimate - reach)
+    upper = (estimate * factor).where(timescale, estimate + reach)
+    return np.maximum(lower, [p.lower for p in parameters]), np.minimum(upper, [p.upper for p in parameters])
 
 
 def profile_range(profile: Params, quantity: Floats, prob: float) -> tuple[Floats, Floats]:

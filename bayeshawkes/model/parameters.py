@@ -92,7 +92,11 @@ class Parameter:
     def completed(self) -> "Parameter":
         """With all that follows from its prior. `scale` is that of one event."""
         if self.timescale:
-            return replace(self, lower=0.0, transform="log", scale=0.2)
+            least, most = self.prior.support if self.prior else (0.0, np.inf)
+            lower, upper = float(max(0.0, self.lower, np.min(least))), float(min(self.upper, np.max(most)))
+            if not lower < upper:
+                raise ValueError(f"The timescale {self.name} needs a positive upper bound, above its lower one.")
+            return replace(self, lower=lower, upper=upper, transform="log", scale=0.2)
         if self.within:
             return self
         if not isinstance(prior := self.prior, Prior):
@@ -116,8 +120,10 @@ class Parameter:
         except (TypeError, ValueError):
             raise ValueError(f"{self.name} must be a number or a list of numbers, not {given!r}.") from None
         known = value[~np.isnan(value)] if gaps else value
-        above = known > 0 if self.timescale else known >= self.lower
-        if not np.all(np.isfinite(known) & above & (known <= self.upper)):
+        # An estimate on a bound may be rounded past it.
+        lower, upper = self.lower - 1e-12 * abs(self.lower), self.upper + 1e-12 * abs(self.upper)
+        above = (known >= lower) & ((known > 0) | (not self.timescale))
+        if not np.all(np.isfinite(known) & above & (known <= upper)):
             sign = "positive" if self.timescale else "not negative"
             limits = sign if (self.lower, self.upper) == (0, np.inf) else f"from {self.lower:g} to {self.upper:g}"
             raise ValueError(f"{self.name} must be finite and {limits}, not {given!r}.")

@@ -12,9 +12,13 @@ from .parameters import Named, Parameter, Values
 from .scales import Scales
 
 
-def timescale_words(prior: Prior | None, scales: Scales, more: str = "") -> str:
-    text = repr(prior) if prior else f"broad in log tau, mostly {scales.fast:.3g} to {scales.slow:.3g} s{more}"
-    return f"{text}, within {scales.shortest:.3g} to {scales.longest:.3g} s"
+def timescale_words(
+    prior: Prior | None, scales: Scales, more: str = "", within: tuple[float, float] | None = None
+) -> str:
+    lower, upper = within or (scales.shortest, scales.longest)
+    usual = f", mostly {scales.fast:.3g} to {scales.slow:.3g} s" * bool(lower <= scales.fast and scales.slow <= upper)
+    text = repr(prior) if prior else f"broad in log tau{usual}{more}"
+    return f"{text}, within {lower:.3g} to {upper:.3g} s"
 
 
 class ParameterPrior(Layer):
@@ -32,16 +36,16 @@ class ParameterPrior(Layer):
         if not free.all():
             constants |= {f"{name}_mask": free} | {f"{name}_source": (np.cumsum(self.places) - 1).clip(0)}
         shape = (*p.shape[:copies], *[int(self.places.sum())] * self._axes)
+        self._limits = limits = p.within if p.timescale and p.within else (p.lower, p.upper)
         if self.prior:
-            limits = p.within if p.timescale and p.within else (p.lower, p.upper)
             self.blocks = [Block(f"{name}_free", name, self.prior, shape, *limits)]
         else:
             self.blocks = [Block(f"{name}_standard", name, STANDARD, shape)]
             constants |= self.default_constants(scales)
-        self.words = {name: timescale_words(self.prior, scales) if p.timescale else repr(self.prior)}
+        self.words = {name: timescale_words(self.prior, scales, within=limits) if p.timescale else repr(self.prior)}
 
     def default_constants(self, scales: Scales) -> Values:
-        return TimescaleMap.within(scales.shortest, scales.longest, scales, 1).data(self.name)
+        return TimescaleMap.within(*self._limits, scales, 1).data(self.name)
 
     def default(self, z: Any, values: Named, data: Named, xp: Any) -> Any:
         """Without a prior: the free values, from standard normal ones."""

@@ -56,7 +56,15 @@ class Process(ABC):
     def sized(self, p: Parameter) -> Parameter:
         """A kernel's or a baseline's parameter, with what it takes from the events."""
         if p.timescale:
-            p = replace(p, within=(self.scales.shortest, self.scales.longest), start=p.start or self.scales.slow / 2)
+            scales = self.scales
+            lower, upper = max(p.lower, scales.shortest), min(p.upper, scales.longest)
+            if not lower < upper:
+                raise ValueError(
+                    f"{p.name} must lie from {p.lower:g} to {p.upper:g} s, but these events and this baseline allow "
+                    f"only timescales from {scales.shortest:.3g} to {scales.longest:.3g} s."
+                )
+            start = np.clip(scales.slow / 2 if p.start is None else p.start, p.lower, p.upper)
+            p = replace(p, within=(lower, upper), start=start.tolist())
         return replace(p, scale=np.multiply(p.scale, np.sqrt(max(len(self.events), 1))))
 
     @property

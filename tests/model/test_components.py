@@ -152,3 +152,26 @@ def test_a_baseline_is_the_driven_models_factor_too(events):
 def test_a_kernel_that_is_wrong_says_how(members, error):
     with pytest.raises((TypeError, ValueError, NotImplementedError), match=error):
         bh.Hawkes(type("Wrong", (bh.Kernel,), members)())
+
+
+def kernel_of(terms, *parameters):
+    return type("Own", (bh.Kernel,), {"parameters": parameters, "terms": lambda _, params, xp: terms(params, xp)})()
+
+
+@pytest.mark.parametrize("priors", [{}, {"tau": bh.Prior("LogNormal", mu=0, sigma=3)}])
+def test_a_timescale_keeps_its_own_bounds(events, priors):
+    def model(lower, upper):
+        tau = bh.Parameter("tau", timescale=True, lower=lower, upper=upper)
+        return bh.Hawkes(kernel_of(lambda params, xp: (np.ones(1), params["tau"]), tau), STEADY, priors=priors)
+
+    process = model(5, 10).bind(events)
+    assert [process.space.values(x)["tau"] for x in process.space.bounds] == pytest.approx([5, 10])
+    assert np.isfinite(bh.loglik(process.model, events, {"mu": 0.2, "n": 0.5, "tau": np.exp(np.log(10))}))
+    assert process.coordinates.table()["tau"].endswith("within 5 to 10 s")
+    for each in (process, bh.Pooled(process.model, 4000).bind(events)):
+        drawn = each.coordinates.draw(np.random.default_rng(0), 500)["tau"]
+        assert 5 <= drawn.min() < drawn.max() <= 10
+    with pytest.raises(ValueError, match="from 5 to 10"):
+        bh.loglik(process.model, events, {"mu": 0.2, "n": 0.5, "tau": 1})
+    with pytest.raises(ValueError, match="allow only timescales from"):
+        bh.fit_mle(model(1e6, 1e7), events)

@@ -82,6 +82,8 @@ class Windows:
                 weights = counts * (types.weight_behind(name, values) + 1e-9)
                 mean, spread[name] = moments(np.log(values[name]), weights, -1 - axes)
                 centre[name] = np.exp(mean)
+                if (p.lower, p.upper) != (0, np.inf):
+                    spread[name] = spread[name] * centre[name] / step_size(p, centre[name])
             else:
                 centre[name], deviation = moments(values[name], counts, -1 - axes)
                 spread[name] = deviation / step_size(p, centre[name])

@@ -174,7 +174,10 @@ def _with_last_part(process: HawkesLikelihood, values: Values) -> list[Values]:
     grid = _octaves(process, POWER_STRIDE * max(sum(p.timescale for p in own), 1))
     # The entries of a vector of timescales start an octave apart.
     choices = [
-        [x / 2.0 ** np.arange(p.shape[0]) if p.shape else x for x in grid] if p.timescale else [p.start] for p in own
+        [x / 2.0 ** np.arange(p.shape[0]) if p.shape else x for x in np.unique(grid.clip(p.lower, p.upper))]
+        if p.timescale
+        else [p.start]
+        for p in own
     ]
     added = _thinned(process, values, 0.5) | {weight: np.asarray(0.5)}
     starts = [added | {p.name: np.full(p.shape, x) for p, x in zip(own, one, strict=True)} for one in product(*choices)]
