@@ -53,6 +53,20 @@ def _numbers(idata: xr.DataTree) -> dict[str, xr.Dataset]:
     }
 
 
+def _recomputed(fit: Fit) -> float:
+    """The log-likelihood, as the code that is loaded now computes it."""
+    return float(next(fit.process.traces(fit.draws())).terms.sum())
+
+
+def _check_code(fit: Fit, saved: float) -> None:
+    if not np.isclose(found := _recomputed(fit), saved, rtol=1e-8, atol=1e-3, equal_nan=True):
+        names = " or ".join(type(part).__name__ for part in fit.model.own_components)
+        raise ValueError(
+            f"The class {names} computes other values than when this model was saved: restore its code. "
+            f"The log-likelihood was {saved:.3f}, and is now {found:.3f}."
+        )
+
+
 def save(result: Result, path: str | os.PathLike) -> None:
     """Write a fit or a posterior, with its model and events. An earlier file is replaced only by a whole one."""
     if not isinstance(result, Fit | Posterior | Draws):
@@ -67,6 +81,7 @@ def save(result: Result, path: str | os.PathLike) -> None:
     else:
         fit = result.mle if isinstance(result, Posterior) else result
         about["fit"] = {"method": fit.method, "loglik": fit.loglik, "rows": list(fit.covariance.index)}
+        about["fit"] |= {"check": _recomputed(fit)} if fit.model.own_components else {}
         parts |= {"params": fit.params, "errors": fit.errors, "fit": {"covariance": fit.covariance.values}}
         parts["fit"] |= {} if fit.p_values is None else {"p_values": fit.p_values}
         parts |= {} if fit.profile is None else {"profile": fit.profile}
@@ -141,6 +156,8 @@ def _result(tree: xr.DataTree, about: Mapping[str, Any]) -> Fit | Sampled:
     profile = _params(ours["profile"]) if "profile" in ours.children else None
     further = about["fit"]["loglik"], profile, _params(ours["fit"]).get("p_values")
     fit = Fit(model, process, about["fit"]["method"], params, errors, covariance, *further)
+    if "check" in about["fit"]:
+        _check_code(fit, about["fit"]["check"])
     if "posterior" not in about:
         return fit
 

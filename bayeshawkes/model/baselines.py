@@ -113,8 +113,8 @@ class Baseline(Component):
             ahead.intervals[:, [LEFT, RIGHT]] += layout.intervals[row, LEFT] // layout.knots * layout.knots
         return ahead
 
-    def probe(self, timescale: float = 1.0) -> Values:
-        return super().probe(timescale) | {"grid": np.geomspace(0.1, 1e6, 200)}
+    def probe(self, timescale: float = 1.0, step: float = 0.0) -> Values:
+        return super().probe(timescale, step) | {"grid": np.geomspace(0.1, 1e6, 200)}
 
     def formula(self, params: Mapping[str, Any], xp: Any) -> tuple:
         return (self.shape(params, params["grid"], xp) + 0 * params["grid"],)

@@ -13,8 +13,8 @@ from ..arrays import nested
 from .parameters import Parameter, Values
 
 _CLASSES: list[type["Component"]] = []
-PROBES = 0.3, 7.0
-"""The timescales, in seconds, at which a user's component is tried out."""
+PROBES = (0.3, 0.0), (7.0, 0.4), (300.0, -0.7), (2e4, 0.9)
+"""Where a user's component is tried out: a timescale in seconds, and a step away from each parameter's start."""
 
 
 def _plain(value: Any) -> Any:
@@ -65,9 +65,21 @@ class Component:
         """All that this component computes from its parameters and constants."""
         raise NotImplementedError
 
-    def probe(self, timescale: float = PROBES[0]) -> Values:
-        """Arguments for `formula`."""
-        return {p.name: np.full(p.shape or 1, timescale if p.timescale else p.start) for p in self.declared}
+    def probe(self, timescale: float = PROBES[0][0], step: float = 0.0) -> Values:
+        """Arguments for `formula`. Each number takes another share of the `step`, so that no two are alike."""
+        found = {}
+        for place, p in enumerate(self.declared):
+            shape = p.shape or (1,)
+            steps = step * np.cos(place + 0.37 * np.arange(np.prod(shape))).reshape(shape)
+            if p.timescale:
+                found[p.name] = np.clip(timescale * np.exp(steps), p.lower, p.upper)
+            else:
+                found[p.name] = p.moved(np.asarray(p.start), steps / (4 * p.scale if p.lower == -np.inf else 1))
+        return found
+
+    def _tried(self, params: Values) -> tuple:
+        with np.errstate(all="ignore"):
+            return self.formula(params | self.constants(), np)
 
     @property
     def key(self) -> str:
@@ -91,7 +103,8 @@ class Component:
         described = {"kind": type(self).__name__, **self.arguments}
         if self.built_in:
             return described
-        results = (np.ravel(x) for at in PROBES for x in self.formula(self.probe(at) | self.constants(), np))
+        # Neither a huge result nor a NaN may hide the others.
+        results = (np.arcsinh(np.nan_to_num(np.ravel(x))) for at in PROBES for x in self._tried(self.probe(*at)))
         return described | {"__check__": [float(f"{np.sqrt(1 + np.arange(len(x))) @ x:.9g}") for x in results]}
 
 
@@ -105,7 +118,7 @@ def component_from(description: Mapping[str, Any]) -> Any:
         if check is None:
             return component
         if len(found := component.describe()["__check__"]) == len(check) and np.allclose(
-            found, check, rtol=1e-7, atol=0, equal_nan=True
+            found, check, rtol=1e-7, atol=1e-12
         ):
             return component
     if classes:

@@ -11,7 +11,7 @@ from ..arrays import FrozenDict
 from ..display import card
 from ..events import Events
 from .baselines import Baseline, ConstantBaseline, SpanBaseline
-from .component import component_from
+from .component import Component, component_from
 from .distributions import Prior
 from .learned.baseline import LearnedBaseline
 from .outcomes import Path
@@ -54,6 +54,12 @@ class Model(ABC):
     def parameter_names(self) -> list[str]:
         """Those that can be fixed."""
         return list(self.spec.declared)
+
+    @property
+    def own_components(self) -> list[Component]:
+        """The parts of its kernel, and its baseline, that a user wrote."""
+        kernel, baseline = getattr(self.spec, "kernel", None), self.spec.baseline
+        return [part for part in (*(kernel.parametric if kernel else ()), baseline) if part and not part.built_in]
 
     def chosen_baseline(self, params: Named | None = None) -> Baseline:
         """The user's; or else a learned one, unless the values or the priors that were given say otherwise.

@@ -6,11 +6,13 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from own import Bump, Opening
 from support import Oracle, hawkes
 
 import bayeshawkes as bh
+from bayeshawkes.inference.results import Fit
 from bayeshawkes.model.names import model_from
 
 STEADY = bh.ConstantBaseline()
@@ -175,3 +177,36 @@ def test_a_timescale_keeps_its_own_bounds(events, priors):
         bh.loglik(process.model, events, {"mu": 0.2, "n": 0.5, "tau": 1})
     with pytest.raises(ValueError, match="allow only timescales from"):
         bh.fit_mle(model(1e6, 1e7), events)
+
+
+def test_edits_show_away_from_the_median_and_long_after_the_start():
+    def tilted(by):
+        tilt = bh.Parameter("tilt", prior=bh.Prior("Normal", mu=0, sigma=1))
+        return kernel_of(lambda params, xp: (xp.exp(by * params["tilt"] * np.arange(2)), np.array([1.0, 9.0])), tilt)
+
+    def rush(by):
+        class Rush(Opening):
+            def shape(self, params, t, xp):
+                return 1 + by * (t >= self.bell) * xp.exp(-abs(t - self.bell) / params["fade"])
+
+        return Rush(50_000.0)
+
+    assert all(part(1).describe() != part(2).describe() for part in (tilted, rush))
+
+
+def test_an_edit_between_the_probes_shows_in_the_log_likelihood(events, tmp_path):
+    class Blip(bh.Baseline):
+        height = 1.0
+
+        def shape(self, params, t, xp):
+            return 1 + self.height * (abs(t - 5000) < 20)
+
+    model, described = bh.Hawkes(bh.ExponentialSum(1), Blip()), Blip().describe()
+    process = model.bind(events)
+    params = process.report(process.values({"mu": 0.2, "n": 0.5, "tau": 1.0}))
+    bh.save(Fit(model, process, "mle", params, params, pd.DataFrame([[1.0]], ["n"], ["n"]), 0.0), tmp_path / "blip.nc")
+    assert bh.load(tmp_path / "blip.nc").model == model
+    Blip.height = 3.0
+    assert Blip().describe() == described
+    with pytest.raises(ValueError, match="Blip computes other values"):
+        bh.load(tmp_path / "blip.nc")
