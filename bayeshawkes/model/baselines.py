@@ -85,10 +85,17 @@ class Baseline(Component):
     The shape is taken at the times of `grid`, and is linear between them.
     """
 
+    def __init_subclass__(cls) -> None:
+        for base in cls.__bases__:
+            if issubclass(base, Baseline) and base.built_in and base is not Baseline:
+                raise TypeError(f"{base.__name__} has no shape to change: extend Baseline instead.")
+        super().__init_subclass__()
+
     def shape(self, params: Mapping[str, Any], t: Any, xp: Any) -> Any:
         """The factor on `mu` at the times `t`, in the events' seconds, on the last axis. It must not be negative.
 
         `xp` is numpy or `pytensor.tensor`. Each scalar of `params` has a last axis of length 1, to broadcast with `t`.
+        Like the parameters, `t` may be symbolic, so use `xp` on it.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method shape(self, params, t, xp).")
 

@@ -81,6 +81,25 @@ class Component:
         with np.errstate(all="ignore"):
             return self.formula(params | self.constants(), np)
 
+    def check_axes(self) -> None:
+        """Refuse a formula that gives other values for several draws at once than for each alone."""
+        probes = [self.probe(*at) for at in PROBES]
+        alone, names = zip(*map(self._tried, probes), strict=True), [p.name for p in self.parameters]
+
+        def stacked(arrays: Sequence[Any]) -> np.ndarray:
+            return np.reshape(arrays, (2, 2, *np.shape(arrays[0])))
+
+        try:
+            together = self._tried(probes[0] | {name: stacked([x[name] for x in probes]) for name in names})
+            for found, each in zip(together, map(stacked, alone), strict=True):
+                if not np.allclose(np.broadcast_to(found, each.shape), each, rtol=1e-8, atol=1e-12, equal_nan=True):
+                    raise ValueError("The results differ.")
+        except (ValueError, IndexError, TypeError) as error:
+            raise ValueError(
+                f"The formula of {type(self).__name__} must keep its parameters' leading axes, which count draws, "
+                "windows or pairs of types. Index as x[..., :1], sum with axis=-1 and keepdims=True, and use no `if`."
+            ) from error
+
     @property
     def key(self) -> str:
         """Equal for components that compile to the same code.
@@ -94,7 +113,13 @@ class Component:
         from pytensor.graph import Constant, graph_inputs
 
         inputs = {name: pt.tensor(name, dtype="float64", shape=x.shape) for name, x in self.probe().items()}
-        outputs = [pt.as_tensor(x) for x in self.formula(inputs | self.constants(), pt)]
+        try:
+            outputs = [pt.as_tensor(x) for x in self.formula(inputs | self.constants(), pt)]
+        except Exception as error:  # numpy fails on a symbol in many ways.
+            raise TypeError(
+                f"The formula of {type(self).__name__} fails when its parameters, and a baseline's t, are symbolic. "
+                f"Use xp on those, as in xp.where, and not numpy, math or `if`. The error was: {error}"
+            ) from error
         numbers = [np.asarray(x.data).tolist() for x in graph_inputs(outputs) if isinstance(x, Constant)]
         return sha256(f"{pytensor.dprint(outputs, file='str')} {numbers} {self.declared}".encode()).hexdigest()
 

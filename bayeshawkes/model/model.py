@@ -14,6 +14,8 @@ from .baselines import Baseline, ConstantBaseline, SpanBaseline
 from .component import Component, component_from
 from .distributions import Prior
 from .learned.baseline import LearnedBaseline
+from .learned.latent import INNOVATIONS
+from .learned.walk import SIZES
 from .outcomes import Path
 from .parameters import Named, Parameter
 from .process import Process
@@ -21,6 +23,15 @@ from .scales import Scales, measure_scales
 
 if TYPE_CHECKING:
     import pymc as pm
+
+RESERVED = {
+    *SIZES,
+    INNOVATIONS,
+    *"branching excitation season size_exponent jumps volatility n_window n_clock n_resolved".split(),  # noqa: SIM905
+    *"times counts intervals grid longest held types rows spans loglik".split(),  # noqa: SIM905
+    *"chain draw draws term knot day type source target window walk part hour".split(),  # noqa: SIM905
+}
+"""The names of the built-in models' own values, of their data, and of their axes."""
 
 
 def checked_events(events: Events) -> Events:
@@ -132,6 +143,12 @@ class Spec(Model):
         if len(declared := {p.name: p for p in found}) < len(found):
             name = next(p.name for p in found if declared[p.name] is not p)
             raise ValueError(f"Two parts of this model call a parameter {name!r}: give yours another name.")
+        derived = {kind + name for kind in ("centre_", "spread_") for name in declared}
+        for part in self.own_components:
+            for name in (p.name for p in part.parameters):
+                if name in RESERVED | derived or name.startswith("window_") or name.endswith(("_spread", "_dead")):
+                    raise ValueError(f"The name {name!r} is reserved: give {type(part).__name__}'s parameter another.")
+            part.check_axes()
         return declared
 
     def _check_priors(self, allowed: Collection[str]) -> None:

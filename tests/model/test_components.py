@@ -210,3 +210,40 @@ def test_an_edit_between_the_probes_shows_in_the_log_likelihood(events, tmp_path
     assert Blip().describe() == described
     with pytest.raises(ValueError, match="Blip computes other values"):
         bh.load(tmp_path / "blip.nc")
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        lambda params, xp: (np.ones(2), params["s"][0] * np.array([1.0, 2.0])),
+        lambda params, xp: (np.ones(2), params["s"].sum() * np.array([1.0, 2.0])),
+        lambda params, xp: (np.ones(1), params["s"] if params["s"] > 1 else 2 * params["s"]),
+    ],
+)
+def test_a_formula_that_mixes_the_leading_axes_is_refused(terms):
+    with pytest.raises(ValueError, match="leading axes"):
+        bh.Hawkes(kernel_of(terms, bh.Parameter("s", timescale=True)))
+
+
+@pytest.mark.parametrize("base", [bh.ConstantBaseline, bh.PiecewiseLinearBaseline, bh.LearnedBaseline])
+def test_a_built_in_baseline_cannot_be_extended(base):
+    with pytest.raises(TypeError, match="extend Baseline"):
+        type("Own", (base,), {})
+
+
+@pytest.mark.parametrize("name", ["drift", "level_step", "excitation", "times", "counts", "window_size", "n_spread"])
+def test_a_reserved_name_is_refused(name):
+    own = bh.Parameter(name, timescale=True)
+    with pytest.raises(ValueError, match="reserved"):
+        bh.Hawkes(kernel_of(lambda params, xp: (np.ones(1), params[name]), own))
+    with pytest.raises(ValueError, match="reserved"):
+        bh.DrivenPoisson(type("Own", (bh.Baseline,), {"parameters": [own]})())
+
+
+def test_numpy_on_a_symbolic_time_points_to_xp(events):
+    class Ramp(bh.Baseline):
+        def shape(self, params, t, xp):
+            return np.interp(t, [0, 100], [1, 2])
+
+    with pytest.raises(TypeError, match="Use xp"):
+        bh.fit_mle(bh.Hawkes(bh.ExponentialSum(1), Ramp()), events)
