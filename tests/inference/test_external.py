@@ -1,5 +1,8 @@
 """Draws of a user's own PyMC model go through everything that takes a posterior."""
 
+import json
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ import xarray as xr
 from support import BY_SIDE, SIDES, hawkes
 
 import bayeshawkes as bh
+from bayeshawkes.model.names import model_from
 
 STEADY = bh.ConstantBaseline()
 
@@ -112,3 +116,16 @@ def test_jumps_by_term_cannot_be_simulated(posterior):
     assert next(result.traces()).terms.sum() == pytest.approx(bh.hawkes_loglik(posterior.events, **first).eval())
     with pytest.raises(ValueError, match="known only at the observed events"):
         bh.forecast(result, 60)
+
+
+def test_a_report_does_not_rank_it_against_a_point_fit(outside, posterior, tmp_path):
+    bh.write_report({"own": outside, "point": posterior.mle}, tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text()
+    assert "share no score" in text
+    assert "by nan" not in text
+    assert "that you wrote in PyMC" in text
+
+
+def test_a_model_with_jumps_equals_its_saved_self(outside):
+    model = replace(outside.model, jumps=(1, 10))
+    assert model_from(json.loads(json.dumps(model.describe()))) == model

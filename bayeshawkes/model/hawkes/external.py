@@ -23,7 +23,7 @@ class GivenTerms(Kernel):
     """Any number of exponentials, in any order, whose weights may be negative."""
 
     exponentials: int = 1
-    parametric, name, words = (), "pymc", "in your own PyMC model"
+    parametric, name, words = (), "pymc", "a sum of exponentials"
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,11 @@ class ExternalHawkes(Hawkes):
     """It is evaluated and simulated, and never fitted. `jumps` is the shape of that parameter, if there is one."""
 
     jumps: Any = None
+    words = "a self-exciting model that you wrote in PyMC"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["jumps"] = self.jumps and tuple(self.jumps)
 
     def __str__(self) -> str:
         return "Your own PyMC model"
@@ -72,7 +77,7 @@ class ExternalHawkes(Hawkes):
         return {"scales": measure_scales(events, ConstantBaseline().layout(events))}
 
     def jumps_on(self, events: Events, times: Floats) -> list[Jump]:
-        return [GivenJumps(events, tuple(self.jumps), bool(self.types))] if self.jumps else []
+        return [GivenJumps(events, self.jumps, bool(self.types))] if self.jumps else []
 
     def simulate(self, params: Named, like: Events, rng: np.random.Generator, most: int) -> Path:
         return Simulator(process := self.bind(like), process.own(params), rng).whole(most)

@@ -176,7 +176,8 @@ def _margin(table: pd.DataFrame, rival: str, by_loo: bool) -> str:
     if by_loo and not np.isnan(gap := table.loc[rival, "d_loo"]):
         strength = "a clear lead" if gap > 2 * (error := table.loc[rival, "dse_loo"]) else "too close to call"
         return f"It leads {rival} by {with_error(gap, error)} in LOO, a score of prediction: {strength}."
-    gap = table.loc[rival, "d_aic"]
+    if np.isnan(gap := table.loc[rival, "d_aic"]):
+        return f"It and {rival} share no score, so they cannot be ranked: sample both to compare them by LOO."
     strength = "decisive" if gap > AIC_DECISIVE else "some evidence" if gap > AIC_TIE else "too close to call"
     leader = "It" if (name := table["aic"].idxmin()) == table.index[0] else name
     return f"{leader} leads {rival} by {gap:,.{int(gap < 100)}f} in AIC, a score of fit less complexity: {strength}."
