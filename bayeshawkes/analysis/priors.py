@@ -28,7 +28,8 @@ def priors(model: Model, events: Events) -> pd.DataFrame:
     words, named = process.coordinates.table(), rows(draw_prior(process), draw_axes=1)
     words |= {name + DEAD: f"the part that falls in dead time of the prior for {name}" for name in words}
     table = pd.DataFrame(interval(np.transpose(list(named.values())), 0.9), list(named))
-    return table.assign(prior=[words.get(row.split("[")[0], "follows from the others") for row in table.index])
+    said = [words.get(row.split("[")[0], "follows from the others") for row in table.index]
+    return table.assign(prior=np.where(np.isclose(table["lower"], table["upper"], rtol=1e-12, atol=0), "fixed", said))
 
 
 def prior_sensitivity(post: Posterior) -> pd.DataFrame:

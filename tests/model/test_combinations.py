@@ -181,3 +181,12 @@ def test_equal_keys_give_equal_graphs():
                 for key, graph in keys_and_graphs(each.bind(events)):
                     same = seen.setdefault(key, graph) == graph
                     assert same, f"{each} with {len(events.type_names)} types"
+
+
+def test_the_priors_of_a_matrix_with_a_fixed_entry(records):
+    model, events = model_of("fixed excitation")[0], records["spread"]
+    words = bh.priors(model.changed(priors={"excitation": GAMMA}), events)["prior"]
+    assert list(words.filter(regex=r"^excitation\[")) == [repr(GAMMA), "fixed"] * 2
+    assert words["branching[0,0,0]"].startswith("Dirichlet(1/2) shares of a source's mean total")
+    with pytest.raises(ValueError, match="2 by 2 matrix"):
+        bh.priors(model.changed(priors={"excitation": bh.Prior("Gamma", alpha=[2, 3], beta=10)}), events)

@@ -247,3 +247,10 @@ def test_numpy_on_a_symbolic_time_points_to_xp(events):
 
     with pytest.raises(TypeError, match="Use xp"):
         bh.fit_mle(bh.Hawkes(bh.ExponentialSum(1), Ramp()), events)
+
+
+def test_the_windows_of_a_signed_parameter_are_normal(events):
+    tilt = bh.Parameter("tilt", prior=bh.Prior("Normal", mu=0, sigma=1))
+    kernel = kernel_of(lambda params, xp: (xp.exp(params["tilt"] * np.arange(2)), np.array([1.0, 9.0])), tilt)
+    words = bh.Pooled(bh.Hawkes(kernel, STEADY), 4000).bind(events).coordinates.table()
+    assert words["window_tilt"] == "normal about the population's"

@@ -38,6 +38,11 @@ class PairPrior(Layer):
         self.constants = constants = dict[str, Any](pair_scale=types.count / (1 if types.shared else pairs))
         how = "split among the pairs in lognormal shares" if types.shared else "for each pair, over the targets"
         self.words = {"excitation": f"a source's mean total is {{n}}, {how}", "n": "follows from excitation"}
+        total = f"a source's mean total, {how}" if types.shared else "each pair's excitation"
+        self.words |= dict.fromkeys(self._kernel.weights, f"a uniform share of {total}")
+        self.words |= {
+            "branching": f"Dirichlet(1/2) shares of {'a uniform part of ' * bool(self._kernel.parts)}{total}"
+        }
         if types.shared:
             low, high = np.log([scales.fast, scales.slow])
             constants["pair_grid"] = grid = np.linspace(low, high, int(np.ceil((high - low) / GRID_STEP)) + 1)
@@ -98,7 +103,9 @@ class WindowPrior(Layer):
             ]
         ]
         self.words = {spread_name(p.name): repr(BETWEEN_WINDOWS) for p in parameters}
-        self.words |= {WINDOW + name: "lognormal about the population's" for name in self._parameters}
+        for p in parameters:
+            law = "normal" if p.lower == -np.inf else "lognormal" if p.upper == np.inf else "logit-normal"
+            self.words |= {WINDOW + p.name: f"{law} about the population's"}
         self.words |= {"n" + SPREAD: "follows from the weights' spreads"}
 
     def _shrinkage(self, name: str, mean: Named, sd: Any, data: Named, xp: Any) -> Any:

@@ -94,6 +94,12 @@ class GivenWeights(Layer):
         if self._sum:
             least = kernel.total({name: np.nan_to_num(value) for name, value in fixed.items()})
             least = least if self._sum == types.total else 0.0
+            shapes = {x.shape for x in priors[self._sum].arguments.values()}
+            if self._sum == "excitation" and shapes - {(), np.shape(least)}:
+                raise ValueError(
+                    f"The prior of excitation must have one value, or a {types.count} by {types.count} matrix of them. "
+                    "Those of fixed entries are not used."
+                )
             self.blocks += [Block(f"{self._sum}_free", self._sum, priors[self._sum], np.shape(least), least)]
 
     def natural(self, values: Named, variables: Named, data: Named, xp: Any) -> dict[str, Any]:
