@@ -41,7 +41,10 @@ class Component:
     @property
     def arguments(self) -> dict[str, Any]:
         """Those of the constructor, as plain data."""
-        given = {name: getattr(self, name) for name in signature(type(self)).parameters}
+        names = signature(type(self)).parameters
+        if missing := [name for name in names if not hasattr(self, name)]:
+            raise TypeError(f"{type(self).__name__} must keep its argument {missing[0]} as self.{missing[0]}.")
+        given = {name: getattr(self, name) for name in names}
         return json.loads(json.dumps(given, default=_plain))
 
     def __eq__(self, other: Any) -> bool:
@@ -125,7 +128,8 @@ class Component:
 
     def describe(self) -> dict[str, Any]:
         """Plain data for `component_from`. A user's holds no code, but a few of its results, to notice other code."""
-        described = {"kind": type(self).__name__, **self.arguments}
+        arguments = {"__kind__" if name == "kind" else name: value for name, value in self.arguments.items()}
+        described = {"kind": type(self).__name__, **arguments}
         if self.built_in:
             return described
         # Neither a huge result nor a NaN may hide the others.
@@ -137,6 +141,7 @@ def component_from(description: Mapping[str, Any]) -> Any:
     """The inverse of `describe`. It imports nothing: a user's class must be defined already."""
     arguments = {name: nested(value) for name, value in description.items()}
     kind, check = arguments.pop("kind"), arguments.pop("__check__", None)
+    arguments = {"kind" if name == "__kind__" else name: value for name, value in arguments.items()}
     classes = [cls for cls in reversed(_CLASSES) if cls.__name__ == kind and cls.built_in == (check is None)]
     for cls in (cls for cls in classes if set(arguments) <= set(signature(cls).parameters)):
         component = cls(**arguments)

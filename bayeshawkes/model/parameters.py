@@ -89,6 +89,10 @@ class Parameter:
     within: tuple[float, float] | None = None
     axes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.shape, tuple):
+            vars(self)["shape"] = tuple(np.atleast_1d(self.shape).tolist())
+
     def completed(self) -> "Parameter":
         """With all that follows from its prior. `scale` is that of one event."""
         if self.timescale:

@@ -147,6 +147,7 @@ def test_a_baseline_is_the_driven_models_factor_too(events):
     [
         ({}, "needs a method terms"),
         ({"parameters": [bh.Parameter("x")]}, "needs a default prior"),
+        ({"terms": lambda *_: ([1.0], np.ones(1))}, "two arrays"),
         ({"terms": lambda *_: (np.ones(2), np.ones(3))}, "as many weights"),
         ({"terms": lambda *_: (np.ones(1), np.ones(1)), "parameters": [bh.Parameter("mu", timescale=True)]}, "'mu'"),
     ],
@@ -254,3 +255,21 @@ def test_the_windows_of_a_signed_parameter_are_normal(events):
     kernel = kernel_of(lambda params, xp: (xp.exp(params["tilt"] * np.arange(2)), np.array([1.0, 9.0])), tilt)
     words = bh.Pooled(bh.Hawkes(kernel, STEADY), 4000).bind(events).coordinates.table()
     assert words["window_tilt"] == "normal about the population's"
+
+
+def test_a_shape_may_be_a_number():
+    assert bh.Parameter("tau", shape=3, timescale=True).shape == (3,)
+
+
+def test_an_argument_may_be_called_kind_and_must_be_kept():
+    @dataclass(frozen=True)
+    class Kinded(Rigid):
+        kind: str = "a"
+
+    class Forgetful(Opening):
+        def __init__(self, start):
+            self.bell = start
+
+    assert model_from(bh.Hawkes(Kinded("b")).describe()).kernel == Kinded("b")
+    with pytest.raises(TypeError, match="must keep its argument start"):
+        Forgetful(1.0).describe()

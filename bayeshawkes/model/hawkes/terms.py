@@ -31,6 +31,8 @@ class Part(NamedTuple):
 
 def _term_count(kernel: Kernel, arguments: Values) -> int:
     weights, tau = kernel.formula(arguments, np)
+    if not (isinstance(weights, np.ndarray) and isinstance(tau, np.ndarray)):
+        raise TypeError(f"The terms of {kernel.name} must be two arrays: use np.array, or xp.concatenate on axis -1.")
     if not (np.ndim(tau) == 1 and np.shape(weights) == np.shape(tau) and np.all(tau > 0) and np.sum(weights) > 0):
         raise ValueError(f"The terms of {kernel.name} must be as many weights, with a positive sum, as timescales.")
     return len(tau)
