@@ -174,6 +174,8 @@ def test_a_timescale_keeps_its_own_bounds(events, priors):
     for each in (process, bh.Pooled(process.model, 4000).bind(events)):
         drawn = each.coordinates.draw(np.random.default_rng(0), 500)["tau"]
         assert 5 <= drawn.min() < drawn.max() <= 10
+    pooled = bh.Pooled(process.model, 4000).bind(events)
+    assert pooled.report(pooled.values({"mu": 0.2, "n": 0.5, "window_tau": [5, 5 - 1e-14]}))["tau_spread"] < 1e-9
     with pytest.raises(ValueError, match="from 5 to 10"):
         bh.loglik(process.model, events, {"mu": 0.2, "n": 0.5, "tau": 1})
     with pytest.raises(ValueError, match="allow only timescales from"):

@@ -83,7 +83,8 @@ class Windows:
                 mean, spread[name] = moments(np.log(values[name]), weights, -1 - axes)
                 centre[name] = np.exp(mean)
                 if (p.lower, p.upper) != (0, np.inf):
-                    spread[name] = spread[name] * centre[name] / step_size(p, centre[name])
+                    # On a bound, a step has no size.
+                    spread[name] = spread[name] / np.maximum(step_size(p, centre[name]) / centre[name], 0.01)
             else:
                 centre[name], deviation = moments(values[name], counts, -1 - axes)
                 spread[name] = deviation / step_size(p, centre[name])
