@@ -130,7 +130,8 @@ def verdict(table: pd.DataFrame, best: Result, tests: pd.DataFrame) -> list[str]
     table, criterion = ranked(table)
     name, lines = table.index[0], []
     if len(table) > 1:
-        lines.append(f"{name} is best by {criterion}.")
+        alone = criterion == "AIC" and table["aic"].count() == 1
+        lines.append(f"Only {name} has an AIC." if alone else f"{name} is best by {criterion}.")
         if "learned" in table and "d_loo" in table and criterion == "AIC":
             lines[-1] += " LOO does not decide, since a learned baseline has seen each event's future."
         if criterion == "LOO" and (close := list(table.index[1:][(table["d_loo"] <= 2 * table["dse_loo"]).iloc[1:]])):

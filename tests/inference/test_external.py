@@ -123,6 +123,7 @@ def test_a_report_does_not_rank_it_against_a_point_fit(outside, posterior, tmp_p
     text = (tmp_path / "report.html").read_text()
     assert "share no score" in text
     assert "by nan" not in text
+    assert "is best by" not in text
     assert "that you wrote in PyMC" in text
 
 
