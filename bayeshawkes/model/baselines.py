@@ -85,10 +85,17 @@ class Baseline(Component):
     The shape is taken at the times of `grid`, and is linear between them.
     """
 
+    def __init_subclass__(cls) -> None:
+        for base in cls.__bases__:
+            if issubclass(base, Baseline) and base.built_in and base is not Baseline:
+                raise TypeError(f"{base.__name__} has no shape to change: extend Baseline instead.")
+        super().__init_subclass__()
+
     def shape(self, params: Mapping[str, Any], t: Any, xp: Any) -> Any:
         """The factor on `mu` at the times `t`, in the events' seconds, on the last axis. It must not be negative.
 
         `xp` is numpy or `pytensor.tensor`. Each scalar of `params` has a last axis of length 1, to broadcast with `t`.
+        Like the parameters, `t` may be symbolic, so use `xp` on it.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method shape(self, params, t, xp).")
 
@@ -113,8 +120,8 @@ class Baseline(Component):
             ahead.intervals[:, [LEFT, RIGHT]] += layout.intervals[row, LEFT] // layout.knots * layout.knots
         return ahead
 
-    def probe(self, timescale: float = 1.0) -> Values:
-        return super().probe(timescale) | {"grid": np.geomspace(0.1, 1e6, 200)}
+    def probe(self, timescale: float = 1.0, step: float = 0.0) -> Values:
+        return super().probe(timescale, step) | {"grid": np.geomspace(0.1, 1e6, 200)}
 
     def formula(self, params: Mapping[str, Any], xp: Any) -> tuple:
         return (self.shape(params, params["grid"], xp) + 0 * params["grid"],)

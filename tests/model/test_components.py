@@ -6,11 +6,13 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from own import Bump, Opening
 from support import Oracle, hawkes
 
 import bayeshawkes as bh
+from bayeshawkes.inference.results import Fit
 from bayeshawkes.model.names import model_from
 
 STEADY = bh.ConstantBaseline()
@@ -145,6 +147,7 @@ def test_a_baseline_is_the_driven_models_factor_too(events):
     [
         ({}, "needs a method terms"),
         ({"parameters": [bh.Parameter("x")]}, "needs a default prior"),
+        ({"terms": lambda *_: ([1.0], np.ones(1))}, "two arrays"),
         ({"terms": lambda *_: (np.ones(2), np.ones(3))}, "as many weights"),
         ({"terms": lambda *_: (np.ones(1), np.ones(1)), "parameters": [bh.Parameter("mu", timescale=True)]}, "'mu'"),
     ],
@@ -152,3 +155,123 @@ def test_a_baseline_is_the_driven_models_factor_too(events):
 def test_a_kernel_that_is_wrong_says_how(members, error):
     with pytest.raises((TypeError, ValueError, NotImplementedError), match=error):
         bh.Hawkes(type("Wrong", (bh.Kernel,), members)())
+
+
+def kernel_of(terms, *parameters):
+    return type("Own", (bh.Kernel,), {"parameters": parameters, "terms": lambda _, params, xp: terms(params, xp)})()
+
+
+@pytest.mark.parametrize("priors", [{}, {"tau": bh.Prior("LogNormal", mu=0, sigma=3)}])
+def test_a_timescale_keeps_its_own_bounds(events, priors):
+    def model(lower, upper):
+        tau = bh.Parameter("tau", timescale=True, lower=lower, upper=upper)
+        return bh.Hawkes(kernel_of(lambda params, xp: (np.ones(1), params["tau"]), tau), STEADY, priors=priors)
+
+    process = model(5, 10).bind(events)
+    assert [process.space.values(x)["tau"] for x in process.space.bounds] == pytest.approx([5, 10])
+    assert np.isfinite(bh.loglik(process.model, events, {"mu": 0.2, "n": 0.5, "tau": np.exp(np.log(10))}))
+    assert process.coordinates.table()["tau"].endswith("within 5 to 10 s")
+    for each in (process, bh.Pooled(process.model, 4000).bind(events)):
+        drawn = each.coordinates.draw(np.random.default_rng(0), 500)["tau"]
+        assert 5 <= drawn.min() < drawn.max() <= 10
+    pooled = bh.Pooled(process.model, 4000).bind(events)
+    assert pooled.report(pooled.values({"mu": 0.2, "n": 0.5, "window_tau": [5, 5 - 1e-14]}))["tau_spread"] < 1e-9
+    with pytest.raises(ValueError, match="from 5 to 10"):
+        bh.loglik(process.model, events, {"mu": 0.2, "n": 0.5, "tau": 1})
+    with pytest.raises(ValueError, match="allow only timescales from"):
+        bh.fit_mle(model(1e6, 1e7), events)
+
+
+def test_edits_show_away_from_the_median_and_long_after_the_start():
+    def tilted(by):
+        tilt = bh.Parameter("tilt", prior=bh.Prior("Normal", mu=0, sigma=1))
+        return kernel_of(lambda params, xp: (xp.exp(by * params["tilt"] * np.arange(2)), np.array([1.0, 9.0])), tilt)
+
+    def rush(by):
+        class Rush(Opening):
+            def shape(self, params, t, xp):
+                return 1 + by * (t >= self.bell) * xp.exp(-abs(t - self.bell) / params["fade"])
+
+        return Rush(50_000.0)
+
+    assert all(part(1).describe() != part(2).describe() for part in (tilted, rush))
+
+
+def test_an_edit_between_the_probes_shows_in_the_log_likelihood(events, tmp_path):
+    class Blip(bh.Baseline):
+        height = 1.0
+
+        def shape(self, params, t, xp):
+            return 1 + self.height * (abs(t - 5000) < 20)
+
+    model, described = bh.Hawkes(bh.ExponentialSum(1), Blip()), Blip().describe()
+    process = model.bind(events)
+    params = process.report(process.values({"mu": 0.2, "n": 0.5, "tau": 1.0}))
+    bh.save(Fit(model, process, "mle", params, params, pd.DataFrame([[1.0]], ["n"], ["n"]), 0.0), tmp_path / "blip.nc")
+    assert bh.load(tmp_path / "blip.nc").model == model
+    Blip.height = 3.0
+    assert Blip().describe() == described
+    with pytest.raises(ValueError, match="Blip computes other values"):
+        bh.load(tmp_path / "blip.nc")
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        lambda params, xp: (np.ones(2), params["s"][0] * np.array([1.0, 2.0])),
+        lambda params, xp: (np.ones(2), params["s"].sum() * np.array([1.0, 2.0])),
+        lambda params, xp: (np.ones(1), params["s"] if params["s"] > 1 else 2 * params["s"]),
+    ],
+)
+def test_a_formula_that_mixes_the_leading_axes_is_refused(terms):
+    with pytest.raises(ValueError, match="leading axes"):
+        bh.Hawkes(kernel_of(terms, bh.Parameter("s", timescale=True)))
+
+
+@pytest.mark.parametrize("base", [bh.ConstantBaseline, bh.PiecewiseLinearBaseline, bh.LearnedBaseline])
+def test_a_built_in_baseline_cannot_be_extended(base):
+    with pytest.raises(TypeError, match="extend Baseline"):
+        type("Own", (base,), {})
+
+
+@pytest.mark.parametrize("name", ["drift", "level_step", "excitation", "times", "counts", "window_size", "n_spread"])
+def test_a_reserved_name_is_refused(name):
+    own = bh.Parameter(name, timescale=True)
+    with pytest.raises(ValueError, match="reserved"):
+        bh.Hawkes(kernel_of(lambda params, xp: (np.ones(1), params[name]), own))
+    with pytest.raises(ValueError, match="reserved"):
+        bh.DrivenPoisson(type("Own", (bh.Baseline,), {"parameters": [own]})())
+
+
+def test_numpy_on_a_symbolic_time_points_to_xp(events):
+    class Ramp(bh.Baseline):
+        def shape(self, params, t, xp):
+            return np.interp(t, [0, 100], [1, 2])
+
+    with pytest.raises(TypeError, match="Use xp"):
+        bh.fit_mle(bh.Hawkes(bh.ExponentialSum(1), Ramp()), events)
+
+
+def test_the_windows_of_a_signed_parameter_are_normal(events):
+    tilt = bh.Parameter("tilt", prior=bh.Prior("Normal", mu=0, sigma=1))
+    kernel = kernel_of(lambda params, xp: (xp.exp(params["tilt"] * np.arange(2)), np.array([1.0, 9.0])), tilt)
+    words = bh.Pooled(bh.Hawkes(kernel, STEADY), 4000).bind(events).coordinates.table()
+    assert words["window_tilt"] == "normal about the population's"
+
+
+def test_a_shape_may_be_a_number():
+    assert bh.Parameter("tau", shape=3, timescale=True).shape == (3,)
+
+
+def test_an_argument_may_be_called_kind_and_must_be_kept():
+    @dataclass(frozen=True)
+    class Kinded(Rigid):
+        kind: str = "a"
+
+    class Forgetful(Opening):
+        def __init__(self, start):
+            self.bell = start
+
+    assert model_from(bh.Hawkes(Kinded("b")).describe()).kernel == Kinded("b")
+    with pytest.raises(TypeError, match="must keep its argument start"):
+        Forgetful(1.0).describe()

@@ -38,6 +38,11 @@ class PairPrior(Layer):
         self.constants = constants = dict[str, Any](pair_scale=types.count / (1 if types.shared else pairs))
         how = "split among the pairs in lognormal shares" if types.shared else "for each pair, over the targets"
         self.words = {"excitation": f"a source's mean total is {{n}}, {how}", "n": "follows from excitation"}
+        total = f"a source's mean total, {how}" if types.shared else "each pair's excitation"
+        self.words |= dict.fromkeys(self._kernel.weights, f"a uniform share of {total}")
+        self.words |= {
+            "branching": f"Dirichlet(1/2) shares of {'a uniform part of ' * bool(self._kernel.parts)}{total}"
+        }
         if types.shared:
             low, high = np.log([scales.fast, scales.slow])
             constants["pair_grid"] = grid = np.linspace(low, high, int(np.ceil((high - low) / GRID_STEP)) + 1)
@@ -82,6 +87,7 @@ class WindowPrior(Layer):
     def __init__(self, parameters: list[Parameter], types: Univariate, sizes: Ints, ordered: Callable) -> None:
         """`sizes` are the windows' numbers of events. `ordered` lines up the terms of the windows' kernels."""
         self._parameters, self._types, self._ordered = {p.name: p for p in parameters}, types, ordered
+        self.variant = str(types.shared and types.count)  # `weight_behind` divides by it.
         self.constants = {f"{p.name}_varies": np.isnan(np.full(p.shape, p.fixed)) for p in parameters} | {
             "window_contrasts": helmert(len(sizes)),
             "window_error": 1 / np.sqrt(max(np.median(sizes), 1)),
@@ -97,7 +103,9 @@ class WindowPrior(Layer):
             ]
         ]
         self.words = {spread_name(p.name): repr(BETWEEN_WINDOWS) for p in parameters}
-        self.words |= {WINDOW + name: "lognormal about the population's" for name in self._parameters}
+        for p in parameters:
+            law = "normal" if p.lower == -np.inf else "lognormal" if p.upper == np.inf else "logit-normal"
+            self.words |= {WINDOW + p.name: f"{law} about the population's"}
         self.words |= {"n" + SPREAD: "follows from the weights' spreads"}
 
     def _shrinkage(self, name: str, mean: Named, sd: Any, data: Named, xp: Any) -> Any:

@@ -82,6 +82,9 @@ class Windows:
                 weights = counts * (types.weight_behind(name, values) + 1e-9)
                 mean, spread[name] = moments(np.log(values[name]), weights, -1 - axes)
                 centre[name] = np.exp(mean)
+                if (p.lower, p.upper) != (0, np.inf):
+                    # On a bound, a step has no size.
+                    spread[name] = spread[name] / np.maximum(step_size(p, centre[name]) / centre[name], 0.01)
             else:
                 centre[name], deviation = moments(values[name], counts, -1 - axes)
                 spread[name] = deviation / step_size(p, centre[name])
