@@ -78,6 +78,6 @@ def factor_sentences(result: Fit | Sampled) -> list[str]:
         )
     for name, (_, labels) in (process.factors.groups if process.factors else {}).items():
         values = result.params[name]
-        low, high = (f"{values[i]:.2f} ({labels[i]})" for i in (np.argmin(values), np.argmax(values)))
+        low, high = (f"{values[i]:.2f} ({labels[i]})" for i in (int(np.argmin(values)), int(np.argmax(values))))
         sentences.append(f"By {name.removeprefix(N_BY)}, n runs from {low} to {high}.")
     return sentences

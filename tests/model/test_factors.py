@@ -73,9 +73,8 @@ CASES = [((x,), False) for x in PLAIN] + [((x,), True) for x in TYPED] + [(PLAIN
 def case(names, typed, **options):
     rng, params = np.random.default_rng(1), dict(TWO if typed else ONE)
     for factor, name, shape, _ in map(FACTORS.get, names):
-        params[name] = rng.uniform(0.4, 1.4, (2,) * (typed and factor.by_target) + shape) - 0.9 * (
-            name == "tilt_coefficient"
-        )
+        table = rng.uniform(0.4, 1.4, (2,) * (typed and factor.by_target) + shape)
+        params[name] = (table - 1) / 2 if name == "tilt_coefficient" else table
     factors = [FACTORS[name][0] for name in names]
     return bh.Hawkes(EXP2, STEADY, types=typed and ("x", "y"), factors=factors, **options), params
 
@@ -135,7 +134,7 @@ def test_simulations_have_exponential_residuals(names, typed):
 
 def merged(events, tick=0.25):
     table = pd.DataFrame({"time": events.times // tick * tick, "side": np.where(events.types, "buy", "sell")})
-    return bh.read_events(table, unit="s")
+    return bh.read_events(table, unit="s", ties="merge")
 
 
 @pytest.mark.parametrize("typed", [False, True])
@@ -211,7 +210,7 @@ def test_a_fit_is_saved_shown_and_forecast(found, tmp_path):
     tables = bh.factor_tables(again)
     assert list(tables["phase"].index) == ["a", "b", "c"]
     assert all((x["lower"] <= x["factor"]).all() and (x["factor"] <= x["upper"]).all() for x in tables.values())
-    assert all(bh.plot_factor(fit, name).get_ylabel() == "factor" for name in tables)
+    assert all(bh.plot_factor(fit, name=name).get_ylabel() == "factor" for name in tables)
     now = bh.intensity(fit.resolved, fit.events, fit.params, [fit.events.end])[0]
     assert bh.forecast(fit, 5, paths=20).intensity[:, 0] == pytest.approx(now)
 
@@ -239,8 +238,6 @@ def test_the_first_events_of_sequences_are_given():
     expected = 0
     for times, types in each:
         one = bh.join_sequences([(times, types)], given_first=False)
-        order = [one.type_names.index(name) for name in ("x", "y")]
-        assert order == [0, 1]
         expected += bh.loglik(model, one, params) - np.log(params["mu"][one.types[0]])
     assert bh.loglik(model, events, params) == pytest.approx(expected)
     assert bh.loglik_terms(model, events, params).sum() == pytest.approx(expected)

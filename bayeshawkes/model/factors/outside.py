@@ -63,4 +63,4 @@ class OutsideFactor(Factor):
         return np.concatenate([outside[gaps > lag] + lag for lag in (0.0, *(self.edges or ()))])
 
     def places(self, events: Events, at: Moments, types: Sequence[str]) -> Floats:
-        return 1.0 * np.searchsorted(self.edges or (), self._lags(events, at.times))
+        return np.searchsorted(self.edges or (), self._lags(events, at.times)).astype(float)

@@ -24,7 +24,7 @@ class FactorPrior(Layer):
         self._free, stem, bases = free, table.stem, table.bases()
         rows, row_shares = table.lead[0].basis() if table.lead else (np.ones((1, 1)), np.ones(1))
         columns, shares = (reduce(np.kron, x) for x in zip(*bases, strict=True))
-        # Which of the axes each coefficient varies along, in binary. The first column is the mean, which is scaled away.
+        # Which of the axes each coefficient varies along, in binary. The first column, the mean, is scaled away.
         varying = reduce(
             lambda x, y: np.add.outer(2 * x, y).ravel(), [np.arange(len(x)).clip(max=1) for x, _ in bases]
         )[1:]
@@ -33,7 +33,7 @@ class FactorPrior(Layer):
         self.constants |= {f"{stem}_sds": np.outer(row_shares, shares[1:]), f"{stem}_error": 2 / np.sqrt(events + 1)}
         name, self._stem = table.name, stem
         self.blocks = [
-            Block(f"{stem}_size", name, SIZE, (effects.max() + 1,)),
+            Block(f"{stem}_size", name, SIZE, (int(effects.max()) + 1,)),
             Block(f"{stem}_standard", "", STANDARD, effects.shape),
         ]
         self.words = {name: f"normal effects on the log about none, each with a size from {SIZE}"}

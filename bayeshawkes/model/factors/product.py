@@ -36,7 +36,7 @@ class Product:
         return Cells(self._process, [table.factor for table in self.tables], times, types, dead and dead.holes, real)
 
     @cached_property
-    def _shared(self) -> dict[str, Any]:
+    def _shared(self) -> dict[Any, Any]:
         process, kept = self._process, _KNOWN.setdefault(self._process.events, {})
         key = tuple(table.factor for table in self.tables), process.data["intervals"].tobytes(), process.type_names
         if key not in kept and len(kept) >= MOST_KEPT:
@@ -103,7 +103,7 @@ class Product:
         grid = dead_tables.grid_between(TABLE_FROM * process.scales.shortest, TABLE_TO * process.scales.window)
         if (key := ("table", grid[0], len(grid))) not in self._shared:
             tau, weights = (
-                np.tile(np.exp(grid), (cells.windows.max() + 1, 1)),
+                np.tile(np.exp(grid), (int(cells.windows.max()) + 1, 1)),
                 np.zeros((len(cells.seconds), len(grid))),
             )
             markings = (

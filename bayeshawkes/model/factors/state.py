@@ -51,8 +51,8 @@ class StateFactor(Factor):
         if self.state == LAST_TYPE:
             return self
         if self.state not in events.states:
-            known = f"they have {', '.join(events.states)}" if events.states else "they have none"
-            raise ValueError(f"The events have no state {self.state!r}; {known}. Use state= (--state) or with_state.")
+            has = f"they have {', '.join(events.states)}" if events.states else "they have none"
+            raise ValueError(f"The events have no state {self.state!r}; {has}. Use state= (--state) or with_state.")
         state = events.states[self.state]
         if not (known := ~np.isnan(state.values)).any():
             raise ValueError(f"{self.state} has no value in these events.")
@@ -89,8 +89,11 @@ class StateFactor(Factor):
             if not types or self.on_jumps:
                 raise ValueError("The last event's type is a state only for a StateFactor in a model with types.")
             return [Axis("last", types)]
-        edges = self.edges and [*(f"up to {edge:g}" for edge in self.edges), f"over {self.edges[-1]:g}"]
-        return [Axis(f"{self.name}_label", edges or self.labels or (), bool(edges))] * bool(edges or self.labels)
+        if self.edges:
+            return [
+                Axis(f"{self.name}_label", [*(f"up to {x:g}" for x in self.edges), f"over {self.edges[-1]:g}"], True)
+            ]
+        return [Axis(f"{self.name}_label", self.labels)] if self.labels else []
 
     def cuts(self, events: Events, spans: Floats) -> Floats:
         return np.empty(0) if self.state == LAST_TYPE else events.states[self.state].times
@@ -102,7 +105,7 @@ class StateFactor(Factor):
         if self.edges:
             return np.where(np.isnan(values), np.nan, np.searchsorted(self.edges, values))
         if not self.labels:
-            return values - self.centre
+            return values - (self.centre or 0.0)
         codes = [self.labels.index(x) if x in self.labels else np.nan for x in state.labels]
         return np.append(codes, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
 

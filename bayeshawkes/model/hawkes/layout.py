@@ -151,9 +151,8 @@ class HawkesLayout(Process):
             windows.widened(p) if windows and x in self.kernel.parameters else p for x, p in self.parameters.items()
         ]
         sums = int(held.any() if self.held == "n" else held.sum()) * (windows.count if windows else 1)
-        return Space(
-            found, sums + sum(x.uncounted for x in (*self.jumps, *(self.factors.tables if self.factors else ())))
-        )
+        sums += sum(table.uncounted for table in self.tables if not table.factor.on_jumps)
+        return Space(found, sums + sum(jump.uncounted for jump in self.jumps))
 
     @property
     def has_free_n(self) -> bool:  # type: ignore[override]

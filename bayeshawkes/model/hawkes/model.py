@@ -186,7 +186,8 @@ class Hawkes(Spec):
             check_sparse(self)
             if events.conditioned:
                 raise ValueError(f"{SPARSE} scores every event: read the sequences with given_first=False.")
-        fields = self._resolved(events) | {"factors": [factor.resolve(events) for factor in self.factors]}
+        fields = self._resolved(events)
+        fields["factors"] = [factor.resolve(events) for factor in self.factors]
         if self.types and events.merging and self.scales is None:  # Gaps within a tick say nothing of timescales.
             scales = fields["scales"]
             shortest, fast = timescale_bounds(one_per_tick(events), scales.longest)

@@ -65,7 +65,9 @@ class SparseProcess(HawkesProcess):
         weights = self.types.public("branching", values["branching"])
         return Decays(self.stream, values["tau"]).loglik_gradient(self.rates(values, None), weights)[0]
 
-    def _target(self, kind: int | None, times: Floats, marking: Any, dead: DeadTime | None, inputs: tuple) -> Traced:
+    def _target(
+        self, kind: int | None, times: Floats, marking: Any, dead: DeadTime | None, inputs: tuple, _: Any
+    ) -> Traced:
         """Only the terms that have a weight are traced."""
         rates, branching = (x.reshape(self.types.count, -1) for x in inputs[:2])
         rates, branching = (x.sum(0) if kind is None else x[kind] for x in (rates, branching))

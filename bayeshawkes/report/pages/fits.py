@@ -151,7 +151,7 @@ def _kernel_pictures(hawkes: Results) -> Iterator[Picture | None]:
         yield picture(f"Who excites whom: {name}", caption, plot_excitation, best)
     for factor in (each.factor for each in best.process.tables):
         caption = "Above 1 it raises the rate, and below 1 it lowers it. With 90% intervals."
-        yield picture(f"The factor by {factor.words}: {name}", caption, plot_factor, best, factor.name)
+        yield picture(f"The factor by {factor.words}: {name}", caption, plot_factor, best, name=factor.name)
     for key, result in hawkes.items():
         if result.process.windows:
             yield picture(f"Window by window: {key}", "Each window has its own kernel.", plot_pooled, result)

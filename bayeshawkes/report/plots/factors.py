@@ -11,7 +11,7 @@ from .canvas import axes, band, finish, plain, point_style, whiskers
 MOST_SERIES = 6
 
 
-def plot_factor(result: Fit | Sampled, name: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_factor(result: Fit | Sampled, ax: Axes | None = None, *, name: str | None = None) -> Axes:
     """The factor of this name, or else the first, with 90% intervals. Of many types, the six that move it most."""
     tables = factor_tables(result)
     if (name := name or next(iter(tables), "")) not in tables:
@@ -35,7 +35,7 @@ def plot_factor(result: Fit | Sampled, name: str | None = None, ax: Axes | None 
             edges = np.r_[x[1] / 2, x[1:], 2 * x[-1]] if lagged else np.r_[x, x[-1] + x[1]]
             x, ends = edges.repeat(2)[1:-1], ends.repeat(2, 1)
         if numeric:
-            band(ax, x, *ends, plain(key), number)
+            band(ax, x, ends[0], ends[1], ends[2], plain(key), number)
         else:
             x = np.arange(len(x)) + (number - (len(moving) - 1) / 2) / (2 * MOST_SERIES)
             ax.errorbar(x, ends[1], whiskers(*ends), ls="", elinewidth=1, label=plain(key), **point_style(number))
