@@ -11,7 +11,7 @@ from pathlib import Path
 from llvmlite.binding import get_host_cpu_features
 
 NAMES = "gradient mle libraries simulation sampling interfaces features study driven positions dead_time loo reading"
-NAMES += " many_types"
+NAMES += " many_types factors"
 failed = []
 
 

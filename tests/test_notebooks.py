@@ -14,6 +14,7 @@ CONCLUSIONS = {
     "many_windows": "study.best == 'exp2' and len(study.fits) > 150 and study.failures.empty",
     "self_excited_or_driven": "table.loc['exp2', 'd_aic'] > 10 and hawkes.params['n'] > 0.3",
     "own_pymc_model": "mine.converged and table['d_loo'].max() < 3",
+    "order_book": "scores['by state'] > scores['plain'] and by_state.params['imbalance_coefficient'][0] > 0.3",
 }
 
 
@@ -55,6 +56,10 @@ def test_a_notebook_runs_and_concludes_rightly(run, name):
 @pytest.mark.parametrize("name", CONCLUSIONS)
 def test_one_line_swaps_in_the_users_file(run, name, tmp_path):
     (file := tmp_path / "trades.csv").write_text("time\n" + "".join(f"{i * 1.7:.1f}\n" for i in range(100)))
+    if name == "order_book":
+        book = "1000100,5,1000000,5"
+        header = "ts_event,action,side,price,size,ask_px_00,ask_sz_00,bid_px_00,bid_sz_00\n"
+        file.write_text(header + "".join(f"{1_700_000_000 + i * 1.7:.1f},A,B,1000000,1,{book}\n" for i in range(100)))
     first = next(cell for cell in cells_of(name) if cell.cell_type == "code")
     first.source = first.source.replace("FILE = None", f"FILE = {str(file)!r}")
     run([first, nbformat.v4.new_code_cell("assert events.cleaning.rows == 100")])

@@ -44,7 +44,8 @@ def _level(label: Any) -> str:
 
 
 def _levels(key: Any) -> str:
-    return ", ".join(map(_level, key if isinstance(key, tuple) else [key]))
+    *types, level = key if isinstance(key, tuple) else [key]
+    return (f"{level:.3g}" if isinstance(level, float) else level) + f" for {' after '.join(types)}" * bool(types)
 
 
 def factor_data(result: Fit | Sampled) -> dict[str, Any]:

@@ -39,7 +39,7 @@ EXTRAS: dict[str, dict[str, Any]] = {
 FACTORS: dict[str, list[Factor]] = {
     "gap": [GapFactor()],
     "gaps": [GapFactor(by_last=True, by_target=True)],
-    "clock": [ClockFactor(1, 50), ClockFactor(60)],
+    "clock": [ClockFactor(1, 20), ClockFactor(60)],
 }
 
 

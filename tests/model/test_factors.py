@@ -1,82 +1,19 @@
 """Factors on the intensity against a slow oracle, and their simulation against the likelihood."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+from factor_support import CASES, EDGES, EXP1, EXP2, FACTORS, NEWS, ONE, PLAIN, STEADY, TWO, by_label, case, frame
 from scipy import stats
+from support import differences
 
 import bayeshawkes as bh
+from bayeshawkes.cli import main
+from bayeshawkes.inference.graphs import likelihood_density
+from bayeshawkes.inference.multistart import Objective
 from bayeshawkes.model.names import model_from
-
-EXP1, EXP2, STEADY = bh.ExponentialSum(1), bh.ExponentialSum(2), bh.ConstantBaseline()
-EDGES, NEWS = (0.3, 1.5), np.array([7.0, 31.0, 33.0, 70.0])
-ONE = {"mu": 0.6, "branching": np.array([0.3, 0.2]), "tau": np.array([0.4, 3.0])}
-TWO = ONE | {"mu": np.array([0.3, 0.4]), "branching": np.array([[[0.3, 0.1], [0.1, 0]], [[0.05, 0.1], [0.2, 0.2]]])}
-
-
-def frame(end, seed=0, segments=None):
-    rng, count = np.random.default_rng(seed), int(end // 3)
-    times = np.sort(rng.uniform(1, end, count))
-    states = {
-        "phase": bh.State(times, rng.integers(0, 3, count), "abc"),
-        "tilt": bh.State(times + 0.5, rng.normal(size=count)),
-    }
-    news = NEWS if end <= 100 else np.sort(rng.uniform(0, end, int(end // 30)))
-    return bh.Events([], segments=segments or [[0, end]], states=states, outside={"news": news})
-
-
-def level(state, t):
-    known = state.values[state.times < t]
-    return known[-1] if len(known) else None
-
-
-def by_gap(table, events, t, last, kind):
-    return 1 if last is None else table[int(np.sum(np.array(EDGES) < t - events.times[last]))]
-
-
-def by_news(table, events, t, last, kind):
-    return table[int(np.sum(np.array(EDGES) < t - NEWS[t > NEWS].max(initial=-np.inf)))]
-
-
-def by_label(table, events, t, last, kind):
-    return 1 if (code := level(events.states["phase"], t)) is None else table[int(code)]
-
-
-def by_number(slope, events, t, last, kind):
-    return 1 if (value := level(events.states["tilt"], t)) is None else np.exp(slope * (value - 0.2))
-
-
-def by_last(table, events, t, last, kind):
-    return 1 if last is None else table[events.types[last]]
-
-
-def by_pair(table, events, t, last, kind):
-    return 1 if last is None else by_gap(table[events.types[last]], events, t, last, kind)
-
-
-# Each factor, its parameter, that parameter's shape for one type, and the factor at a time.
-FACTORS = {
-    "label": (bh.StateFactor("phase"), "phase_factor", (3,), by_label),
-    "number": (bh.StateFactor("tilt", centre=0.2, unit=1), "tilt_coefficient", (), by_number),
-    "gap": (bh.GapFactor(edges=EDGES), "gap_factor", (3,), by_gap),
-    "clock": (bh.ClockFactor(4, 2), "clock_4s_factor", (2,), lambda table, _, t, *__: table[int(t % 4 // 2)]),
-    "outside": (bh.OutsideFactor("news", edges=EDGES), "news_factor", (3,), by_news),
-    "weights": (bh.StateWeights("phase"), "phase_weights_factor", (3,), None),
-    "last": (bh.StateFactor("last_type"), "last_type_factor", (2,), by_last),
-    "pair": (bh.GapFactor(edges=EDGES, by_last=True, by_target=True), "gap_factor", (2, 3), by_pair),
-}
-PLAIN = "label", "number", "gap", "clock", "outside", "weights"
-TYPED = "label", "number", "clock", "outside", "weights", "last", "pair"
-CASES = [((x,), False) for x in PLAIN] + [((x,), True) for x in TYPED] + [(PLAIN, False), (TYPED, True)]
-
-
-def case(names, typed, **options):
-    rng, params = np.random.default_rng(1), dict(TWO if typed else ONE)
-    for factor, name, shape, _ in map(FACTORS.get, names):
-        table = rng.uniform(0.4, 1.4, (2,) * (typed and factor.by_target) + shape)
-        params[name] = (table - 1) / 2 if name == "tilt_coefficient" else table
-    factors = [FACTORS[name][0] for name in names]
-    return bh.Hawkes(EXP2, STEADY, types=typed and ("x", "y"), factors=factors, **options), params
 
 
 def slow_intensity(names, params, events, t, kind):
@@ -157,14 +94,32 @@ def test_a_constant_factor_scales_the_other_parameters(typed, pooled):
     assert process.report(process.values(params))["n"] == pytest.approx(other.report(other.values(scaled))["n"])
 
 
-def test_a_state_that_an_event_sets_does_not_predict_it():
+@pytest.mark.parametrize(("names", "typed"), [(PLAIN, False), (("label", "number", "gap"), False), (("pair",), True)])
+def test_the_gradient_equals_differences(names, typed):
+    """With exposures from a pass and from tables; and with dead time and given events."""
+    model, params = case(names, typed)
+    events = bh.simulate(model, params, like=frame(100), seed=2)
+    if typed:
+        model, events = model.changed(types=True), bh.join_sequences([merged(events)] * 2, given_first=True)
+    process = model.bind(events)
+    point = process.space.locate(process.values(params | {"branching": params["branching"] + 0.01}))
+    value, gradient = Objective(likelihood_density(process), process.space)(point)
+    assert value == pytest.approx(process.loglik(process.space.values(point)))
+    assert gradient == pytest.approx(
+        differences(lambda x: process.loglik(process.space.values(x)), point, 1e-5), abs=2e-6
+    )
+
+
+def test_a_state_that_an_event_sets_does_not_predict_it(tmp_path, capsys):
     times = np.cumsum(np.random.default_rng(0).exponential(size=3000))
     # The label says how long the wait for this event was.
     table = pd.DataFrame({"time": times.round(3), "wait": np.where(np.diff(times, prepend=0) < 0.7, "short", "long")})
-    fit = bh.fit_mle(
-        bh.Hawkes(EXP1, STEADY, factors=[bh.StateFactor("wait")]), bh.read_events(table, unit="s", state="wait")
-    )
-    assert fit.params["wait_factor"] == pytest.approx([1, 1], abs=0.08)
+    table.to_csv(file := tmp_path / "waits.csv", index=False)
+    options = "--unit s --state wait --kernel exp1 --baseline constant --method mle --json --out"
+    assert main(["fit", str(file), *options.split(), str(tmp_path / "out")]) == 0
+    factors = json.loads(capsys.readouterr().out)["models"]["exp1"]["factors"]
+    assert factors["wait"] == pytest.approx({"long": 1, "short": 1}, abs=0.08)
+    assert "The factor by wait" in (tmp_path / "out/report.html").read_text()
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from .prior import FactorPrior
 from .table import Table
 
 # With equal jumps, the exposures are tabulated in log tau, as dead time is, if the table has at most so many rows.
-MOST_TABLE_ROWS = 3000
+MOST_TABLE_ROWS = 5000
 # It runs from this part of the least timescale to this multiple of the longest segment, for a power law's tail.
 TABLE_FROM, TABLE_TO = 1e-3, 1e6
 # A record's models share their cells and tables. It keeps those of this many sets of factors.

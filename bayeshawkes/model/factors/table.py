@@ -138,7 +138,7 @@ class Slope(Table):
     def groups(self, places: Floats, weights: Floats) -> tuple[Floats, Sequence[Any]]:
         edges = self._some(places, weights, np.linspace(0.2, 1, 5))
         ranges = not np.isin(places[~np.isnan(places) & (weights > 0)], edges).all()
-        labels = ["up to " * ranges + f"{x + self.centre:.6g}" for x in edges]
+        labels = ["up to " * ranges + f"{round(x + self.centre, 12):.{4 if ranges else 6}g}" for x in edges]
         return np.where(np.isnan(places), np.nan, np.searchsorted(edges, places)), labels
 
     def bases(self) -> list[tuple[Floats, Floats]]:
