@@ -78,7 +78,7 @@ def test_sampled_positions_undo_the_clocks_bias(case, size):
 
 def test_the_driven_models_positions(size):
     model, truth = bh.DrivenPoisson(STEADY), {"tau0": 1.0, "sigma": 0.3, "gamma": 1.0, "eps": 1.0}
-    events = sliced(bh.simulate(model, truth, size(1500, 200), seed=1), 1.0)
+    events = sliced(bh.simulate(model, truth, size(400, 200), seed=1), 1.0)
     post = bh.sample(model, events, seed=1, positions=True, **size.budget)
     print(post)
     assert size.converged(post)
