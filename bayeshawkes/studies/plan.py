@@ -36,7 +36,7 @@ def choose_models(
     kernels: str | Iterable[str] | Mapping[str, Model] | None,
     baseline: Baseline | str | None,
     length: float,
-    events: Events,
+    events: Events | None = None,
 ) -> Mapping[str, Model]:
     if isinstance(kernels, Mapping):
         if baseline is not None:

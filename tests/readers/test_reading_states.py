@@ -117,8 +117,8 @@ def test_types_of_several_columns(read):
     events = read(text, by=["action", "side"])
     assert (events.type_names, events.types.tolist()) == (("add buy", "add sell", "Cancel buy"), [1, 2, 0, 2])
     assert read(text, by=["level", "action", "file"]).type_names == ("level=1 add trades", "level=2 Cancel trades")
-    with pytest.raises(ValueError, match="gives 12 types"):
-        read("time,a,b\n" + "".join(f"{i}.5,{i % 3},{i % 4}\n" for i in range(12)), by=["a", "b"])
+    with pytest.raises(ValueError, match="gives 132 types"):
+        read("time,a,b\n" + "".join(f"{i}.5,{i % 11},{i % 12}\n" for i in range(132)), by=["a", "b"])
 
 
 @pytest.mark.parametrize("states", [["--state", "spread,phase"], ["--state", "spread", "--state", "phase"]])
